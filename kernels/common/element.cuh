@@ -1,0 +1,34 @@
+// The C++ types behind gemmlab_type.
+#pragma once
+
+#include "gemmlab.h"
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <type_traits>
+
+// Sums of the 16-bit types are kept in f32.
+template <class T> using SumOf = std::conditional_t<sizeof(T) == 2, float, T>;
+
+// N elements that move in one instruction, or in several of 16 bytes.
+template <class T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Vector {
+  T item[N];
+  __host__ __device__ T &operator[](int i) { return item[i]; }
+  __host__ __device__ const T &operator[](int i) const { return item[i]; }
+};
+
+// Calls action(T{}) with the stored type. i32 is unsigned, whose overflow wraps; tf32 is stored as float.
+template <class Action> auto with_element(gemmlab_type type, Action action) {
+  switch (type) {
+  case GEMMLAB_F64:
+    return action(double{});
+  case GEMMLAB_I32:
+    return action(uint32_t{});
+  case GEMMLAB_F16:
+    return action(__half{});
+  case GEMMLAB_BF16:
+    return action(__nv_bfloat16{});
+  default:
+    return action(float{});
+  }
+}

@@ -1,0 +1,42 @@
+// The one place where kernels are launched.
+#pragma once
+
+#include "common/status.h"
+
+#include <cuda_runtime.h>
+
+struct Launch {
+  dim3 grid, block;
+  size_t shared_bytes = 0;
+  // Start before the previous kernel has ended. The kernel must call ptx::wait_for_previous_kernel() before
+  // it touches global memory. Ignored where the card or the build lacks dependent launch.
+  bool dependent = false;
+  dim3 cluster = {1, 1, 1};
+};
+
+// The block's dynamic shared memory, aligned to 16 bytes.
+template <class T> __device__ T *dynamic_shared() {
+  extern __shared__ uint4 dynamic_shared_memory[];
+  return reinterpret_cast<T *>(dynamic_shared_memory);
+}
+
+template <class... Parameters, class... Arguments>
+gemmlab_status launch(void (*kernel)(Parameters...), const Launch &shape, const gemmlab_card &card,
+                      cudaStream_t stream, const Arguments &...arguments) {
+  constexpr size_t SHARED_WITHOUT_ASKING = 48 << 10;
+  if (shape.shared_bytes >= SHARED_WITHOUT_ASKING)
+    GEMMLAB_TRY_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                          static_cast<int>(shape.shared_bytes)));
+  cudaLaunchAttribute attributes[2] = {};
+  unsigned count = 0;
+  if (shape.dependent && card.code_arch >= 90) {
+    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+  }
+  if (shape.cluster.x * shape.cluster.y * shape.cluster.z > 1) {
+    attributes[count].id = cudaLaunchAttributeClusterDimension;
+    attributes[count++].val.clusterDim = {shape.cluster.x, shape.cluster.y, shape.cluster.z};
+  }
+  const cudaLaunchConfig_t config = {shape.grid, shape.block, shape.shared_bytes, stream, attributes, count};
+  return gemmlab_cuda_status(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+}

@@ -1,0 +1,175 @@
+/* libgemmlab: matrix products on a CUDA GPU, by any of several strategies.
+ *
+ * Every product is row-major, C = alpha * op(A) * op(B) + beta * C, under BLAS's rules: beta == 0 never reads
+ * C, alpha == 0 never reads A or B, and sizes may be zero. The library never prints and never exits.
+ *
+ * Structs that a caller fills end in reserved space. Leave it zero: a field added later then means "as
+ * before". */
+#ifndef GEMMLAB_H
+#define GEMMLAB_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GEMMLAB_VERSION "0.1.0"
+
+/* The same type as cudaStream_t, named here so that this header needs none of CUDA's. */
+typedef struct CUstream_st *gemmlab_stream;
+
+typedef enum gemmlab_status {
+  GEMMLAB_OK = 0,
+  GEMMLAB_INVALID_ARGUMENT = 1,
+  GEMMLAB_UNKNOWN_STRATEGY = 2,
+  GEMMLAB_UNSUPPORTED = 3, /* a valid problem that this strategy refuses on this card */
+  GEMMLAB_NO_DEVICE = 4,
+  GEMMLAB_OUT_OF_MEMORY = 5,
+  GEMMLAB_CUDA_ERROR = 6,
+} gemmlab_status;
+
+typedef enum gemmlab_type {
+  GEMMLAB_F32 = 0,
+  GEMMLAB_F64 = 1,
+  GEMMLAB_I32 = 2,  /* wraps modulo 2^32 */
+  GEMMLAB_TF32 = 3, /* stored as f32; inputs may be rounded to 11 significant bits */
+  GEMMLAB_F16 = 4,  /* f32 sums, f16 output */
+  GEMMLAB_BF16 = 5, /* f32 sums, bf16 output */
+} gemmlab_type;
+
+#define GEMMLAB_TYPE_COUNT 6
+
+/* op(A) is m x k, op(B) is k x n and C is m x n. A leading dimension is the distance, in elements, between
+ * the rows of a matrix as it is stored. For i32, alpha and beta are whole numbers. */
+typedef struct gemmlab_problem {
+  gemmlab_type type;
+  int64_t m, n, k;
+  bool trans_a, trans_b;
+  int64_t lda, ldb, ldc;
+  double alpha, beta;
+  uint64_t reserved[8];
+} gemmlab_problem;
+
+/* Device pointers, aligned to one element. C overlaps neither A nor B. */
+typedef struct gemmlab_operands {
+  const void *a, *b;
+  void *c;
+  uint64_t reserved[8];
+} gemmlab_operands;
+
+typedef struct gemmlab_plan gemmlab_plan;
+
+/* Plans `problem` on the current device. `strategy` is a name such as "best" or "flat_naive"; "NAME:N" forces
+ * variant N of a strategy that has several. The plan owns its workspace. On failure *plan is NULL. */
+gemmlab_status gemmlab_plan_create(gemmlab_plan **plan, const char *strategy, const gemmlab_problem *problem);
+
+/* Enqueues the product on `stream` and returns; the call can be captured in a graph. The same plan and inputs
+ * give the same bits. Runs of one plan share its workspace, so they must not overlap; different plans may. */
+gemmlab_status gemmlab_plan_run(gemmlab_plan *plan, const gemmlab_operands *operands, gemmlab_stream stream);
+
+/* Frees the plan. NULL is allowed. */
+void gemmlab_plan_destroy(gemmlab_plan *plan);
+
+/* How the plan computes its answer: "fma", "split-f16", "tensor", ... */
+const char *gemmlab_plan_arithmetic(const gemmlab_plan *plan);
+
+/* The strategy and variant that do the work, such as "split_f16:2"; gemmlab_plan_create takes this name. */
+const char *gemmlab_plan_choice(const gemmlab_plan *plan);
+
+size_t gemmlab_plan_workspace_bytes(const gemmlab_plan *plan);
+
+/* Why the last call on this thread failed, in a sentence. Valid until the thread's next failure. */
+const char *gemmlab_last_error(void);
+
+const char *gemmlab_status_name(gemmlab_status status);
+
+/* "f32", "f64", ...; NULL for a value that is no type. */
+const char *gemmlab_type_name(gemmlab_type type);
+
+/* Bytes in one stored element; 0 for a value that is no type. */
+size_t gemmlab_type_size(gemmlab_type type);
+
+/* ---- Writing a strategy ---- */
+
+/* What a strategy may know about the card when it chooses. */
+typedef struct gemmlab_card {
+  int arch;      /* compute capability times ten: 90 for Hopper */
+  int code_arch; /* what the library's code for this card was compiled for, at most `arch` */
+  int sm_count;
+  int threads_per_sm;
+  size_t shared_per_block, shared_per_sm, l2_bytes;
+  double clock_ghz, memory_gb_per_s;
+  uint64_t reserved[8];
+} gemmlab_card;
+
+/* Describes the current device. */
+gemmlab_status gemmlab_current_card(gemmlab_card *card);
+
+/* One planned product, as its strategy sees it. */
+typedef struct gemmlab_job {
+  gemmlab_problem problem;
+  gemmlab_card card;
+  int variant;
+  const char *arithmetic; /* starts as the descriptor's; `plan` may change it */
+  size_t workspace_bytes; /* `plan` sets it ... */
+  void *workspace;        /* ... and `run` finds that much device memory here, zeroed before the first run */
+  void *state;            /* the strategy's own, from `plan` to `release` */
+  const struct gemmlab_epilogue *epilogue; /* NULL unless the strategy says GEMMLAB_FUSES_EPILOGUE */
+} gemmlab_job;
+
+enum {
+  GEMMLAB_BASELINE = 1,       /* someone else's library: never part of `best` */
+  GEMMLAB_ON_HOST = 2,        /* runs on the CPU, on host pointers, and sees empty products too */
+  GEMMLAB_FUSES_EPILOGUE = 4, /* applies the job's epilogue as it writes C; for built-in strategies */
+};
+
+#define GEMMLAB_STRATEGY_VERSION 1
+#define GEMMLAB_TYPE_BIT(type) (1u << (type))
+#define GEMMLAB_ALL_TYPES ((1u << GEMMLAB_TYPE_COUNT) - 1)
+
+/* One way of multiplying. The library checks arguments and deals with empty products itself, so a GPU
+ * strategy only sees m, n, k >= 1 and alpha != 0. Of the functions, only `run` is required. */
+typedef struct gemmlab_strategy {
+  int version; /* GEMMLAB_STRATEGY_VERSION */
+  const char *name;
+  const char *idea; /* one line */
+  const char *arithmetic;
+  unsigned types; /* GEMMLAB_TYPE_BIT of each type offered */
+  unsigned flags;
+  int rung;     /* lists are sorted by it */
+  int variants; /* how many tile shapes or other settings it has; 0 means one */
+
+  /* Why it cannot take this problem on this card, or NULL if it can. */
+  const char *(*refuse)(const gemmlab_problem *problem, const gemmlab_card *card);
+
+  /* Predicted microseconds a call, or INFINITY for a variant that does not fit. A pure function. The lowest
+   * estimate picks the variant, and `best` chooses among the built-in strategies that have one. */
+  double (*estimate)(const gemmlab_problem *problem, const gemmlab_card *card, int variant);
+
+  /* A `plan` that fails leaves nothing to release. It never sees operand values. */
+  gemmlab_status (*plan)(gemmlab_job *job);
+  gemmlab_status (*run)(const gemmlab_job *job, const gemmlab_operands *operands, gemmlab_stream stream);
+  void (*release)(gemmlab_job *job);
+  uint64_t reserved[8];
+} gemmlab_strategy;
+
+/* The built-in strategies, in the order of the ladder; NULL past the last. */
+const gemmlab_strategy *gemmlab_strategy_at(size_t index);
+
+/* The built-in strategy of that name, or NULL. */
+const gemmlab_strategy *gemmlab_strategy_find(const char *name);
+
+#define GEMMLAB_ANY_VARIANT (-1)
+
+/* As gemmlab_plan_create, for a descriptor, which must outlive the plan. */
+gemmlab_status gemmlab_plan_create_with(gemmlab_plan **plan, const gemmlab_strategy *strategy, int variant,
+                                        const gemmlab_problem *problem);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

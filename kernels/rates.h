@@ -1,0 +1,33 @@
+/* What a card can do at most: the base of the cost models, and of the share of the limit in a verdict. */
+#pragma once
+
+#include "gemmlab.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum gemmlab_unit {
+  GEMMLAB_UNIT_F32,
+  GEMMLAB_UNIT_F64,
+  GEMMLAB_UNIT_I32,
+  GEMMLAB_UNIT_TENSOR_F64,
+  GEMMLAB_UNIT_TENSOR_TF32,
+  GEMMLAB_UNIT_TENSOR_F16, /* with f32 sums; bf16 runs at the same rate where the card has it */
+  GEMMLAB_UNIT_TENSOR_I8,
+  GEMMLAB_UNIT_COUNT,
+} gemmlab_unit;
+
+/* Multiply-adds that one SM finishes in a clock; 0 where the card lacks the unit. */
+double gemmlab_sm_rate(const gemmlab_card *card, gemmlab_unit unit);
+
+/* Microseconds to read or write `bytes` once, again and again: at L2's speed as far as they stay there. */
+double gemmlab_streaming_us(const gemmlab_card *card, double bytes);
+
+static inline double gemmlab_clocks_to_us(const gemmlab_card *card, double clocks) {
+  return clocks / (card->clock_ghz * 1e3);
+}
+
+#ifdef __cplusplus
+}
+#endif
