@@ -1,0 +1,51 @@
+// Thread block clusters and their distributed shared memory; sm_90.
+#pragma once
+
+#include <cstdint>
+
+namespace ptx {
+
+__device__ inline uint32_t cluster_rank() {
+  uint32_t rank;
+  asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
+  return rank;
+}
+
+__device__ inline void cluster_arrive() { asm volatile("barrier.cluster.arrive;" ::: "memory"); }
+
+// Orders no memory, and is cheaper for it.
+__device__ inline void cluster_arrive_relaxed() {
+  asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+}
+
+__device__ inline void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+
+__device__ inline void cluster_sync() {
+  cluster_arrive();
+  cluster_wait();
+}
+
+// The same shared address in block `rank` of the cluster.
+__device__ inline uint32_t address_in_block(uint32_t address, uint32_t rank) {
+  uint32_t remote;
+  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address), "r"(rank));
+  return remote;
+}
+
+// The same, as a pointer for ordinary loads and stores.
+template <class T> __device__ T *pointer_in_block(T *pointer, uint32_t rank) {
+  T *remote;
+  asm("mapa.u64 %0, %1, %2;" : "=l"(remote) : "l"(pointer), "r"(rank));
+  return remote;
+}
+
+// Stores into a block of the cluster and counts the bytes on an mbarrier of that block. Both addresses come
+// from address_in_block.
+__device__ inline void store_remote(uint32_t address, float value, uint32_t barrier) {
+  asm volatile(
+      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.f32 [%0], %1, [%2];" ::"r"(address),
+      "f"(value), "r"(barrier)
+      : "memory");
+}
+
+} // namespace ptx
