@@ -2,14 +2,28 @@
 // of the warp or block must make the call, and blocks are one-dimensional.
 #pragma once
 
+#include <cstring>
+
 constexpr int WARP_SIZE = 32;
+
+// The value held by lane (own ^ distance), for any type made of whole 32-bit words.
+template <class T> __device__ T shuffle_xor(T value, int distance) {
+  static_assert(sizeof(T) % sizeof(unsigned) == 0);
+  unsigned words[sizeof(T) / sizeof(unsigned)];
+  memcpy(words, &value, sizeof value);
+#pragma unroll
+  for (unsigned &word : words)
+    word = __shfl_xor_sync(0xffffffff, word, distance);
+  memcpy(&value, words, sizeof value);
+  return value;
+}
 
 // Combines the values of each aligned group of LANES lanes; all of them get the result.
 template <int LANES = WARP_SIZE, class T, class Combine> __device__ T warp_reduce(T value, Combine combine) {
   static_assert(LANES <= WARP_SIZE && (LANES & (LANES - 1)) == 0);
 #pragma unroll
   for (int distance = LANES / 2; distance > 0; distance /= 2)
-    value = combine(value, __shfl_xor_sync(0xffffffff, value, distance));
+    value = combine(value, shuffle_xor(value, distance));
   return value;
 }
 
@@ -26,20 +40,25 @@ template <int THREADS, class T> __device__ T block_tree_sum(T value, T *tree) {
   for (unsigned half = THREADS / 2; half > 0; half /= 2) {
     __syncthreads();
     if (threadIdx.x < half)
-      tree[threadIdx.x] = value += tree[threadIdx.x + half];
+      tree[threadIdx.x] = value = value + tree[threadIdx.x + half];
   }
   __syncthreads();
   return value;
 }
 
-// The same by shuffles: only one value per warp goes through shared memory. `warp_sums` is THREADS / 32
-// values of it. Every thread gets the sum; a barrier must come before `warp_sums` is used again.
-template <int THREADS, class T> __device__ T block_sum(T value, T *warp_sums) {
+// The same by shuffles: only one value per warp goes through shared memory. `per_warp` is THREADS / 32 values
+// of it. Every thread gets the result; a barrier must come before `per_warp` is used again.
+template <int THREADS, class T, class Combine>
+__device__ T block_reduce(T value, T *per_warp, Combine combine) {
   constexpr int WARPS = THREADS / WARP_SIZE;
   static_assert(THREADS % WARP_SIZE == 0);
-  value = warp_sum(value);
+  value = warp_reduce(value, combine);
   if (threadIdx.x % WARP_SIZE == 0)
-    warp_sums[threadIdx.x / WARP_SIZE] = value;
+    per_warp[threadIdx.x / WARP_SIZE] = value;
   __syncthreads();
-  return warp_sum<WARPS>(warp_sums[threadIdx.x % WARPS]);
+  return warp_reduce<WARPS>(per_warp[threadIdx.x % WARPS], combine);
+}
+
+template <int THREADS, class T> __device__ T block_sum(T value, T *per_warp) {
+  return block_reduce<THREADS>(value, per_warp, [](T left, T right) { return left + right; });
 }

@@ -47,6 +47,24 @@ template <int BYTES> __device__ inline void cp_async(void *shared, const void *g
 #endif
 }
 
+// The same for a piece that is all there or all zeros, which takes fewer instructions than a count of bytes.
+template <int BYTES> __device__ inline void cp_async_or_zero(void *shared, const void *global, bool exists) {
+  static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16);
+#if __CUDA_ARCH__ >= 800
+  const auto target = static_cast<uint32_t>(__cvta_generic_to_shared(shared));
+  if constexpr (BYTES == 16)
+    asm volatile("{ .reg .pred ignore; setp.eq.s32 ignore, %2, 0;"
+                 "cp.async.cg.shared.global [%0], [%1], 16, ignore; }" ::"r"(target),
+                 "l"(global), "r"(int{exists}));
+  else
+    asm volatile("{ .reg .pred ignore; setp.eq.s32 ignore, %2, 0;"
+                 "cp.async.ca.shared.global [%0], [%1], %3, ignore; }" ::"r"(target),
+                 "l"(global), "r"(int{exists}), "n"(BYTES));
+#else
+  cp_async<BYTES>(shared, global, exists ? BYTES : 0);
+#endif
+}
+
 // Closes the group of this thread's copies since the last commit. An empty group counts too.
 __device__ inline void cp_async_commit() {
 #if __CUDA_ARCH__ >= 800
