@@ -1,8 +1,9 @@
 /* Writes results as CSV, by column name, through an output_file: rows reach PATH.partial as they end.
  *
- * Numbers have a decimal point in every locale. Text is quoted as RFC 4180 asks and made valid UTF-8. Text
- * that a spreadsheet would run as a formula (it starts with one of = + - @) or that starts with an apostrophe
- * gets an apostrophe in front, which csv_read takes off again. Failures are reported through complain. */
+ * Numbers have a decimal point, since the program never leaves the C locale. Text is quoted as RFC 4180 asks
+ * and made valid UTF-8. Text that a spreadsheet would run as a formula (it starts with one of = + - @) or
+ * that starts with an apostrophe gets an apostrophe in front, which csv_read takes off again. Failures are
+ * reported through complain. */
 #pragma once
 
 #include <stdbool.h>

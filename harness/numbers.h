@@ -18,6 +18,12 @@ typedef struct integer_list {
   size_t count;
 } integer_list;
 
+/* Appends one item of such a list as parse_integers takes. */
+bool parse_range(const char *what, const char *text, int64_t most, integer_list *list);
+
+/* Calls `take` on each trimmed item between the commas of `text`, until one fails. Refuses "1,024". */
+bool parse_items(const char *what, const char *text, bool (*take)(char *item, void *context), void *context);
+
 /* Appends a comma-separated list of integers from 1 to `most`, in order, repeats kept. An item may be a
  * range: FIRST..LAST doubles, FIRST..LAST+STEP adds and FIRST..LAST*FACTOR multiplies, while LAST is not
  * passed. */

@@ -14,6 +14,9 @@ typedef struct output_file {
 /* Fails if the path cannot be written, or if another process is writing it. */
 bool output_open(output_file *file, const char *path);
 
+/* Writes past the stream's buffer, all or nothing: after a failure PATH.partial ends where it did before. */
+bool output_append(output_file *file, const char *bytes, size_t count);
+
 /* Puts the file in place and closes it. After any failed write, the older file stays and this fails. */
 bool output_commit(output_file *file);
 
