@@ -1,18 +1,14 @@
 // One thread per output, on flat arrays. pointer_naive puts the row on threadIdx.x, so each load of a warp
 // touches many rows. Here the column is on threadIdx.x: a warp reads one value of A and 32 neighbours in B.
-#include "common/launch.cuh"
-#include "common/operand.cuh"
-#include "common/output.cuh"
+#include "common/tile_grid.cuh"
 
 namespace {
 
 constexpr int BM = 8, BN = 32;
 
 template <class T> __global__ void flat_naive(Operand<T> a, Operand<T> b, Output<T> output) {
-  // The grid is one-dimensional because its y and z stop at 65,535.
-  const unsigned tiles_per_row = ceil_div(output.n, BN);
-  const int64_t row = int64_t{blockIdx.x / tiles_per_row} * BM + threadIdx.y;
-  const int64_t column = int64_t{blockIdx.x % tiles_per_row} * BN + threadIdx.x;
+  const Corner corner = tile_corner<BM, BN>(output.n);
+  const int64_t row = corner.row + threadIdx.y, column = corner.column + threadIdx.x;
   if (row >= output.m || column >= output.n)
     return;
   SumOf<T> sum = 0;
@@ -22,13 +18,8 @@ template <class T> __global__ void flat_naive(Operand<T> a, Operand<T> b, Output
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
-  const gemmlab_problem &problem = job->problem;
-  const Launch shape = {.grid = static_cast<unsigned>(ceil_div(problem.m, BM) * ceil_div(problem.n, BN)),
-                        .block = {BN, BM}};
-  return with_element(problem.type, [&](auto element) {
-    using T = decltype(element);
-    return launch(flat_naive<T>, shape, job->card, stream, operand_a<T>(problem, *operands),
-                  operand_b<T>(problem, *operands), output_of<T>(*job, *operands));
+  return with_element(job->problem.type, [&](auto element) {
+    return launch_tiles<BM, BN>(flat_naive<decltype(element)>, {BN, BM}, *job, *operands, stream);
   });
 }
 
