@@ -1,43 +1,25 @@
-BUILD ?= build
-NVCC ?= nvcc
-CUDA_HOME ?= $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
-ARCH ?= 80 90a
+# `make help` lists the targets and settings. The rules are in mk/, one topic a file.
 
-GENCODE := $(foreach arch,$(ARCH),-gencode arch=compute_$(arch),code=sm_$(arch)) \
-           $(foreach arch,$(firstword $(filter-out %a,$(ARCH))),-gencode arch=compute_$(arch),code=compute_$(arch))
-INCLUDES := -I. -Ikernels -I$(BUILD)/generated
-C_FLAGS := -std=c11 -D_GNU_SOURCE -O2 -fPIC -Wall -Wextra $(INCLUDES) -isystem $(CUDA_HOME)/include $(CFLAGS)
-CUDA_FLAGS := -std=c++20 -O3 -Xcompiler -fPIC,-Wall -Xptxas -warn-spills $(GENCODE) $(INCLUDES) $(NVCCFLAGS)
-CUDA_LIBS := -L$(CUDA_HOME)/lib64 -Wl,-rpath,$(CUDA_HOME)/lib64 -lcublas -lcublasLt -lcudart -lstdc++ -lm -lpthread
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS) $(shell echo "$$MAKEFLAGS")),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PHONY: FORCE in-turn
 
-sources = $(sort $(shell find $(1) -name '*.c' -o -name '*.cu' 2>/dev/null))
-objects = $(patsubst %,$(BUILD)/%.o,$(1))
-LIBRARY_SOURCES := $(filter-out kernels/cpu/%,$(call sources,kernels))
-PROGRAM_SOURCES := $(call sources,kernels/cpu harness bench)
-STRATEGIES := $(basename $(notdir $(call sources,kernels/gemm)))
+# Make hands its command line on to every recipe, and would expand a $(...) in these users' paths as it did.
+unexport KERNEL SHAPES RESULTS BASE
 
-.PHONY: all FORCE
-all: $(BUILD)/libgemmlab.a $(BUILD)/gemmlab
+# Goals that change the machine, or want it to themselves, run in the order given.
+SOLITARY_GOALS := setup clean bench plots docs regress test test-gpu
 
-$(BUILD)/generated/strategy_list.h: FORCE
-	@mkdir -p $(@D)
-	@printf 'STRATEGY(%s)\n' $(STRATEGIES) > $@.new; cmp -s $@.new $@ || cp $@.new $@
-
-$(BUILD)/kernels/registry.c.o: $(BUILD)/generated/strategy_list.h
-$(call objects,$(PROGRAM_SOURCES)): C_FLAGS += -fopenmp
-
-$(BUILD)/%.c.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(C_FLAGS) -MMD -MP -c $< -o $@
-
-$(BUILD)/%.cu.o: %.cu
-	@mkdir -p $(@D)
-	$(NVCC_LAUNCHER) $(NVCC) $(CUDA_FLAGS) -MMD -MP -MF $(@:.o=.d) -c $< -o $@
-
-$(BUILD)/libgemmlab.a: $(call objects,$(LIBRARY_SOURCES))
-	$(RM) $@ && $(AR) rcs $@ $^
-
-$(BUILD)/gemmlab: $(call objects,$(PROGRAM_SOURCES)) $(BUILD)/libgemmlab.a
-	$(CC) -fopenmp $^ -o $@ $(CUDA_LIBS) -lopenblas -lz -ldl
-
--include $(patsubst %.o,%.d,$(call objects,$(LIBRARY_SOURCES) $(PROGRAM_SOURCES)))
+ifneq ($(and $(word 2,$(MAKECMDGOALS)),$(filter $(SOLITARY_GOALS),$(MAKECMDGOALS))),)
+$(MAKECMDGOALS): in-turn
+	@:
+in-turn:
+	@for goal in $(MAKECMDGOALS); do $(MAKE) $$goal || exit; done
+else
+FIRST_PARTS := mk/toolchain.mk mk/build.mk mk/test.mk
+include $(FIRST_PARTS) $(filter-out $(FIRST_PARTS),$(sort $(wildcard mk/*.mk)))
+endif

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Installs the system packages that are missing, or names them. Any arguments are more packages to install.
+set -uo pipefail
+
+has_command() { command -v "$1" >/dev/null; }
+
+has_header() {
+  # shellcheck disable=SC2086 # both hold several words
+  echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | ${CC:-cc} ${CPPFLAGS:-} -E - &>/dev/null
+}
+
+has_matplotlib() { python3 -c 'import matplotlib' 2>/dev/null || /usr/bin/python3 -c 'import matplotlib' 2>/dev/null; }
+
+needed=("$@") # without these nothing builds
+wanted=()     # without these, only plots and tests are lost
+has_command gcc && has_command g++ || needed+=(build-essential)
+has_header openblas_config.h || needed+=(libopenblas-dev)
+has_header zlib.h || needed+=(zlib1g-dev)
+has_header cmocka.h || wanted+=(libcmocka-dev)
+has_command pkg-config || wanted+=(pkg-config)
+has_command git || wanted+=(git)
+has_command gnuplot || wanted+=(gnuplot-nox)
+has_matplotlib || wanted+=(python3-matplotlib)
+missing=("${needed[@]}" "${wanted[@]}")
+
+if ((${#missing[@]} == 0)); then
+  echo "Every package is there."
+  exit 0
+fi
+
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q)
+((EUID == 0)) || apt=(sudo "${apt[@]}")
+if has_command apt-get && has_command "${apt[0]}"; then
+  echo "Installing ${missing[*]}"
+  "${apt[@]}" update
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" && exit 0
+fi
+
+echo "Could not install these packages (named as on Debian and Ubuntu): ${missing[*]}" >&2
+((${#needed[@]} == 0))
