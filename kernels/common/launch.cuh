@@ -12,6 +12,8 @@ struct Launch {
   // it touches global memory. Ignored where the card or the build lacks dependent launch.
   bool dependent = false;
   dim3 cluster = {1, 1, 1};
+  // Fail unless all blocks can be resident at once: for blocks that wait for each other.
+  bool cooperative = false;
 };
 
 // The block's dynamic shared memory, aligned to 16 bytes.
@@ -27,7 +29,7 @@ gemmlab_status launch(void (*kernel)(Parameters...), const Launch &shape, const 
   if (shape.shared_bytes >= SHARED_WITHOUT_ASKING)
     GEMMLAB_TRY_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                           static_cast<int>(shape.shared_bytes)));
-  cudaLaunchAttribute attributes[2] = {};
+  cudaLaunchAttribute attributes[3] = {};
   unsigned count = 0;
   if (shape.dependent && card.code_arch >= 90) {
     attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
@@ -36,6 +38,10 @@ gemmlab_status launch(void (*kernel)(Parameters...), const Launch &shape, const 
   if (shape.cluster.x * shape.cluster.y * shape.cluster.z > 1) {
     attributes[count].id = cudaLaunchAttributeClusterDimension;
     attributes[count++].val.clusterDim = {shape.cluster.x, shape.cluster.y, shape.cluster.z};
+  }
+  if (shape.cooperative) {
+    attributes[count].id = cudaLaunchAttributeCooperative;
+    attributes[count++].val.cooperative = 1;
   }
   const cudaLaunchConfig_t config = {shape.grid, shape.block, shape.shared_bytes, stream, attributes, count};
   return gemmlab_cuda_status(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
