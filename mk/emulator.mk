@@ -1,0 +1,48 @@
+# The portable kernels, built from their own sources for the CPU emulator in tests/emulator, under the sanitizers.
+# A test that needs more than the library and the harness names it in a rule of its own:
+#   $(EMULATOR)/test_x: $(call emulated,kernels/x.cu)
+
+EMULATOR := $(BUILD)/emulator
+emulated = $(patsubst %,$(EMULATOR)/%.o,$(1))
+
+# Hopper's instructions and cuBLAS are tested on the GPU only. Kernels of a strategy that do not fit its own file
+# are found as kernels/common/STRATEGY_*.
+NOT_EMULATED := split_f16 wgmma int8_limbs cublas cublaslt
+EMULATED_STRATEGIES ?= $(filter-out $(NOT_EMULATED),$(call stems,$(call sources,kernels/gemm)))
+EMULATED_LIBRARY := $(filter-out kernels/card.c,$(wildcard kernels/*.c)) kernels/common/status.c kernels/common/finish.cu \
+                    $(foreach name,$(EMULATED_STRATEGIES),$(filter kernels/gemm/$(name).% kernels/common/$(name)_%,$(LIBRARY_SOURCES)))
+EMULATOR_TEST_SOURCES := $(wildcard tests/emulator/test_*.cpp)
+EMULATOR_SOURCES := $(filter-out $(EMULATOR_TEST_SOURCES),$(wildcard tests/emulator/*.cpp))
+EMULATOR_TESTS := $(addprefix $(EMULATOR)/,$(call stems,$(EMULATOR_TEST_SOURCES)))
+TEST_PROGRAMS += $(EMULATOR_TESTS)
+
+EMULATOR_INCLUDES := -I$(GENERATED)/emulator -Itests/emulator/stand_ins
+EMULATOR_FLAGS := -std=c++20 -Wall -Wno-unknown-pragmas -fno-strict-aliasing $(EMULATOR_INCLUDES) $(INCLUDES) \
+                  $(SYSTEM_INCLUDES)
+emulator_compile = $(call step,c++) $(CC_LAUNCHER) $(CXX) $(EMULATOR_FLAGS) $(1) -MMD -MP -c $< -o $@
+tidy/tests/emulator/%: TIDY_FLAGS := -Itests/emulator/stand_ins
+
+EMULATED_LIST := $(EMULATED_STRATEGIES:%=STRATEGY(%))
+$(eval $(call generate,emulator/strategy_list.h,EMULATED_LIST))
+$(call emulated,kernels/registry.c): $(GENERATED)/emulator/strategy_list.h
+
+$(EMULATOR)/%.c.o: %.c $(GENERATED)/c_settings | $(GENERATED_HEADERS)
+	$(call step,cc) $(CC_LAUNCHER) $(CC) $(EMULATOR_INCLUDES) $(C_FLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
+
+$(EMULATOR)/%.cu.o: %.cu
+	$(call emulator_compile,$(SANITIZE) -g1 -include tests/emulator/cuda_on_cpu.h -x c++)
+
+$(EMULATOR)/%.cpp.o: %.cpp
+	$(call emulator_compile,$(SANITIZE) -g1)
+
+$(call emulated,tests/emulator/fibers.cpp): tests/emulator/fibers.cpp
+	$(call emulator_compile,-O2 -fcf-protection=none)
+
+$(EMULATOR)/emulated.a: $(call emulated,$(EMULATED_LIBRARY) $(EMULATOR_SOURCES) $(wildcard harness/*.cu)) \
+                        $(call objects,$(wildcard harness/*.c))
+	$(archive)
+
+$(EMULATOR_TESTS): $(EMULATOR)/%: $(call emulated,tests/emulator/%.cpp) $(EMULATOR)/emulated.a
+	$(call step,link) $(CXX) $(SANITIZE) -fopenmp $(filter %.o,$^) $(filter %.a,$^) -o $@ $(LDFLAGS) -lcmocka $(BLAS_LIBS) -lz
+
+-include $(shell find $(EMULATOR) -name '*.d' 2>/dev/null)
