@@ -36,7 +36,7 @@ endef
 list_of = $(patsubst %,$(1)(%),$(call stems,$(2)))
 STRATEGY_LIST := $(call list_of,STRATEGY,$(call sources,kernels/gemm))
 CPU_STRATEGY_LIST := $(call list_of,STRATEGY,$(wildcard kernels/cpu/cpu_*.c))
-REDUCTION_LIST := $(call list_of,REDUCTION,$(call sources,kernels/reduce/strategies))
+REDUCTION_LIST := $(call list_of,STRATEGY,$(call sources,kernels/reduce/strategies))
 BUILD_INFO_HEADER := extern const char build_commit[], build_nvcc[], build_cuda_home[], build_arch[];
 BUILD_INFO := const char build_commit[] = "$(COMMIT)", build_nvcc[] = "$(abspath $(NVCC_PATH))", \
               build_cuda_home[] = "$(CUDA_ROOT)", build_arch[] = "$(ARCHS)";
@@ -48,14 +48,14 @@ LINK_SETTINGS := $(PROGRAM_LIBS) $(LIBRARY_SOURCES) $(PROGRAM_SOURCES)
 
 $(eval $(call generate,strategy_list.h,STRATEGY_LIST))
 $(eval $(call generate,cpu_strategy_list.h,CPU_STRATEGY_LIST))
-$(eval $(call generate,reduction_list.h,REDUCTION_LIST))
+$(eval $(call generate,reduce_strategy_list.h,REDUCTION_LIST))
 $(eval $(call generate,build_info.h,BUILD_INFO_HEADER))
 $(eval $(call generate,build_info.c,BUILD_INFO))
 $(eval $(call generate,exports.map,EXPORTS))
 $(eval $(call generate,c_settings,C_SETTINGS))
 $(eval $(call generate,cuda_settings,CUDA_SETTINGS))
 $(eval $(call generate,link_settings,LINK_SETTINGS))
-GENERATED_HEADERS := $(addprefix $(GENERATED)/,strategy_list.h cpu_strategy_list.h reduction_list.h build_info.h)
+GENERATED_HEADERS := $(addprefix $(GENERATED)/,strategy_list.h cpu_strategy_list.h reduce_strategy_list.h build_info.h)
 
 # ---- Compiling ----
 
