@@ -60,8 +60,8 @@ double checker_reference_bytes(const gemmlab_problem *problem);
 checker *checker_create(const check_case *the_case);
 void checker_destroy(checker *checks);
 
-/* The operands to time on, once a verify call has used that side. Their addresses never change, and every
- * verify call leaves the case's own inputs in them. */
+/* The operands to time on, once a verify call has used that side. Their addresses never change, and
+ * verify_before_timing and verify_timed leave the case's own inputs in them. */
 const gemmlab_operands *checker_operands(const checker *checks, bool on_host);
 
 /* Calls the plan three to five times, on exact and on real inputs at the same addresses. The figures are for
@@ -79,7 +79,8 @@ finding verify_timed(checker *checks, const check_subject *subject, replay_funct
  * that it refuses. Needs no plan. */
 finding verify_probes(const check_subject *subject, gemmlab_type type, uint64_t seed);
 
-/* One call on one class of inputs. A `limit` above 0 replaces the class's own limit on the score. */
+/* One call on one class of inputs, which stay in the operands. A `limit` above 0 replaces the class's own
+ * limit on the score. */
 finding verify_inputs(checker *checks, const check_subject *subject, input_class inputs, double limit);
 
 /* verify_before_timing with a checker and a plan of its own. A refusal gives CHECK_SKIPPED. */
