@@ -25,6 +25,9 @@ shape_list select_shapes(const options *options, const char *default_sizes);
 /* The library's strategies and then the CPU's; NULL past the last. */
 const gemmlab_strategy *strategy_at(size_t index);
 
+/* GEMMLAB_TYPE_BIT of each type that it offers. */
+unsigned contender_types(const contender *contender);
+
 /* In the worker: the contender's descriptor, loading its file if need be. NULL with gemmlab_last_error set.
  */
 const gemmlab_strategy *contender_strategy(const contender *contender);

@@ -1,7 +1,7 @@
 /* What a benchmark tells the harness. A benchmark is a list of cases and a list of contenders; the harness
  * checks every contender in every case, times the ones that pass, and checks them again.
  *
- * The functions from `open` on run in a worker, a forked copy of the program that may crash or be killed at
+ * The functions from `admit` on run in a worker, a forked copy of the program that may crash or be killed at
  * any time. The parent must not have used CUDA or OpenMP, and sees nothing of the worker but the results. */
 #pragma once
 
@@ -64,6 +64,9 @@ typedef struct benchmark {
   void (*annotate)(const void *context, size_t index, const result *result, const machine *machine,
                    char *text, size_t size);
 
+  /* Optional: turns a contender away before the case is opened, which it is not if none remains. */
+  bool (*admit)(const void *context, size_t index, const contender *contender, result *result);
+
   /* Makes the case's inputs and reference. On NULL, every contender gets `failure`. */
   void *(*open)(const void *context, size_t index, const machine *machine, result *failure);
   void (*close)(void *shared);
@@ -88,3 +91,6 @@ typedef struct benchmark {
   /* Optional: further measurements of a contender that has passed, for the result's figures. */
   void (*examine)(trial *trial);
 } benchmark;
+
+/* The fastest baseline's time among one case's results; NULL if none was timed. */
+const summary *baseline_time(const benchmark *benchmark, const result *results, cache_mode mode);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gemmlab.h"
+#include "harness/result.h"
 
 #define DEFAULT_DEVICE (-1)
 
@@ -17,3 +18,7 @@ typedef struct machine {
 
 /* Makes `device` the current one and describes it. This starts CUDA in the calling process. */
 void machine_open(machine *machine, int device);
+
+/* Whether that many bytes are free now; if not, skips `result` with the figures. */
+bool fits_on_device(double bytes, result *result);
+bool fits_on_host(double bytes, result *result);

@@ -16,6 +16,9 @@ typedef struct gemmlab_call {
 /* Captures `calls` calls. Fails if a call synchronises, allocates or leaves nothing on `stream`. */
 gemmlab_status gemmlab_capture(gemmlab_call call, int calls, cudaStream_t stream, cudaGraphExec_t *graph);
 
+/* Waits for `stop`. */
+gemmlab_status gemmlab_elapsed_us(cudaEvent_t start, cudaEvent_t stop, double *us);
+
 /* Microseconds for one replay. With `lead_in`, an untimed replay just before it warms the caches and keeps
  * the card busy while the host enqueues. */
 gemmlab_status gemmlab_replay_us(cudaGraphExec_t graph, bool lead_in, cudaStream_t stream, double *us);

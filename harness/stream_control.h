@@ -1,0 +1,25 @@
+/* Kernels that set the stage for a timed call. */
+#pragma once
+
+#include "common/status.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Leaves nothing of any earlier work in L2. */
+gemmlab_status flush_l2(cudaStream_t stream);
+
+/* Holds the stream back until release_stream, so that the host can enqueue at leisure. Since the host may be
+ * waiting for the stream, the hold gives up after a few milliseconds. */
+gemmlab_status hold_stream(cudaStream_t stream);
+
+/* Returns false if the hold had given up already. */
+bool release_stream(void);
+
+/* The cheapest launch that the card has. */
+gemmlab_status launch_nothing(cudaStream_t stream);
+
+#ifdef __cplusplus
+}
+#endif

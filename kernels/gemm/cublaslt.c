@@ -1,0 +1,33 @@
+/* cublas runs the kernel that NVIDIA's heuristic ranks first, which is not always the fastest. Here the plan
+ * times the heuristic's candidates and keeps the winner. */
+#include "common/lt_product.h"
+#include "common/status.h"
+
+static gemmlab_status plan(gemmlab_job *job) {
+  gemmlab_lt_product *product;
+  GEMMLAB_TRY(gemmlab_lt_create(&product, &job->problem, NULL, NULL));
+  job->state = product;
+  job->arithmetic = gemmlab_cublas_terms_of(&job->problem).arithmetic;
+  job->workspace_bytes = GEMMLAB_CUBLAS_WORKSPACE_BYTES;
+  return GEMMLAB_OK;
+}
+
+static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+  return gemmlab_lt_run(job->state, operands, job->workspace, stream);
+}
+
+static void release(gemmlab_job *job) { gemmlab_lt_destroy(job->state); }
+
+const gemmlab_strategy gemmlab_strategy_cublaslt = {
+    .version = GEMMLAB_STRATEGY_VERSION,
+    .name = "cublaslt",
+    .idea = "NVIDIA's cuBLASLt, with the fastest of its candidates",
+    .arithmetic = "varies",
+    .types = GEMMLAB_ALL_TYPES,
+    .flags = GEMMLAB_BASELINE,
+    .rung = 910,
+    .refuse = gemmlab_cublas_refuse,
+    .plan = plan,
+    .run = run,
+    .release = release,
+};
