@@ -4,18 +4,19 @@
 
 #include "common/fma_stage.cuh"
 #include "common/output.cuh"
+#include "common/warp_layout.cuh"
 
-// A block computes BM x BN sums, and a thread TM x TN of them. A stage holds BK values of K. A tile too small
-// to occupy enough warps is computed SLICES times over, by groups of warps that each take a slice of a stage.
+// A block computes bm x bn sums, and a thread tm x tn of them. A stage holds bk values of K. A tile too small
+// to occupy enough warps has several groups of them, and each sums its own slice of every stage.
 struct FmaShape {
   int bm, bn, bk, tm, tn, stages, slices = 1;
 
   constexpr __host__ __device__ int threads() const { return bm / tm * (bn / tn) * slices; }
 
-  // The stages, in any layout; or the sums on their way out, which use the same memory.
+  // The stages, or the sums on their way out, which use the same memory.
   constexpr __host__ __device__ size_t shared_bytes(size_t sum_bytes) const {
-    const size_t pad = 16 / sum_bytes, lines = bm + bn;
-    const size_t staged = stages * (lines * bk + pad * (lines + 2 * bk)), sums = slices * bm * (bn + pad);
+    const size_t pad = 16 / sum_bytes;
+    const size_t staged = (bm + bn + 2 * pad) * bk * stages, sums = (bn + pad) * bm * slices;
     return sum_bytes * (staged > sums ? staged : sums);
   }
 };
@@ -24,90 +25,99 @@ template <class T, FmaShape SHAPE, Copy COPY_A, Copy COPY_B> class FmaPipeline {
   using Sum = SumOf<T>;
   static constexpr int BM = SHAPE.bm, BN = SHAPE.bn, BK = SHAPE.bk, TM = SHAPE.tm, TN = SHAPE.tn;
   static constexpr int STAGES = SHAPE.stages, SLICES = SHAPE.slices, THREADS = SHAPE.threads();
-  static constexpr int LANES_M = TN > TM || BN < 8 * TN ? 8 : 4, LANES_N = 32 / LANES_M;
-  static constexpr int WARPS_M = BM / (LANES_M * TM), WARPS_N = BN / (LANES_N * TN), STEPS = BK / SLICES;
-  using LayoutA = StageLayout<T, BM, BK, COPY_A>;
-  using LayoutB = StageLayout<T, BN, BK, COPY_B>;
-  using FragmentsA = Fragments<LayoutA, TM, LANES_M>;
-  using FragmentsB = Fragments<LayoutB, TN, LANES_N>;
-  static constexpr int STAGE_SIZE = LayoutA::SIZE + LayoutB::SIZE;
-  static_assert(WARPS_M * WARPS_N * SLICES * 32 == THREADS && STAGES >= 2);
-  static_assert(STEPS % FragmentsA::PERIOD == 0 && STEPS % FragmentsB::PERIOD == 0);
+  static constexpr int N = PER_VECTOR<Sum>, PITCH = PADDED<Sum, BN>, STEPS = BK / SLICES;
+  static constexpr int SIZE_A = BK * PADDED<Sum, BM>, STAGE_BYTES = (SIZE_A + BK * PITCH) * sizeof(Sum);
+  static constexpr int LANES_M = (TN > TM && BM >= 8 * TM) || BN < 8 * TN ? 8 : 4, LANES_N = 32 / LANES_M;
+  using FragmentsA = Fragments<Sum, BM, TM, LANES_M>;
+  using FragmentsB = Fragments<Sum, BN, TN, LANES_N>;
+  static_assert(STEPS % 2 == 0 && STAGES >= 2);
 
 public:
   __device__ FmaPipeline(const Operand<T> &a, const Operand<T> &b, int64_t first_row, int64_t first_column,
                          int64_t first_k, Sum *shared)
-      : shared(shared), copier_a(a, first_row, first_k), copier_b(b, first_column, first_k),
-        from_a(warp() / WARPS_N % WARPS_M, lane_of<LANES_M>(), slice() * STEPS),
-        from_b(warp() % WARPS_N, lane_of<LANES_N>(), slice() * STEPS) {}
+      : shared(shared), copier_a(a, first_row, first_k, shared),
+        copier_b(b, first_column, first_k, shared + SIZE_A),
+        from_a(warp() / FragmentsB::WARPS % FragmentsA::WARPS, lane_along<LANES_M>(), slice() * STEPS,
+               shared),
+        from_b(warp() % FragmentsB::WARPS, lane_along<LANES_N>(), slice() * STEPS, shared + SIZE_A) {}
 
-  // Adds up `depth` products for each sum. A partial stage is taken first, so that the loop needs no test of
-  // k.
+  // Adds up `depth` products for each sum: at least one, in fewer than 2^31 stages.
   __device__ void multiply(int64_t depth) {
-    const int64_t stages = ceil_div(depth, BK);
-    copier_a.copy_partial(stage_a(0), stages - 1, static_cast<int>(depth - (stages - 1) * BK));
-    copier_b.copy_partial(stage_b(0), stages - 1, static_cast<int>(depth - (stages - 1) * BK));
-    ptx::cp_async_commit();
-#pragma unroll 1
-    for (int stage = 1; stage < STAGES - 1; stage++) {
-      copier_a.copy_next(stage_a(stage * STAGE_SIZE), stage < stages);
-      copier_b.copy_next(stage_b(stage * STAGE_SIZE), stage < stages);
-      ptx::cp_async_commit();
-    }
+    int left = static_cast<int>(ceil_div(depth, BK));
+    start_copies(left, static_cast<int>((depth - 1) % BK) + 1);
     wait_for_oldest_stage();
     read(0, 0);
 
-    int reading = 0, writing = (STAGES - 1) * STAGE_SIZE;
+    int reading = 0, writing = (STAGES - 1) * STAGE_BYTES;
 #pragma unroll 1
-    for (int64_t left = stages; left > 0; left--) {
+    do {
 #pragma unroll
       for (int k = 0; k < STEPS - 1; k++) {
         read(reading, k + 1);
         if (k == 0)
-          copier_a.copy_next(stage_a(writing), left >= STAGES);
+          copier_a.copy_next(writing, left >= STAGES);
         if (k == STEPS / 2 - 1)
-          copier_b.copy_next(stage_b(writing), left >= STAGES);
+          copier_b.copy_next(writing, left >= STAGES);
         add_products(k);
       }
       // The last step's values are in registers, so its products hide the first read of the next stage.
       ptx::cp_async_commit();
       wait_for_oldest_stage();
       writing = reading;
-      reading = reading == (STAGES - 1) * STAGE_SIZE ? 0 : reading + STAGE_SIZE;
+      reading = reading == (STAGES - 1) * STAGE_BYTES ? 0 : reading + STAGE_BYTES;
       read(reading, 0);
       add_products(STEPS - 1);
-    }
+    } while (--left > 0);
   }
 
   // The sums leave through shared memory, which adds the slices and lets a warp write whole rows.
   __device__ void store(const Output<T> &output, int64_t first_row, int64_t first_column) const {
-    constexpr int PITCH = BN + LayoutB::VECTOR;
     ptx::cp_async_wait<0>();
     __syncthreads();
+    // Adding zero moves a sum to another register. Were the sums themselves stored as vectors, each would be
+    // tied to the register bank of its factor from B, and the two would collide in the main loop.
 #pragma unroll
     for (int i = 0; i < TM; i++)
 #pragma unroll
-      for (int j = 0; j < TN; j++)
-        shared[(slice() * BM + from_a.line(i)) * PITCH + from_b.line(j)] = sums[i][j];
+      for (int j = 0; j < TN; j += N) {
+        Vector<Sum, N> moved;
+#pragma unroll
+        for (int at = 0; at < N; at++)
+          moved[at] = sums[i][j + at] + Sum{0};
+        vector_at(slice() * BM + from_a.line(i), from_b.line(j)) = moved;
+      }
     __syncthreads();
-    if constexpr (SLICES > 1)
-      add_slices<PITCH>();
+    if constexpr (sizeof(T) == sizeof(Sum))
+      if (output.is_plain() && output.rows_aligned && output.n % N == 0)
+        return store_plain(output, first_row, first_column);
+    if constexpr (SLICES > 1) {
+      for (int row = threadIdx.x / PER_ROW; row < BM; row += ROWS_PER_PASS)
+        vector_at(row, own_column()) = sum_of_slices(row);
+      __syncthreads();
+    }
     output.template store_tile<BM, BN, PITCH, THREADS>(shared, first_row, first_column, threadIdx.x);
   }
 
 private:
+  static constexpr int PER_ROW = BN / N, ROWS_PER_PASS = THREADS / PER_ROW;
+  static_assert(THREADS % PER_ROW == 0 && BM % ROWS_PER_PASS == 0);
+
   __device__ static int warp() { return threadIdx.x / 32; }
-  __device__ static int slice() { return SLICES > 1 ? warp() / (WARPS_M * WARPS_N) : 0; }
+  __device__ static int slice() { return SLICES > 1 ? threadIdx.x / (THREADS / SLICES) : 0; }
+  __device__ static int own_column() { return threadIdx.x % PER_ROW * N; }
 
-  // A lane's place along the side of the warp that has LANES lanes. Shared memory serves a 16-byte read twice
-  // as fast when lanes i and i ^ 1, or i and i ^ 2, read the same address, so each side gets one of those
-  // bits.
-  template <int LANES> __device__ static int lane_of() {
-    return LANES == 8 ? threadIdx.x / 2 % 8 : threadIdx.x % 2 + threadIdx.x / 16 % 2 * 2;
+  // The last stage of K goes first. It alone can be partial, so the main loop needs no test of k.
+  __device__ void start_copies(int stages, int last_depth) {
+    copier_a.copy_partial(stages - 1, last_depth);
+    copier_b.copy_partial(stages - 1, last_depth);
+    ptx::cp_async_commit();
+#pragma unroll 1
+    for (int stage = 1; stage < STAGES - 1; stage++) {
+      copier_a.copy_next(stage * STAGE_BYTES, stage < stages);
+      copier_b.copy_next(stage * STAGE_BYTES, stage < stages);
+      ptx::cp_async_commit();
+    }
   }
-
-  __device__ Sum *stage_a(int offset) const { return shared + offset; }
-  __device__ Sum *stage_b(int offset) const { return shared + offset + LayoutA::SIZE; }
 
   __device__ static void wait_for_oldest_stage() {
     ptx::cp_async_wait<STAGES - 2>();
@@ -115,8 +125,8 @@ private:
   }
 
   __device__ void read(int offset, int k) {
-    from_a.read(stage_a(offset), k);
-    from_b.read(stage_b(offset), k);
+    from_a.read(offset, k);
+    from_b.read(offset, k);
   }
 
   // Back and forth, so that each multiply-add shares a factor with the one before, in the operand cache.
@@ -130,26 +140,41 @@ private:
       }
   }
 
-  template <int PITCH> __device__ void add_slices() const {
-    constexpr int N = LayoutB::VECTOR, PER_ROW = BN / N;
-    for (int at = threadIdx.x; at < BM * PER_ROW; at += THREADS) {
-      auto *first = reinterpret_cast<Vector<Sum, N> *>(shared + at / PER_ROW * PITCH) + at % PER_ROW;
-      Vector<Sum, N> total = *first;
+  __device__ Vector<Sum, N> &vector_at(int row, int column) const {
+    return *reinterpret_cast<Vector<Sum, N> *>(shared + row * PITCH + column);
+  }
+
+  __device__ Vector<Sum, N> sum_of_slices(int row) const {
+    Vector<Sum, N> total = vector_at(row, own_column());
 #pragma unroll
-      for (int other = 1; other < SLICES; other++) {
-        const Vector<Sum, N> part = first[other * BM * PITCH / N];
+    for (int other = 1; other < SLICES; other++) {
+      const Vector<Sum, N> part = vector_at(other * BM + row, own_column());
 #pragma unroll
-        for (int i = 0; i < N; i++)
-          total[i] += part[i];
-      }
-      *first = total;
+      for (int i = 0; i < N; i++)
+        total[i] += part[i];
     }
-    __syncthreads();
+    return total;
+  }
+
+  __device__ void store_plain(const Output<T> &output, int64_t first_row, int64_t first_column) const {
+    const int row = threadIdx.x / PER_ROW;
+    const int64_t column = first_column + own_column();
+    const int rows = column < output.n ? static_cast<int>(min(output.m - first_row, int64_t{BM})) : 0;
+    T *to = output.c + (first_row + row) * output.ld + column;
+#pragma unroll 4
+    for (int down = 0; down < BM; down += ROWS_PER_PASS, to += ROWS_PER_PASS * output.ld) {
+      Vector<Sum, N> values = sum_of_slices(row + down);
+#pragma unroll
+      for (int i = 0; i < N; i++)
+        values[i] *= output.alpha;
+      if (row + down < rows)
+        *reinterpret_cast<Vector<Sum, N> *>(to) = values;
+    }
   }
 
   Sum *shared;
-  StageCopier<LayoutA, THREADS> copier_a;
-  StageCopier<LayoutB, THREADS> copier_b;
+  StageCopier<T, BM, BK, THREADS, COPY_A> copier_a;
+  StageCopier<T, BN, BK, THREADS, COPY_B> copier_b;
   FragmentsA from_a;
   FragmentsB from_b;
   Sum sums[TM][TN] = {};

@@ -1,0 +1,84 @@
+#include "common/async_pipeline_cost.h"
+
+#include "common/finish.h"
+#include "rates.h"
+
+#include <limits.h>
+#include <math.h>
+
+#define LAUNCH_US 1.0
+#define BLOCK_START_CLOCKS 2500.0 /* filling the pipeline, and draining it */
+#define STAGE_LATENCY_CLOCKS 350.0
+#define OUTPUT_BYTES_PER_CLOCK 20.0
+#define SHARED_RESERVED_PER_BLOCK 1024
+#define MOST_WAVES_OF_PARTS 4
+
+static double at_least(double value, double floor) { return value > floor ? value : floor; }
+static double at_most(double value, double ceiling) { return value < ceiling ? value : ceiling; }
+static int64_t pieces(int64_t count, int64_t step) { return (count + step - 1) / step; }
+
+static gemmlab_unit unit_of(gemmlab_type type) {
+  return type == GEMMLAB_F64 ? GEMMLAB_UNIT_F64 : type == GEMMLAB_I32 ? GEMMLAB_UNIT_I32 : GEMMLAB_UNIT_F32;
+}
+
+/* As the launcher decides, for aligned pointers. */
+static int operands_by_vectors(const gemmlab_problem *problem) {
+  if (problem->trans_b || problem->n % 4 != 0 || problem->ldb % 4 != 0)
+    return 0;
+  return problem->trans_a && problem->m % 4 == 0 && problem->lda % 4 == 0 ? 2 : 1;
+}
+
+static int64_t blocks_per_sm(const gemmlab_card *card, const gemmlab_fma_block *block) {
+  const size_t by_shared = card->shared_per_sm / (block->shared_bytes + SHARED_RESERVED_PER_BLOCK);
+  return (int64_t)at_least(at_most((double)by_shared, block->most_per_sm), 1);
+}
+
+/* For `count` blocks that run side by side on one SM. */
+static double wave_clocks(const gemmlab_problem *problem, const gemmlab_card *card,
+                          const gemmlab_fma_block *block, int64_t stages, int64_t count) {
+  const double sums = (double)count * block->bm * block->bn, warps = (double)count * block->threads / 32;
+  /* Each of the four schedulers needs a second warp to run while the first waits. */
+  const double busy = at_most(warps / 4, 1) * (warps < 8 ? 0.88 : 1);
+  const double efficiency = busy * (block->efficiency + block->vector_gain * operands_by_vectors(problem));
+  const double stage = sums * block->bk / gemmlab_sm_rate(card, unit_of(problem->type)) / efficiency;
+  const double output = sums * (problem->type == GEMMLAB_F64 ? 8 : 4) / OUTPUT_BYTES_PER_CLOCK;
+  return BLOCK_START_CLOCKS + (double)stages * at_least(stage, STAGE_LATENCY_CLOCKS) + output;
+}
+
+static double memory_us(const gemmlab_problem *problem, const gemmlab_card *card) {
+  const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
+  const double elements = m * k + k * n + m * n * (problem->beta != 0 ? 2 : 1);
+  return gemmlab_streaming_us(card, elements * (double)gemmlab_type_size(problem->type));
+}
+
+static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_card *card,
+                                  const gemmlab_fma_block *block, int64_t tiles, int64_t wanted) {
+  const int64_t stages = pieces(pieces(problem->k, block->bk), wanted), depth = stages * block->bk;
+  const int parts = (int)pieces(problem->k, depth);
+  if (stages > INT_MAX)
+    return (gemmlab_fma_split){.estimate_us = INFINITY};
+  const int64_t on_busiest_sm = pieces(tiles * parts, card->sm_count), at_once = blocks_per_sm(card, block);
+  const int64_t full_waves = on_busiest_sm / at_once, rest = on_busiest_sm % at_once;
+  const double clocks = (double)full_waves * wave_clocks(problem, card, block, stages, at_once) +
+                        (rest > 0 ? wave_clocks(problem, card, block, stages, rest) : 0);
+  const double product_us = at_least(gemmlab_clocks_to_us(card, clocks), memory_us(problem, card));
+  return (gemmlab_fma_split){parts, depth, LAUNCH_US + product_us + gemmlab_finish_us(problem, card, parts)};
+}
+
+gemmlab_fma_split gemmlab_split_fma(const gemmlab_problem *problem, const gemmlab_card *card,
+                                    const gemmlab_fma_block *block, bool in_parts) {
+  const int64_t tiles = pieces(problem->m, block->bm) * pieces(problem->n, block->bn);
+  gemmlab_fma_split best = {.estimate_us = INFINITY};
+  if (block->shared_bytes > card->shared_per_block || tiles > INT_MAX)
+    return best;
+  if (!in_parts)
+    return split_in(problem, card, block, tiles, 1);
+  /* Only the most parts that give each SM some whole number of blocks are worth a look. */
+  for (int64_t per_sm = 1; per_sm <= MOST_WAVES_OF_PARTS * blocks_per_sm(card, block); per_sm++) {
+    const int64_t wanted = per_sm * card->sm_count / tiles;
+    const gemmlab_fma_split split = split_in(problem, card, block, tiles, wanted > 2 ? wanted : 2);
+    if (split.parts > 1 && split.estimate_us < best.estimate_us)
+      best = split;
+  }
+  return best;
+}

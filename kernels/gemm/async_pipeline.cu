@@ -1,0 +1,122 @@
+// warp_tiled loads a tile, waits for it, and only then multiplies, so the multiply-add units idle for a trip
+// to memory in every round. Here copies go straight into shared memory, several stages ahead of the
+// arithmetic, and the reads from there run one step of K ahead. The loop is common/fma_tile.cuh; this file
+// gives it a tile for each size of C, and splits K where C alone cannot fill the card.
+#include "common/async_pipeline_cost.h"
+#include "common/fma_tile.cuh"
+#include "common/tile_grid.cuh"
+#include "ptx/grid_dependency.cuh"
+
+#include <array>
+#include <cmath>
+
+namespace {
+
+template <class T, FmaShape SHAPE, int BLOCKS_PER_SM, Copy COPY_A, Copy COPY_B>
+__global__ __launch_bounds__(SHAPE.threads(), BLOCKS_PER_SM) void async_pipeline(Operand<T> a, Operand<T> b,
+                                                                                 Output<T> output,
+                                                                                 int64_t part_depth) {
+  const Corner corner = tile_corner<SHAPE.bm, SHAPE.bn>(output.n);
+  const int64_t first_k = blockIdx.z * part_depth;
+  FmaPipeline<T, SHAPE, COPY_A, COPY_B> pipeline(a, b, corner.row, corner.column, first_k,
+                                                 dynamic_shared<SumOf<T>>());
+  ptx::wait_for_previous_kernel();
+  pipeline.multiply(min(part_depth, a.depth - first_k));
+  ptx::launch_dependents();
+  pipeline.store(output, corner.row, corner.column);
+}
+
+template <class T> struct Tile {
+  gemmlab_fma_block block;
+  // By how many operands are copied as vectors: none, B, or both.
+  void (*kernels[3])(Operand<T>, Operand<T>, Output<T>, int64_t);
+};
+
+// A `vector_gain` needs two more kernels, which only f32 is worth.
+template <class T, FmaShape SHAPE, int BLOCKS_PER_SM>
+constexpr Tile<T> tile(double efficiency, double vector_gain = 0) {
+  constexpr Copy FAST = std::is_same_v<T, float> ? Copy::VECTORS : Copy::ELEMENTS;
+  return {{SHAPE.bm, SHAPE.bn, SHAPE.bk, SHAPE.threads(), BLOCKS_PER_SM, SHAPE.shared_bytes(sizeof(SumOf<T>)),
+           efficiency, vector_gain},
+          {async_pipeline<T, SHAPE, BLOCKS_PER_SM, Copy::ELEMENTS, Copy::ELEMENTS>,
+           async_pipeline<T, SHAPE, BLOCKS_PER_SM, Copy::ELEMENTS, FAST>,
+           async_pipeline<T, SHAPE, BLOCKS_PER_SM, FAST, FAST>}};
+}
+
+constexpr int MOST_TILES = 4;
+
+template <class T> constexpr auto tiles() {
+  //                                    bm   bn  bk  tm tn stages slices
+  if constexpr (std::is_same_v<T, float>)
+    return std::array{tile<T, FmaShape{128, 128, 16, 16, 8, 3, 1}, 2>(0.77, 0.025),
+                      tile<T, FmaShape{64, 128, 32, 16, 8, 3, 4}, 1>(0.74, 0.03),
+                      tile<T, FmaShape{32, 64, 32, 8, 8, 4, 4}, 3>(0.6, 0.06),
+                      tile<T, FmaShape{32, 32, 32, 4, 8, 4, 4}, 4>(0.45, 0.05)};
+  else if constexpr (std::is_same_v<T, uint32_t>)
+    return std::array{tile<T, FmaShape{64, 64, 16, 8, 8, 3, 2}, 3>(0.85)};
+  else
+    return std::array{tile<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>(0.45)};
+}
+
+// Variant 2t is tile t with K whole, and 2t + 1 the same with K in parts.
+template <class T> const Tile<T> *tile_of(int variant) {
+  static constexpr auto TILES = tiles<T>();
+  static_assert(TILES.size() <= MOST_TILES);
+  return variant / 2 < static_cast<int>(TILES.size()) ? &TILES[variant / 2] : nullptr;
+}
+
+gemmlab_fma_split split_of(const gemmlab_problem &problem, const gemmlab_card &card, int variant) {
+  return with_element(problem.type, [&](auto element) {
+    const auto *tile = tile_of<decltype(element)>(variant);
+    return tile ? gemmlab_split_fma(&problem, &card, &tile->block, variant % 2)
+                : gemmlab_fma_split{.estimate_us = INFINITY};
+  });
+}
+
+double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
+  return split_of(*problem, *card, variant).estimate_us;
+}
+
+gemmlab_status plan(gemmlab_job *job) {
+  job->workspace_bytes =
+      gemmlab_partial_bytes(&job->problem, split_of(job->problem, job->card, job->variant).parts);
+  return GEMMLAB_OK;
+}
+
+template <class T>
+gemmlab_status multiply(const gemmlab_job &job, const gemmlab_operands &operands,
+                        const gemmlab_fma_split &split, cudaStream_t stream) {
+  const Tile<T> &tile = *tile_of<T>(job.variant);
+  const Operand<T> a = operand_a<T>(job.problem, operands), b = operand_b<T>(job.problem, operands);
+  const int by_vectors = allows_vectors(b) ? 1 + allows_vectors(a) : 0;
+  const Launch shape = {.grid = dim3(tile_count(job.problem, tile.block.bm, tile.block.bn), 1, split.parts),
+                        .block = static_cast<unsigned>(tile.block.threads),
+                        .shared_bytes = tile.block.shared_bytes,
+                        .dependent = true};
+  return launch(tile.kernels[by_vectors], shape, job.card, stream, a, b,
+                output_of<T>(job, operands, split.parts), split.depth);
+}
+
+gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+  const gemmlab_fma_split split = split_of(job->problem, job->card, job->variant);
+  GEMMLAB_TRY(with_element(job->problem.type, [&](auto element) {
+    return multiply<decltype(element)>(*job, *operands, split, stream);
+  }));
+  return gemmlab_finish(job, operands, split.parts, stream);
+}
+
+} // namespace
+
+extern "C" const gemmlab_strategy gemmlab_strategy_async_pipeline = {
+    .version = GEMMLAB_STRATEGY_VERSION,
+    .name = "async_pipeline",
+    .idea = "asynchronous copies run several stages ahead of the arithmetic",
+    .arithmetic = "fma",
+    .types = GEMMLAB_ALL_TYPES,
+    .flags = GEMMLAB_FUSES_EPILOGUE,
+    .rung = 230,
+    .variants = 2 * MOST_TILES,
+    .estimate = estimate,
+    .plan = plan,
+    .run = run,
+};
