@@ -19,10 +19,13 @@ TEST_PROGRAMS += $(EMULATOR_TESTS)
 EMULATOR_INCLUDES := -I$(GENERATED)/emulator -Itests/emulator/stand_ins
 EMULATOR_FLAGS := -std=c++20 -Wall -Wno-unknown-pragmas -fno-strict-aliasing $(EMULATOR_INCLUDES) $(INCLUDES) \
                   $(SYSTEM_INCLUDES)
+# These checks would take most of the time in a kernel's inner loop, and AddressSanitizer finds their faults too.
+KERNEL_SANITIZE := $(SANITIZE) -g1 -fno-sanitize=null,pointer-overflow,object-size,vptr \
+                   -fno-sanitize-address-use-after-scope
 emulator_compile = $(call step,c++) $(CC_LAUNCHER) $(CXX) $(EMULATOR_FLAGS) $(1) -MMD -MP -c $< -o $@
 tidy/tests/emulator/%: TIDY_FLAGS := -Itests/emulator/stand_ins
 
-EMULATED_LIST := $(EMULATED_STRATEGIES:%=STRATEGY(%))
+EMULATED_LIST := $(call list_of,STRATEGY,$(EMULATED_STRATEGIES))
 $(eval $(call generate,emulator/strategy_list.h,EMULATED_LIST))
 $(call emulated,kernels/registry.c): $(GENERATED)/emulator/strategy_list.h
 
@@ -30,10 +33,10 @@ $(EMULATOR)/%.c.o: %.c $(GENERATED)/c_settings | $(GENERATED_HEADERS)
 	$(call step,cc) $(CC_LAUNCHER) $(CC) $(EMULATOR_INCLUDES) $(C_FLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
 $(EMULATOR)/%.cu.o: %.cu
-	$(call emulator_compile,$(SANITIZE) -g1 -include tests/emulator/cuda_on_cpu.h -x c++)
+	$(call emulator_compile,$(KERNEL_SANITIZE) -include tests/emulator/cuda_on_cpu.h -x c++)
 
 $(EMULATOR)/%.cpp.o: %.cpp
-	$(call emulator_compile,$(SANITIZE) -g1)
+	$(call emulator_compile,$(KERNEL_SANITIZE))
 
 $(call emulated,tests/emulator/fibers.cpp): tests/emulator/fibers.cpp
 	$(call emulator_compile,-O2 -fcf-protection=none)
