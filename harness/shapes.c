@@ -1,7 +1,6 @@
 #include "harness/shapes.h"
 
 #include "harness/complain.h"
-#include "harness/csv_reader.h"
 #include "harness/numbers.h"
 #include "harness/text.h"
 
@@ -165,10 +164,6 @@ bool shapes_add_sizes(shape_list *list, const char *text) {
 
 /* ---- From a file ---- */
 
-typedef struct shape_columns {
-  int m, n, k, name, trans_a, trans_b, trans, calls;
-} shape_columns;
-
 static bool read_transposed(const csv_table *table, size_t row, int column, bool *transposed) {
   static const char *const answers[][2] = {{"N", "T"},    {"N", "C"}, {"false", "true"},
                                            {"no", "yes"}, {"0", "1"}, {"0.0", "1.0"}};
@@ -182,18 +177,14 @@ static bool read_transposed(const csv_table *table, size_t row, int column, bool
   return !*text || csv_reject(table, row, column, "expected N or T (or false or true, no or yes, 0 or 1)");
 }
 
-static bool read_shape(const csv_table *table, size_t row, const shape_columns *columns, shape *shape) {
+bool shape_from_row(const csv_table *table, size_t row, shape *shape) {
   *shape = (struct shape){.calls = 1};
-  const char *trans = csv_text(table, row, columns->trans);
-  if (*trans && !read_trans(trans, shape))
-    return csv_reject(table, row, columns->trans, "expected NN, NT, TN or TT");
-  return csv_integer(table, row, columns->m, 1, SHAPE_MAX_SIDE, &shape->m) &&
-         csv_integer(table, row, columns->n, 1, SHAPE_MAX_SIDE, &shape->n) &&
-         csv_integer(table, row, columns->k, 1, SHAPE_MAX_SIDE, &shape->k) &&
-         read_transposed(table, row, columns->trans_a, &shape->trans_a) &&
-         read_transposed(table, row, columns->trans_b, &shape->trans_b) &&
-         (!*csv_text(table, row, columns->calls) ||
-          csv_integer(table, row, columns->calls, 1, SHAPE_MAX_CALLS, &shape->calls));
+  const int trans = csv_column(table, "trans");
+  if (*csv_text(table, row, trans) && !read_trans(csv_text(table, row, trans), shape))
+    return csv_reject(table, row, trans, "expected NN, NT, TN or TT");
+  return csv_integer(table, row, csv_column(table, "m"), 1, SHAPE_MAX_SIDE, &shape->m) &&
+         csv_integer(table, row, csv_column(table, "n"), 1, SHAPE_MAX_SIDE, &shape->n) &&
+         csv_integer(table, row, csv_column(table, "k"), 1, SHAPE_MAX_SIDE, &shape->k);
 }
 
 /* A column-major matrix is its row-major transpose, and (A B)' = B' A'. */
@@ -207,21 +198,15 @@ static shape from_column_major(shape blas) {
 }
 
 static bool append_rows(shape_list *list, const csv_table *table, bool column_major) {
-  const shape_columns columns = {
-      .m = csv_column(table, "m"),
-      .n = csv_column(table, "n"),
-      .k = csv_column(table, "k"),
-      .name = csv_column(table, "name"),
-      .trans_a = csv_column(table, "transA"),
-      .trans_b = csv_column(table, "transB"),
-      .trans = csv_column(table, "trans"),
-      .calls = csv_column(table, "calls"),
-  };
+  const int trans_a = csv_column(table, "transA"), trans_b = csv_column(table, "transB");
+  const int calls = csv_column(table, "calls"), names = csv_column(table, "name");
   for (size_t row = 0; row < csv_row_count(table); row++) {
     shape shape;
-    if (!read_shape(table, row, &columns, &shape))
+    if (!shape_from_row(table, row, &shape) || !read_transposed(table, row, trans_a, &shape.trans_a) ||
+        !read_transposed(table, row, trans_b, &shape.trans_b) ||
+        (*csv_text(table, row, calls) && !csv_integer(table, row, calls, 1, SHAPE_MAX_CALLS, &shape.calls)))
       return false;
-    const char *name = csv_text(table, row, columns.name);
+    const char *name = csv_text(table, row, names);
     shape.name = *name ? must_have(strdup(name)) : NULL;
     append(list, column_major ? from_column_major(shape) : shape);
   }

@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include "harness/csv_reader.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -32,6 +34,9 @@ bool shapes_add_sizes(shape_list *list, const char *text);
 /* A CSV file with m, n, k and, if it likes, name, transA, transB (or trans) and calls. With `column_major`
  * its rows are BLAS calls, and become the row-major products that touch the same memory. */
 bool shapes_add_file(shape_list *list, const char *path, bool column_major);
+
+/* The m, n, k and trans of one row of a table. */
+bool shape_from_row(const csv_table *table, size_t row, shape *shape);
 
 /* Keeps shard I of N, given as "I/N" with I from 1 to N: every Nth shape. It may leave none. */
 bool shapes_keep_shard(shape_list *list, const char *shard);

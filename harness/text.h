@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 typedef enum text_format {
+  TEXT_PLAIN,    /* for a terminal */
   TEXT_CSV,      /* one cell */
   TEXT_JSON,     /* a string, with its quotes */
   TEXT_XML,      /* content, or an attribute's value */
