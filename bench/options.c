@@ -30,7 +30,7 @@ void require(bool parsed) {
     exit(EXIT_USAGE);
 }
 
-static void add_word(word_list *list, const char *word) {
+void add_word(word_list *list, const char *word) {
   list->items = (char **)with_room((void *)list->items, list->count, sizeof *list->items);
   list->items[list->count++] = must_have(strdup(word));
 }

@@ -57,6 +57,9 @@ __attribute__((format(printf, 1, 2))) _Noreturn void usage_error(const char *for
 /* Exits with EXIT_USAGE unless a parser, which has complained already, succeeded. */
 void require(bool parsed);
 
+/* Appends a copy of `word`. */
+void add_word(word_list *list, const char *word);
+
 /* Appends the trimmed words between the `separators` in `text`. */
 void add_words(word_list *list, const char *text, const char *separators);
 

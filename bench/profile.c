@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 /* From cuda_profiler_api.h, which comes in a package that some toolkits lack. */
-cudaError_t cudaProfilerStart(void); // NOLINT(readability-identifier-naming)
-cudaError_t cudaProfilerStop(void);  // NOLINT(readability-identifier-naming)
+cudaError_t cudaProfilerStart(void);
+cudaError_t cudaProfilerStop(void);
 
 static gemmlab_status call_once(checker *checks, const check_subject *subject, bool on_host) {
   GEMMLAB_TRY(checker_stage(checks, subject));

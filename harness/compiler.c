@@ -17,7 +17,6 @@
 #include <unistd.h>
 
 /* The C++ runtime's; its header is not C. */
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
 enum { SOURCE, LIBRARY, LOG, USER_FOLDER, HEADER_FOLDER, ENTRY_COUNT };

@@ -116,7 +116,7 @@ static const char *try_graph(runner *runner, gemmlab_call call) {
   if (status == GEMMLAB_OK)
     timer_replay(&runner->timer, false);
   runner->terms->capturing = cudaDeviceSynchronize() != cudaSuccess;
-  return status == GEMMLAB_OK ? NULL : "allocates memory or works on a stream of its own";
+  return status == GEMMLAB_OK ? NULL : "allocates, copies from the host or uses another stream";
 }
 
 static void start_timer(runner *runner) {

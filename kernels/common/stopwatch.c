@@ -1,15 +1,40 @@
 #include "common/stopwatch.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { QUICK_MOST_CALLS = 24, QUICK_SAMPLES = 3 };
 #define QUICK_SAMPLE_US 150.0
+
+/* A graph keeps the address, not the bytes, and ordinary host memory may be a stack that is gone by then. */
+static bool copies_from_pageable(cudaGraphNode_t node) {
+  enum cudaGraphNodeType type;
+  struct cudaMemcpy3DParms copy;
+  struct cudaPointerAttributes source;
+  return cudaGraphNodeGetType(node, &type) == cudaSuccess && type == cudaGraphNodeTypeMemcpy &&
+         cudaGraphMemcpyNodeGetParams(node, &copy) == cudaSuccess &&
+         cudaPointerGetAttributes(&source, copy.srcPtr.ptr) == cudaSuccess &&
+         source.type == cudaMemoryTypeUnregistered;
+}
+
+static gemmlab_status check_nodes(cudaGraph_t captured, size_t count) {
+  cudaGraphNode_t *nodes = (cudaGraphNode_t *)calloc(count, sizeof(cudaGraphNode_t));
+  if (!nodes)
+    return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory to list a graph's nodes");
+  gemmlab_status status = gemmlab_cuda_status(cudaGraphGetNodes(captured, nodes, &count), "listing a graph");
+  for (size_t i = 0; i < count && status == GEMMLAB_OK; i++)
+    if (copies_from_pageable(nodes[i]))
+      status = gemmlab_fail(GEMMLAB_UNSUPPORTED, "a call copies from pageable host memory");
+  free((void *)nodes);
+  return status;
+}
 
 static gemmlab_status instantiate(cudaGraph_t captured, int calls, cudaGraphExec_t *graph) {
   size_t nodes = 0;
   GEMMLAB_TRY_CUDA(cudaGraphGetNodes(captured, NULL, &nodes));
   if (nodes < (size_t)calls)
     return gemmlab_fail(GEMMLAB_UNSUPPORTED, "%d calls put %zu operations on the stream", calls, nodes);
+  GEMMLAB_TRY(check_nodes(captured, nodes));
   return gemmlab_cuda_status(cudaGraphInstantiateWithFlags(graph, captured, 0), "instantiating a graph");
 }
 

@@ -13,7 +13,8 @@ typedef struct gemmlab_call {
   const void *context;
 } gemmlab_call;
 
-/* Captures `calls` calls. Fails if a call synchronises, allocates or leaves nothing on `stream`. */
+/* Captures `calls` calls. Fails if a call synchronises, allocates, copies from pageable memory or leaves
+ * nothing on `stream`. */
 gemmlab_status gemmlab_capture(gemmlab_call call, int calls, cudaStream_t stream, cudaGraphExec_t *graph);
 
 /* Waits for `stop`. */
