@@ -1,0 +1,157 @@
+#include "bench/report/clean.h"
+
+#include "bench/report/rows.h"
+#include "harness/csv_writer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ROW_TEXTS "name,choice,arithmetic,note,device,driver,cuda,cublas,commit,environment,throttled"
+#define ROW_NUMBERS "error,intensity,peak_gflops,peak_gbps"
+#define EPOCH_NUMBERS "loss,train_accuracy,test_accuracy,train_s,eval_s"
+
+typedef struct report_data {
+  const saved_results *saved;
+  report_rows rows;
+  report_means means;
+} report_data;
+
+static void put_source(csv_writer *csv, const saved_file *file, const char *name) {
+  csv_put_integer(csv, "run", (int64_t)file->run);
+  csv_put_text(csv, "file", name);
+}
+
+static bool copy_number(csv_writer *csv, const char *to, const saved_file *file, size_t row,
+                        const char *from) {
+  double value;
+  if (!saved_number(file, row, from, &value))
+    return false;
+  csv_put_real(csv, to, value);
+  return true;
+}
+
+static bool copy_cells(csv_writer *csv, const saved_file *file, size_t row, const char *columns,
+                       bool numbers) {
+  char names[128];
+  snprintf(names, sizeof names, "%s", columns);
+  for (char *rest = names; rest;) {
+    const char *name = strsep(&rest, ",");
+    if (!numbers)
+      csv_put_text(csv, name, saved_text(file, row, name));
+    else if (!copy_number(csv, name, file, row, name))
+      return false;
+  }
+  return true;
+}
+
+static exit_status write_sources(csv_writer *csv, const report_data *data) {
+  const saved_results *saved = data->saved;
+  for (const saved_file *file = saved->files; file < saved->files + saved->file_count; file++) {
+    put_source(csv, file, file->name);
+    csv_put_text(csv, "label", saved->runs[file->run]);
+    if (!csv_end_row(csv))
+      return EXIT_ENVIRONMENT;
+  }
+  return EXIT_FINE;
+}
+
+static void put_keys(csv_writer *csv, const report_row *row, const char *file, const char *group) {
+  put_source(csv, row->file, file);
+  csv_put_text(csv, "kind", saved_kind_name(row->file->kind));
+  csv_put_text(csv, "group", group);
+  csv_put_text(csv, "cache", row->cache);
+  csv_put_text(csv, "kernel", row->kernel);
+}
+
+static bool put_row(csv_writer *csv, const report_row *row) {
+  const saved_file *file = row->file;
+  put_keys(csv, row, file->name, row->group);
+  csv_put_text(csv, "case", row->label);
+  csv_put_text(csv, "status", row->status);
+  csv_put_real(csv, "size", row->size);
+  csv_put_real(csv, "time_us", row->time_us);
+  csv_put_real(csv, "ratio", row->ratio);
+  csv_put_real(csv, "gain", row->gain);
+  csv_put_real(csv, "vs_first", row->vs_first);
+  csv_put_integer(csv, "square", row->square);
+  csv_put_integer(csv, "winner", row->winner);
+  csv_put_integer(csv, "repeated", row->repeated);
+  const bool is_reduction = file->kind == SAVED_REDUCE;
+  return copy_cells(csv, file, row->index, ROW_TEXTS, false) &&
+         copy_cells(csv, file, row->index, ROW_NUMBERS, true) &&
+         copy_number(csv, "rate", file, row->index, is_reduction ? "gbps" : "gflops") &&
+         copy_number(csv, "share", file, row->index, is_reduction ? "bandwidth_share" : "limit_share");
+}
+
+static exit_status write_rows(csv_writer *csv, const report_data *data) {
+  for (size_t i = 0; i < data->rows.count; i++) {
+    if (!put_row(csv, &data->rows.items[i]))
+      return EXIT_USAGE;
+    if (!csv_end_row(csv))
+      return EXIT_ENVIRONMENT;
+  }
+  return EXIT_FINE;
+}
+
+static exit_status write_epochs(csv_writer *csv, const report_data *data) {
+  const saved_results *saved = data->saved;
+  for (const saved_file *file = saved->files; file < saved->files + saved->file_count; file++)
+    for (size_t row = 0; file->kind == SAVED_TRAIN && row < csv_row_count(file->table); row++) {
+      int64_t epoch;
+      if (!csv_integer(file->table, row, csv_column(file->table, "epoch"), 0, INT32_MAX, &epoch) ||
+          !copy_cells(csv, file, row, EPOCH_NUMBERS, true))
+        return EXIT_USAGE;
+      put_source(csv, file, file->name);
+      csv_put_integer(csv, "epoch", epoch);
+      csv_put_text(csv, "device", saved_text(file, row, "device"));
+      if (!csv_end_row(csv))
+        return EXIT_ENVIRONMENT;
+    }
+  return EXIT_FINE;
+}
+
+static exit_status write_means(csv_writer *csv, const report_data *data) {
+  for (size_t i = 0; i < data->means.count; i++) {
+    const report_mean *mean = &data->means.items[i];
+    put_keys(csv, mean->like, mean->file, mean->group);
+    csv_put_real(csv, "ratio", mean->ratio);
+    csv_put_real(csv, "vs_first", mean->vs_first);
+    if (!csv_end_row(csv))
+      return EXIT_ENVIRONMENT;
+  }
+  return EXIT_FINE;
+}
+
+static const struct {
+  const char *name, *header;
+  exit_status (*write)(csv_writer *csv, const report_data *data);
+} FILES[] = {
+    {"sources", "run,file,label", write_sources},
+    {"rows",
+     "run,file,kind,group,cache,kernel,case,status,size,time_us,ratio,gain,vs_first,square,winner,repeated,"
+     "rate,share," ROW_NUMBERS "," ROW_TEXTS,
+     write_rows},
+    {"epochs", "run,file,epoch,device," EPOCH_NUMBERS, write_epochs},
+    {"means", "run,file,kind,group,cache,kernel,ratio,vs_first", write_means},
+};
+
+exit_status write_clean_files(const saved_results *saved, const char *folder) {
+  report_data data = {.saved = saved};
+  exit_status status = read_report_rows(saved, &data.rows) ? EXIT_FINE : EXIT_USAGE;
+  compare_report_rows(&data.rows);
+  data.means = means_of(&data.rows);
+  for (size_t i = 0; status == EXIT_FINE && i < sizeof FILES / sizeof *FILES; i++) {
+    char *path = formatted("%s/%s.csv", folder, FILES[i].name);
+    csv_writer *csv = csv_create(path, FILES[i].header);
+    status = csv ? FILES[i].write(csv, &data) : EXIT_ENVIRONMENT;
+    if (status != EXIT_FINE)
+      csv_abandon(csv);
+    else if (!csv_finish(csv))
+      status = EXIT_ENVIRONMENT;
+    free(path);
+  }
+  free(data.rows.items);
+  free(data.means.items);
+  return status;
+}

@@ -1,0 +1,133 @@
+/* Every figure that compares rows. Each is found within a set of rows that agree in some of their keys. */
+#include "bench/report/rows.h"
+
+#include "harness/complain.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SAME_RUN = 1, SAME_FILE = 2, SAME_GROUP = 4, SAME_LABEL = 8, SAME_KERNEL = 16 };
+
+typedef struct row_set {
+  report_row **rows; /* in the order of the files */
+  size_t count;
+  unsigned keys; /* besides the kind and the cache mode, which always agree */
+} row_set;
+
+static int by_keys(const report_row *a, const report_row *b, unsigned keys) {
+  int order = (int)a->file->kind - (int)b->file->kind;
+  if (!order && keys & SAME_RUN)
+    order = (int)a->file->run - (int)b->file->run;
+  if (!order && keys & SAME_FILE)
+    order = (int)(a->file - b->file);
+  if (!order && keys & SAME_GROUP)
+    order = strcmp(a->group, b->group);
+  if (!order && keys & SAME_LABEL)
+    order = strcmp(a->label, b->label);
+  if (!order && keys & SAME_KERNEL)
+    order = strcmp(a->kernel, b->kernel);
+  return order ? order : strcmp(a->cache, b->cache);
+}
+
+static int by_keys_then_place(const void *left, const void *right, void *keys) {
+  const report_row *a = *(report_row *const *)left, *b = *(report_row *const *)right;
+  const int order = by_keys(a, b, *(const unsigned *)keys);
+  return order ? order : (a > b) - (a < b);
+}
+
+static void for_each_set(const report_rows *rows, unsigned keys, void (*visit)(row_set set, void *context),
+                         void *context) {
+  report_row **sorted = must_have(calloc(rows->count + 1, sizeof *sorted));
+  for (size_t i = 0; i < rows->count; i++)
+    sorted[i] = &rows->items[i];
+  qsort_r((void *)sorted, rows->count, sizeof *sorted, by_keys_then_place, &keys);
+  for (size_t first = 0, end = 0; first < rows->count; first = end) {
+    while (end < rows->count && by_keys(sorted[first], sorted[end], keys) == 0)
+      end++;
+    visit((row_set){sorted + first, end - first, keys}, context);
+  }
+  free((void *)sorted);
+}
+
+static void mark_repeats(row_set set, void *unused) {
+  (void)unused;
+  for (size_t i = 1; i < set.count; i++)
+    set.rows[i]->repeated = true;
+}
+
+static void compare_with_first_run(row_set set, void *unused) {
+  (void)unused;
+  double first_us = NAN;
+  for (size_t i = 0; i < set.count; i++)
+    if (set.rows[i]->file->run == 0 && !set.rows[i]->repeated)
+      first_us = set.rows[i]->time_us;
+  for (size_t i = 0; i < set.count; i++)
+    set.rows[i]->vs_first = first_us / set.rows[i]->time_us;
+}
+
+static void mark_winner(row_set set, void *unused) {
+  (void)unused;
+  report_row *fastest = NULL;
+  for (size_t i = 0; i < set.count; i++)
+    if (!set.rows[i]->repeated && set.rows[i]->time_us < (fastest ? fastest->time_us : INFINITY))
+      fastest = set.rows[i];
+  if (fastest)
+    fastest->winner = true;
+}
+
+static void find_gains(row_set set, void *unused) {
+  (void)unused;
+  double fastest_us = NAN;
+  for (size_t i = 0; i < set.count; i++) {
+    set.rows[i]->gain = fastest_us / set.rows[i]->time_us;
+    fastest_us = fmin(fastest_us, set.rows[i]->time_us);
+  }
+}
+
+void compare_report_rows(report_rows *rows) {
+  const unsigned same_case = SAME_GROUP | SAME_LABEL;
+  for_each_set(rows, same_case | SAME_RUN | SAME_KERNEL, mark_repeats, NULL);
+  for_each_set(rows, same_case | SAME_KERNEL, compare_with_first_run, NULL);
+  for_each_set(rows, same_case | SAME_RUN, mark_winner, NULL);
+  for_each_set(rows, same_case | SAME_FILE, find_gains, NULL);
+}
+
+typedef struct log_sum {
+  double sum;
+  int count;
+} log_sum;
+
+static void add_ratio(log_sum *logs, double ratio) {
+  if (ratio > 0) {
+    logs->sum += log(ratio);
+    logs->count++;
+  }
+}
+
+static double geometric_mean(log_sum logs) { return logs.count ? exp(logs.sum / logs.count) : NAN; }
+
+static void add_mean(row_set set, void *context) {
+  log_sum ratios = {0}, against_first = {0};
+  for (size_t i = 0; i < set.count; i++)
+    if (set.keys & SAME_FILE || !set.rows[i]->repeated) {
+      add_ratio(&ratios, set.rows[i]->ratio);
+      add_ratio(&against_first, set.rows[i]->vs_first);
+    }
+  report_means *means = context;
+  const report_row *like = set.rows[0];
+  means->items = with_room(means->items, means->count, sizeof *means->items);
+  means->items[means->count++] = (report_mean){.like = like,
+                                               .file = set.keys & SAME_FILE ? like->file->name : "",
+                                               .group = set.keys & SAME_GROUP ? like->group : "",
+                                               .ratio = geometric_mean(ratios),
+                                               .vs_first = geometric_mean(against_first)};
+}
+
+report_means means_of(const report_rows *rows) {
+  static const unsigned SCOPES[] = {0, SAME_GROUP, SAME_FILE, SAME_FILE | SAME_GROUP};
+  report_means means = {0};
+  for (size_t i = 0; i < sizeof SCOPES / sizeof *SCOPES; i++)
+    for_each_set(rows, SAME_RUN | SAME_KERNEL | SCOPES[i], add_mean, &means);
+  return means;
+}

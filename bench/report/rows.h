@@ -1,0 +1,46 @@
+/* The rows of saved products, steps and reductions in one form, and the figures that compare them. */
+#pragma once
+
+#include "bench/report/saved.h"
+
+typedef struct report_row {
+  const saved_file *file;
+  size_t index; /* in the file */
+  const char *kernel, *cache, *status;
+  char group[96]; /* the type, the layers, or the operation and its type */
+  char label[72]; /* the shape, the batch or the length */
+  double size;
+  bool square;
+  double time_us, ratio; /* NAN unless the status is ok */
+
+  bool repeated; /* the run has this row already, so it counts only within its own file */
+  bool winner;
+  double gain;     /* over the fastest of the case's earlier rows in the file */
+  double vs_first; /* over the same row of the first run */
+} report_row;
+
+typedef struct report_rows {
+  report_row *items; /* the caller frees it */
+  size_t count;
+} report_rows;
+
+/* Complains on a bad cell. */
+bool read_report_rows(const saved_results *saved, report_rows *rows);
+
+/* Sets `repeated`, `winner`, `gain` and `vs_first`. */
+void compare_report_rows(report_rows *rows);
+
+/* One kernel's geometric means in one cache mode. */
+typedef struct report_mean {
+  const report_row *like;
+  const char *file, *group; /* "" for all of them */
+  double ratio, vs_first;
+} report_mean;
+
+typedef struct report_means {
+  report_mean *items; /* the caller frees it */
+  size_t count;
+} report_means;
+
+/* For each group and for all groups, in each file and in each whole run. */
+report_means means_of(const report_rows *rows);

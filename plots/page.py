@@ -1,0 +1,190 @@
+"""The report: one HTML page that holds its figures and runs no script."""
+
+from __future__ import annotations
+
+import base64
+import html
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import tables
+from labels import number, slug
+from results import Row, Run, devices, grouped, unique
+from styles import BASELINES, featured
+from table import Cell, ratio_cell
+
+STYLE_SHEET = Path(__file__).resolve().with_name("page.css")
+MOST_COLUMNS = 16
+
+
+@dataclass
+class Picture:
+    run: int | None  # None for one that compares runs
+    section: str
+    heading: str
+    svg: bytes
+
+    def as_html(self) -> str:
+        data = base64.b64encode(self.svg).decode()
+        return f'<img alt="{html.escape(self.heading)}" src="data:image/svg+xml;base64,{data}">'
+
+
+def note(text: str) -> str:
+    return f'<p class="note">{html.escape(text)}</p>'
+
+
+def folded(title: str, body: str, is_open: bool) -> str:
+    return (
+        f"<details{' open' * is_open}><summary>{html.escape(title)}</summary>\n{body}</details>"
+        if body
+        else ""
+    )
+
+
+def shown(pictures: list[Picture], section: str) -> str:
+    return "\n".join(picture.as_html() for picture in pictures if picture.section == section)
+
+
+def ratio_and_time(row: Row) -> Cell:
+    return ratio_cell(row.ratio, f"{number(row.time_us)} us") if row.ratio > 0 else tables.time_of(row)
+
+
+def type_table(run: Run, rows: list[Row]) -> str:
+    """Strategies down and sizes across; with many shapes, the other way round."""
+    if len(unique(row.case for row in rows)) > MOST_COLUMNS:
+        kernels = featured(row.kernel for row in rows)
+        rows = tables.by_size([row for row in rows if row.kernel in kernels])
+        table = tables.grid(rows, "shape", case_title, lambda row: row.kernel, ratio_and_time)
+        means = (tables.mean_of(run, tables.named(rows, kernel)) for kernel in table.header[1:])
+        table.rows.insert(0, [Cell(tables.MEAN), *means])
+    else:
+        table = tables.kernels_by_size(rows, ratio_and_time)
+        table.header.append("mean")
+        for line in table.rows:
+            line.append(tables.mean_of(run, tables.named(rows, line[0].text)))
+    has_ratios = any(row.ratio > 0 for row in rows)
+    table.caption = "Times as fast as cuBLAS, with geometric means." if has_ratios else "Microseconds a call."
+    return table.without_empty_columns().as_html()
+
+
+def case_title(row: Row) -> str:
+    return f"{row.case} ({row.name})" if row.name else row.case
+
+
+def rows_of(run: Run, kind: str) -> list[Row]:
+    return [row for row in run.rows if row.kind == kind and not row.repeated]
+
+
+def by_cache(rows: list[Row]) -> Iterator[tuple[str, list[Row], bool]]:
+    """Each cache mode that has a time, and whether it is the first."""
+    for index, (cache, own) in enumerate(grouped(rows, lambda row: row.cache).items()):
+        if any(row.status == "ok" for row in own):
+            yield f"{cache} cache", own, index == 0
+
+
+def winners_section(run: Run) -> str:
+    parts = [
+        folded(title, tables.winners(rows).as_html(), first)
+        for title, rows, first in by_cache(run.timed("gemm"))
+    ]
+    return "".join(parts) and note(
+        "The fastest strategy, its time, and its speed relative to cuBLAS."
+    ) + "".join(parts)
+
+
+def types_section(run: Run, pictures: list[Picture]) -> str:
+    parts: list[str] = []
+    for (group, cache), rows in grouped(rows_of(run, "gemm"), lambda row: (row.group, row.cache)).items():
+        if any(row.status == "ok" for row in rows):
+            body = shown(pictures, f"{group} {cache}") + type_table(run, rows)
+            parts.append(folded(f"{group}, {cache} cache", body, not parts))
+    return "\n".join(parts)
+
+
+def step_section(run: Run) -> str:
+    parts = []
+    for title, rows, first in by_cache(rows_of(run, "step")):
+        kernels = unique(
+            row.kernel for row in rows if row.status != "skipped" and row.kernel not in BASELINES
+        )
+        table = tables.beside_baseline(run, rows, kernels, "", "cuBLAS")
+        parts.append(folded(title, table.as_html(), first))
+    return "\n".join(parts)
+
+
+def run_sections(run: Run, pictures: list[Picture]) -> dict[str, str]:
+    failed = [row for row in run.rows if row.status not in ("ok", "skipped")]
+    reductions = (
+        folded(title, tables.reductions(run, rows, "").as_html(), first)
+        for title, rows, first in by_cache(rows_of(run, "reduce"))
+    )
+    epochs = (
+        folded(file, tables.training(own).as_html(), False)
+        for file, own in grouped(run.epochs, lambda epoch: epoch.file).items()
+    )
+    return {
+        "Failed rows": tables.not_ok(failed).as_html(),
+        "Winners": winners_section(run),
+        "Against cuBLAS": shown(pictures, "heat map"),
+        "Each type": types_section(run, pictures),
+        "Roofline": shown(pictures, "roofline"),
+        "Error against speed": shown(pictures, "error"),
+        "Training step": shown(pictures, "step") + step_section(run),
+        "Learning curve": shown(pictures, "train") + "".join(epochs),
+        "Reductions": shown(pictures, "reduce") + "".join(reductions),
+        "Skipped rows": tables.not_ok([row for row in run.rows if row.status == "skipped"]).as_html(),
+    }
+
+
+def comparison_sections(runs: list[Run], pictures: list[Picture]) -> dict[str, str]:
+    first, *others = runs
+    products = "".join(tables.against_first_run(run, first).as_html() for run in others)
+    for index, section in enumerate(unique(picture.section for picture in pictures)):
+        products += folded(f"{section} cache", shown(pictures, section), index == 0)
+    sections = {"Products": products}
+    for title, kind in (("Training step", "step"), ("Reductions", "reduce")):
+        sections[title] = "".join(
+            tables.cases_against_first_run(run, first, kind).as_html() for run in others
+        )
+    return sections
+
+
+def chapter(index: int, title: str, sections: dict[str, str]) -> str:
+    present = {name: body for name, body in sections.items() if body}
+    links = " ".join(f'<a href="#{slug(name)}_{index}">{name}</a>' for name in present)
+    bodies = "\n".join(f'<h3 id="{slug(name)}_{index}">{name}</h3>\n{body}' for name, body in present.items())
+    return (
+        f"<h2>{html.escape(title)}</h2>\n<nav>{links}</nav>\n{bodies or note('There are no rows to show.')}"
+    )
+
+
+def page(runs: list[Run], pictures: list[Picture], remarks: list[str]) -> str:
+    by_run = grouped(pictures, lambda picture: picture.run)
+    chapters = [
+        (f"{run.label}: {devices([*run.rows, *run.epochs])}", run_sections(run, by_run.get(index, [])))
+        for index, run in enumerate(runs)
+    ]
+    if len(runs) > 1:
+        chapters.insert(
+            0, (f"Compared with {runs[0].label}", comparison_sections(runs, by_run.get(None, [])))
+        )
+    body = "\n".join(chapter(index, *titled) for index, titled in enumerate(chapters))
+    return f"""<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>gemmlab: {html.escape(", ".join(run.label for run in runs))}</title>
+<style>
+{STYLE_SHEET.read_text(encoding="utf-8")}</style>
+</head>
+<body>
+<h1>gemmlab results</h1>
+{tables.sources(runs).as_html()}
+{note("Times are medians, of results that passed their checks. A ratio above 1 is faster than the baseline.")}
+{"".join(map(note, remarks))}
+{body}
+</body>
+</html>
+"""
