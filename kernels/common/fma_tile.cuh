@@ -25,14 +25,17 @@ template <class T, FmaShape SHAPE, Copy COPY_A, Copy COPY_B> class FmaPipeline {
   using Sum = SumOf<T>;
   static constexpr int BM = SHAPE.bm, BN = SHAPE.bn, BK = SHAPE.bk, TM = SHAPE.tm, TN = SHAPE.tn;
   static constexpr int STAGES = SHAPE.stages, SLICES = SHAPE.slices, THREADS = SHAPE.threads();
-  static constexpr int N = PER_VECTOR<Sum>, PITCH = PADDED<Sum, BN>, STEPS = BK / SLICES;
-  static constexpr int SIZE_A = BK * PADDED<Sum, BM>, STAGE_BYTES = (SIZE_A + BK * PITCH) * sizeof(Sum);
+  static constexpr int N = PER_VECTOR<Sum>, STEPS = BK / SLICES;
+  static constexpr int SIZE_A = BK * PADDED<Sum, BM>,
+                       STAGE_BYTES = (SIZE_A + BK * PADDED<Sum, BN>)*sizeof(Sum);
   static constexpr int LANES_M = (TN > TM && BM >= 8 * TM) || BN < 8 * TN ? 8 : 4, LANES_N = 32 / LANES_M;
   using FragmentsA = Fragments<Sum, BM, TM, LANES_M>;
   using FragmentsB = Fragments<Sum, BN, TN, LANES_N>;
   static_assert(STEPS % 2 == 0 && STAGES >= 2);
 
 public:
+  static constexpr int PITCH = PADDED<Sum, BN>;
+
   __device__ FmaPipeline(const Operand<T> &a, const Operand<T> &b, int64_t first_row, int64_t first_column,
                          int64_t first_k, Sum *shared)
       : shared(shared), copier_a(a, first_row, first_k, shared),
@@ -72,30 +75,18 @@ public:
 
   // The sums leave through shared memory, which adds the slices and lets a warp write whole rows.
   __device__ void store(const Output<T> &output, int64_t first_row, int64_t first_column) const {
-    ptx::cp_async_wait<0>();
-    __syncthreads();
-    // Adding zero moves a sum to another register. Were the sums themselves stored as vectors, each would be
-    // tied to the register bank of its factor from B, and the two would collide in the main loop.
-#pragma unroll
-    for (int i = 0; i < TM; i++)
-#pragma unroll
-      for (int j = 0; j < TN; j += N) {
-        Vector<Sum, N> moved;
-#pragma unroll
-        for (int at = 0; at < N; at++)
-          moved[at] = sums[i][j + at] + Sum{0};
-        vector_at(slice() * BM + from_a.line(i), from_b.line(j)) = moved;
-      }
-    __syncthreads();
+    put_slices();
     if constexpr (sizeof(T) == sizeof(Sum))
       if (output.is_plain() && output.rows_aligned && output.n % N == 0)
         return store_plain(output, first_row, first_column);
-    if constexpr (SLICES > 1) {
-      for (int row = threadIdx.x / PER_ROW; row < BM; row += ROWS_PER_PASS)
-        vector_at(row, own_column()) = sum_of_slices(row);
-      __syncthreads();
-    }
+    add_slices();
     output.template store_tile<BM, BN, PITCH, THREADS>(shared, first_row, first_column, threadIdx.x);
+  }
+
+  // In place of `store`: leaves the sums at shared[row * PITCH + column], and ends with a barrier.
+  __device__ void collect() const {
+    put_slices();
+    add_slices();
   }
 
 private:
@@ -144,6 +135,24 @@ private:
     return *reinterpret_cast<Vector<Sum, N> *>(shared + row * PITCH + column);
   }
 
+  __device__ void put_slices() const {
+    ptx::cp_async_wait<0>();
+    __syncthreads();
+    // Adding zero moves a sum to another register. Were the sums themselves stored as vectors, each would be
+    // tied to the register bank of its factor from B, and the two would collide in the main loop.
+#pragma unroll
+    for (int i = 0; i < TM; i++)
+#pragma unroll
+      for (int j = 0; j < TN; j += N) {
+        Vector<Sum, N> moved;
+#pragma unroll
+        for (int at = 0; at < N; at++)
+          moved[at] = sums[i][j + at] + Sum{0};
+        vector_at(slice() * BM + from_a.line(i), from_b.line(j)) = moved;
+      }
+    __syncthreads();
+  }
+
   __device__ Vector<Sum, N> sum_of_slices(int row) const {
     Vector<Sum, N> total = vector_at(row, own_column());
 #pragma unroll
@@ -154,6 +163,14 @@ private:
         total[i] += part[i];
     }
     return total;
+  }
+
+  __device__ void add_slices() const {
+    if constexpr (SLICES > 1) {
+      for (int row = threadIdx.x / PER_ROW; row < BM; row += ROWS_PER_PASS)
+        vector_at(row, own_column()) = sum_of_slices(row);
+      __syncthreads();
+    }
   }
 
   __device__ void store_plain(const Output<T> &output, int64_t first_row, int64_t first_column) const {

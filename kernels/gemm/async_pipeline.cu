@@ -21,8 +21,8 @@ __global__ __launch_bounds__(SHAPE.threads(), BLOCKS_PER_SM) void async_pipeline
   FmaPipeline<T, SHAPE, COPY_A, COPY_B> pipeline(a, b, corner.row, corner.column, first_k,
                                                  dynamic_shared<SumOf<T>>());
   ptx::wait_for_previous_kernel();
-  pipeline.multiply(min(part_depth, a.depth - first_k));
   ptx::launch_dependents();
+  pipeline.multiply(min(part_depth, a.depth - first_k));
   pipeline.store(output, corner.row, corner.column);
 }
 
@@ -43,14 +43,15 @@ constexpr Tile<T> tile(double efficiency, double vector_gain = 0) {
            async_pipeline<T, SHAPE, BLOCKS_PER_SM, FAST, FAST>}};
 }
 
-constexpr int MOST_TILES = 4;
+constexpr int MOST_TILES = 5;
 
 template <class T> constexpr auto tiles() {
   //                                    bm   bn  bk  tm tn stages slices
   if constexpr (std::is_same_v<T, float>)
-    return std::array{tile<T, FmaShape{128, 128, 16, 16, 8, 3, 1}, 2>(0.77, 0.025),
+    return std::array{tile<T, FmaShape{128, 128, 16, 8, 8, 4, 1}, 2>(0.77, 0.025),
                       tile<T, FmaShape{64, 128, 32, 16, 8, 3, 4}, 1>(0.74, 0.03),
-                      tile<T, FmaShape{32, 64, 32, 8, 8, 4, 4}, 3>(0.6, 0.06),
+                      tile<T, FmaShape{64, 64, 16, 8, 8, 4, 2}, 4>(0.68, 0.04),
+                      tile<T, FmaShape{32, 64, 32, 8, 8, 4, 4}, 4>(0.6, 0.06),
                       tile<T, FmaShape{32, 32, 32, 4, 8, 4, 4}, 4>(0.45, 0.05)};
   else if constexpr (std::is_same_v<T, uint32_t>)
     return std::array{tile<T, FmaShape{64, 64, 16, 8, 8, 3, 2}, 3>(0.85)};
