@@ -9,7 +9,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .PHONY: FORCE in-turn
 
 # Make hands its command line on to every recipe, and would expand a $(...) in these users' paths as it did.
-unexport KERNEL SHAPES RESULTS BASE
+unexport $(foreach name,KERNEL SHAPES RESULTS BASE,$(if $(filter command,$(origin $(name))),$(name)))
 
 # Goals that change the machine, or want it to themselves, run in the order given.
 SOLITARY_GOALS := setup clean bench plots docs regress test test-gpu

@@ -42,7 +42,7 @@ $(GPU_CUDA_TESTS): %: %.cu.o $(TESTED_ARCHIVES)
 -include $(wildcard $(addprefix $(BUILD)/,tests/unit/*.d tests/gpu/*.d tests/support/*.d sanitized/tests/*/*.d)) \
          $(SANITIZED_OBJECTS:.o=.d)
 
-TEST_ENVIRONMENT = BUILD=$(BUILD) GEMMLAB=$(call quote,$(abspath $(BUILD))/gemmlab)
+TEST_ENVIRONMENT = BUILD=$(BUILD) NVCC=$(NVCC) GEMMLAB=$(call quote,$(abspath $(BUILD))/gemmlab)
 
 .PHONY: test test-gpu gpu-tests
 .SECONDEXPANSION:

@@ -1,0 +1,123 @@
+"""`gemmlab compare`, and the reports that it shares with the gate."""
+
+import csv
+import io
+import json
+import re
+import shlex
+from xml.etree import ElementTree
+
+from scratch import GEMMLAB, ScratchTest
+
+HEADER = "kernel,type,arithmetic,m,n,k,trans,cache,status,time_us,time_lo_us,time_hi_us,note,format,device\n"
+
+
+def row(time=100, kernel="best", m=64, status="ok", device="H100"):
+    times = (time, round(time * 0.99, 6), round(time * 1.01, 6)) if status == "ok" else ("", "", "")
+    text = io.StringIO()
+    csv.writer(text).writerow((kernel, "f32", "fma", m, 64, 64, "NN", "warm", status, *times, "", 1, device))
+    return text.getvalue()
+
+
+class CompareTest(ScratchTest):
+    def compare(self, base, new, *options, status):
+        self.write("base.csv", base)
+        self.write("new.csv", new)
+        return self.call(GEMMLAB, "compare", "base.csv", "new.csv", *options, status=status)
+
+    def test_the_status_follows_the_slowdown(self):
+        for time, status in ((80, 0), (100, 0), (102.9, 0), (103, 4), (115, 4), (115.1, 1), (120, 1)):
+            with self.subTest(time):
+                self.compare(HEADER + row(), HEADER + row(time), status=status)
+
+    def test_the_limits_can_be_moved(self):
+        self.compare(HEADER + row(), HEADER + row(110), "--sure-slowdown", "5", status=1)
+        self.compare(HEADER + row(), HEADER + row(120), "--min-slowdown", "25", status=0)
+
+    def test_a_row_that_was_ok_must_stay_ok(self):
+        base = HEADER + row() + row(m=8)
+        for changed in ("", row(m=8, status="skipped"), row(m=8, status="wrong"), row(m=8, status="timeout")):
+            self.assertRegex(
+                self.compare(base, HEADER + row() + changed, status=1), "best f32 8x64x64 warm +broken"
+            )
+
+    def test_a_new_row_passes_unless_it_is_wrong(self):
+        self.assertIn("1 fine, 1 new", self.compare(HEADER + row(), HEADER + row() + row(m=8), status=0))
+        self.compare(HEADER + row(), HEADER + row() + row(m=8, status="wrong"), status=1)
+
+    def test_nothing_to_compare_never_passes(self):
+        for empty in ("", HEADER):
+            self.compare(empty, HEADER + row(), status=2)
+            self.compare(HEADER + row(), empty, status=2)
+        skipped = HEADER + row(status="skipped")
+        self.assertIn("no row has a time", self.compare(skipped, skipped, status=4))
+
+    def test_another_card_needs_leave(self):
+        self.assertIn("H100, then A100", self.compare(HEADER + row(), HEADER + row(device="A100"), status=4))
+        self.compare(HEADER + row(), HEADER + row(device="A100"), "--allow-other-card", status=0)
+
+    def test_shards_join_by_name_or_by_folder_and_may_each_have_a_card(self):
+        for side, time in (("a", 100), ("b", 130)):
+            self.write(f"{side}/gemm-1.csv", HEADER + row())
+            self.write(f"{side}/gemm-2.csv", HEADER + row(time, m=8, device="A100"))
+            self.write(f"{side}/gemm-3.csv", HEADER)
+            self.write(f"{side}/train.csv", "epoch,loss\n1,0.5\n")
+        shards = [[f"{side}/gemm-{index}.csv" for index in (1, 2, 3)] for side in "ab"]
+        for operands in (("a", "b"), (*shards[0], "vs", *shards[1])):
+            self.assertIn("1 regressed, 1 fine", self.call(GEMMLAB, "compare", *operands, status=1))
+        self.assertIn(" vs ", self.call(GEMMLAB, "compare", *shards[0], *shards[1], status=2))
+
+    def test_step_and_reduce_files_are_judged_but_not_against_each_other(self):
+        step = "kernel,layers,batch,cache,status,time_us\ncpu_blas,8-4-2,3,warm,ok,{}\n"
+        reduce = "kernel,op,type,n,cache,status,time_us\ncpu_loop,sum,f32,16,warm,ok,{}\n"
+        for text in (step, reduce):
+            output = self.compare(text.format(10), text.format(20), status=1)
+            rerun = shlex.split(re.search(r"^    gemmlab (.*)", output, re.M)[1])
+            self.call(GEMMLAB, *rerun, "--out", "again.csv")
+            self.compare(text.format(1e9), self.read("again.csv"), "--allow-other-card", status=0)
+        self.assertIn("different commands", self.compare(step.format(1), reduce.format(1), status=2))
+
+    def test_it_reads_what_run_writes(self):
+        self.call(GEMMLAB, "run", "--kernels", "cpu_naive", "--sizes", "8,4x5x6:NT", "--out", "r.csv")
+        self.assertIn("2 fine", self.call(GEMMLAB, "compare", "r.csv", "r.csv"))
+
+    def test_a_spreadsheets_copy_reads_as_the_clean_file(self):
+        clean = HEADER + row(1.125) + row(22.5, m=1024)
+        saved = "\ufeffResults\r\n\r\n" + clean.replace(",", ";").replace(".", ",").replace(
+            "kernel", "Kernel"
+        )
+        self.assertEqual(self.compare(clean, saved, status=0), self.compare(clean, clean, status=0))
+
+    def test_a_damaged_file_is_named_with_its_line(self):
+        good = HEADER + row()
+        for bad in (
+            good[:-20],
+            good.replace(",100,", ",nan,"),
+            good.replace(",100,", ",0,"),
+            good.replace("ok", "good"),
+            good.replace(",1,H100", ",2,H100"),
+        ):
+            self.assertIn("new.csv:2: ", self.compare(good, bad, status=2))
+
+    def test_reports_put_the_worst_first_and_keep_names_as_text(self):
+        name = "=<b>\"a\", 'b' | $(x)"
+        base = HEADER + row() + row(kernel=name) + row(m=8) + row(m=9)
+        new = HEADER + row(105) + row(150, kernel=name) + row(90, m=8) + row(120, m=9)
+        files = ("--markdown", "s.md", "--junit", "j.xml", "--json", "b.json", "--out", "c.csv")
+        output = self.compare(base, new, *files, status=1)
+        self.assertEqual(re.findall(r"([-+]\d+)\.0%  ", output), ["+50", "+20", "+5", "-10"])
+        self.assertEqual(
+            shlex.split(re.search(r"^    gemmlab (.*)", output, re.M)[1])[:3], ["run", "--kernels", name]
+        )
+        worst = f"{name} f32 64 warm"
+        self.assertEqual(
+            json.loads(self.read("b.json"))[0], {"name": worst, "unit": "us", "value": 150, "range": "± 1.5"}
+        )
+        suite = ElementTree.parse(self.folder / "j.xml").find("testsuite")
+        self.assertEqual([suite.get(count) for count in ("tests", "failures", "skipped")], ["4", "2", "1"])
+        self.assertEqual(suite.find("testcase[failure]").get("name"), worst)
+        self.assertIn(r"""| =\<b\>"a", 'b' \| \$(x) f32 64 warm | **regressed** |""", self.read("s.md"))
+        self.assertEqual(next(csv.DictReader(io.StringIO(self.read("c.csv"))))["row"], f"'{worst}")
+
+    def test_a_failed_write_is_a_failure(self):
+        self.compare(HEADER + row(), HEADER + row(), "--json", "/dev/full", status=3)

@@ -1,0 +1,256 @@
+/* Sizes on the command line, and shapes files as people save them. */
+#include "harness/complain.h"
+#include "harness/numbers.h"
+#include "harness/shapes.h"
+#include "tests/support/scratch_file.h"
+
+#include <inttypes.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* Frees the list, and returns it as "64 1x2x3:NT*5(name)"; or, if it was refused, the complaint. */
+static const char *outcome_of(bool is_read, shape_list *list) {
+  static char text[4096];
+  FILE *stream = fmemopen(text, sizeof text, "w");
+  fputs(is_read ? "" : last_complaint(), stream);
+  for (const shape *shape = list->items; is_read && shape < list->items + list->count; shape++) {
+    fprintf(stream, "%s%s", shape == list->items ? "" : " ", shape_as_size(shape).text);
+    if (shape->calls != 1)
+      fprintf(stream, "*%" PRId64, shape->calls);
+    if (shape->name)
+      fprintf(stream, "(%s)", shape->name);
+  }
+  fputc('\0', stream);
+  fclose(stream);
+  shapes_free(list);
+  return text;
+}
+
+static const char *from_sizes(const char *text) {
+  shape_list list = {0};
+  return outcome_of(shapes_add_sizes(&list, text), &list);
+}
+
+static const char *from_file(const char *text, bool column_major) {
+  shape_list list = {0};
+  return outcome_of(shapes_add_file(&list, scratch_file("s.csv", text), column_major), &list);
+}
+
+static void assert_holds(const char *text, const char *part) {
+  if (!strstr(text, part))
+    fail_msg("\"%s\" lacks \"%s\"", text, part);
+}
+
+static void sizes_and_ranges_are_read(void **state) {
+  (void)state;
+  const char *const cases[][2] = {{"16, 500,64X32x128,", "16 500 64x32x128"},
+                                  {"64..600", "64 128 256 512"},
+                                  {"100..300+100,10..1000*10", "100*2 200 300 10 1000"},
+                                  {"1..2x2^10x8:nt", "1x1024x8:NT 2x1024x8:NT"},
+                                  {"8:TN,8,8x8x8", "8x8x8:TN 8*2"}};
+  for (size_t i = 0; i < COUNT_OF(cases); i++)
+    assert_string_equal(from_sizes(cases[i][0]), cases[i][1]);
+}
+
+static void bad_sizes_are_named(void **state) {
+  (void)state;
+  const char *const sizes[] = {"0",
+                               "-1",
+                               "12x",
+                               "abc",
+                               "18446744073709551616",
+                               "2^64",
+                               "4x4",
+                               "1x2x3x4",
+                               "8:XY",
+                               "64..8",
+                               "1..8+0",
+                               "1..8*1",
+                               "1,024",
+                               "1.5",
+                               "1..2^40+1",
+                               "1..1000+1x1..1000+1x1..1000+1",
+                               ","};
+  for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+    complain("none");
+    from_sizes(sizes[i]);
+    assert_holds(last_complaint(), sizes[i]);
+  }
+}
+
+static void a_range_may_end_at_the_largest_integer(void **state) {
+  (void)state;
+  integer_list list = {0};
+  assert_true(parse_integers("--n", "2^61..9223372036854775807", INT64_MAX, &list));
+  assert_int_equal(list.count, 2);
+  assert_int_equal(list.items[1], (int64_t)1 << 62);
+  free(list.items);
+}
+
+static void files_as_people_save_them_read_as_the_clean_one(void **state) {
+  (void)state;
+  const char *const files[] = {
+      "m,n,k,transB\n1024,2,3,T\n4,5,6,N\n",
+      "\ufeffM,N,K,TRANSB\r\n1024,2,3,t\r\n4,5,6,n",
+      "m;n;k;trans_b;;\r1024,0;2;3;TRUE;;\r;;;;;\r4;5;6;FALSE;;\r",
+      "Shapes by m n k\n\"of our\tmodel\n\nm\tn\tk\tTrans B\n1 024\t2\t3\t1\n\n4\t5\t6\t\n",
+      "sep=,\n\"note\",\"k\",\"transB\",\"n\",\"m\"\n\"a, \"\"b\"\"\nc\",\"3\",\"yes\",\"2\",\"1024\"\n#1,6,no,5,4\n",
+      "# m, n, k, trans\n1.024e3, 2, 3, NT\n# 7, 8, 9, NN\n 4, 5, 6, NN \n",
+      "m     n  k  transB\n1024  2  3  T\n4     5  6  N\n",
+      "m,n,k,transB\n1024,2,3,T\n\ufeffm,n,k,transB\n4,5,6\n",
+  };
+  for (size_t i = 0; i < COUNT_OF(files); i++)
+    assert_string_equal(from_file(files[i], false), "1024x2x3:NT 4x5x6");
+}
+
+static void bad_files_name_the_line_and_the_cause(void **state) {
+  (void)state;
+  const char *const cases[][2] = {
+      {" \n", "s.csv is empty"},
+      {"m,n,k\n", "no shapes"},
+      {"1,2,3\n", "no header with the columns m,n,k"},
+      {"title\nm,n,depth\n1,2,3\n", "s.csv:2: no column 'k'"},
+      {"m,n,k,M\n1,2,3,4\n", "s.csv:1: two columns are named 'M'"},
+      {"m;n;k\n\n1.024;2;3\n", "s.csv:3: m is '1.024': it could be read two ways"},
+      {"m,n,k\r\n1,\"2,000\",3\r\n", "s.csv:2: n is '2,000': it could be read two ways"},
+      {"m,n,k,name\n1,024,2,3\n", "s.csv:2: n is '024': it could be read two ways"},
+      {"m,n,k\n1,760,2,3\n", "s.csv:2: 4 cells under a header of 3"},
+      {"name,m,n,k\n\"a\nb\",1,2,3\nc,1,2\n", "s.csv:4: k is '': expected a whole number"},
+      {"m,n,k\n0,2,3\n", "s.csv:2: m is '0'"},
+      {"m,n,k\n1,2.5,3\n", "s.csv:2: n is '2.5'"},
+      {"m,n,k,transA\n1,2,3,maybe\n", "s.csv:2: transA is 'maybe': expected N or T"},
+      {"m,n,k,calls\n1,2,3,-1\n", "s.csv:2: calls is '-1'"},
+      {"m,n,k\n1,2,3\n\"4,5,6\n", "s.csv:3: a quote is never closed"},
+  };
+  for (size_t i = 0; i < COUNT_OF(cases); i++)
+    assert_holds(from_file(cases[i][0], false), cases[i][1]);
+}
+
+static void a_repeated_shape_adds_its_calls(void **state) {
+  (void)state;
+  assert_string_equal(from_file("name,m,n,k,calls\n=a,1,2,3,4\nb,8,8,8,\nc,1,2,3,10\n", false),
+                      "1x2x3*14(=a) 8(b)");
+}
+
+static void column_major_swaps_the_operands(void **state) {
+  (void)state;
+  assert_string_equal(from_file("m,n,k,transA,transB\n1,2,3,T,N\n", true), "2x1x3:NT");
+}
+
+static const char *shard_of_five(const char *shard) {
+  shape_list list = {0};
+  return outcome_of(shapes_add_sizes(&list, "1..5+1") && shapes_keep_shard(&list, shard), &list);
+}
+
+static void shards_cover_each_shape_once(void **state) {
+  (void)state;
+  assert_string_equal(shard_of_five("1/2"), "1 3 5");
+  assert_string_equal(shard_of_five("2/2"), "2 4");
+  assert_string_equal(shard_of_five("6/6"), "");
+  const char *const bad[] = {"0/2", "3/2", "1", "1/0", "a/b"};
+  for (size_t i = 0; i < COUNT_OF(bad); i++)
+    assert_holds(shard_of_five(bad[i]), "(I/N)");
+}
+
+static bool read_rows(int count, shape_list *list) {
+  FILE *file = fopen(scratch_file("many.csv", "m,n,k\n"), "a");
+  for (int i = 0; i < count; i++)
+    fprintf(file, "%d,64,64\n", 1024 * (1 + i % 50000));
+  fclose(file);
+  return shapes_add_file(list, scratch_path("many.csv"), false);
+}
+
+static void many_rows_are_read_and_too_many_refused(void **state) {
+  (void)state;
+  shape_list list = {0};
+  assert_true(read_rows(100000, &list));
+  assert_int_equal(list.count, 50000);
+  assert_true(list.items[49999].m == 1024 * 50000 && list.items[49999].calls == 2);
+  assert_holds(outcome_of(read_rows(CSV_MAX_ROWS + 1, &list), &list), "limit of 1000000 rows");
+}
+
+static void any_shape_is_read_back_from_its_text(void **state) {
+  (void)state;
+  unsigned short random[3] = {2};
+  for (int i = 0; i < 2000; i++) {
+    const long most = 1L << (nrand48(random) % 31);
+    const shape written = {1 + nrand48(random) % most,
+                           1 + nrand48(random) % most,
+                           1 + nrand48(random) % most,
+                           i & 1,
+                           i & 2,
+                           1,
+                           NULL};
+    shape_list list = {0};
+    assert_true(shapes_add_sizes(&list, shape_as_size(&written).text));
+    assert_true(list.count == 1 && list.items->m == written.m && list.items->n == written.n &&
+                list.items->k == written.k);
+    assert_string_equal(shape_trans(list.items), shape_trans(&written));
+    shapes_free(&list);
+  }
+}
+
+static void mutated_input_gives_valid_shapes_or_a_complaint(void **state) {
+  (void)state;
+  static const char alphabet[] = ",;\t\"\n\r .#'x^:+*-09mT\xef\xc2";
+  unsigned short random[3] = {3};
+  int accepted = 0;
+  for (int i = 0; i < 4000; i++) {
+    char file[] = "title\nname,m,n,k,transA,calls\n\"a,b\",1 024,32,16,T,2\nc,8,8,8,N,\n";
+    char sizes[] = "16,8..32x2^4x1..9+4:NT,100";
+    char *text = i % 2 ? file : sizes;
+    for (long edits = 1 + nrand48(random) % 3, length = (long)strlen(text); edits > 0; edits--)
+      text[nrand48(random) % length] = alphabet[nrand48(random) % sizeof alphabet];
+    shape_list list = {0};
+    complain("none");
+    const bool is_read =
+        i % 2 ? shapes_add_file(&list, scratch_file("m.csv", text), false) : shapes_add_sizes(&list, text);
+    assert_int_equal(is_read, strcmp(last_complaint(), "none") == 0);
+    assert_true(!is_read || list.count > 0);
+    for (size_t j = 0; j < list.count; j++)
+      assert_true(list.items[j].m > 0 && list.items[j].n > 0 && list.items[j].k > 0 &&
+                  list.items[j].calls > 0);
+    accepted += is_read;
+    shapes_free(&list);
+  }
+  assert_in_range(accepted, 200, 3800);
+}
+
+static void the_suites_are_valid(void **state) {
+  (void)state;
+  const char *const suites[] = {"bench/suites/awkward.csv", "bench/suites/mlp.csv",
+                                "bench/suites/transformer.csv"};
+  shape_list list = {0};
+  for (size_t i = 0; i < COUNT_OF(suites); i++)
+    assert_true(shapes_add_file(&list, suites[i], false));
+  shapes_free(&list);
+  char *defaults = must_have(strdup(from_sizes(DEFAULT_SIZES)));
+  assert_string_equal(outcome_of(shapes_add_file(&list, "bench/suites/squares.csv", false), &list), defaults);
+  free(defaults);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(sizes_and_ranges_are_read),
+      cmocka_unit_test(bad_sizes_are_named),
+      cmocka_unit_test(a_range_may_end_at_the_largest_integer),
+      cmocka_unit_test(files_as_people_save_them_read_as_the_clean_one),
+      cmocka_unit_test(bad_files_name_the_line_and_the_cause),
+      cmocka_unit_test(a_repeated_shape_adds_its_calls),
+      cmocka_unit_test(column_major_swaps_the_operands),
+      cmocka_unit_test(shards_cover_each_shape_once),
+      cmocka_unit_test(many_rows_are_read_and_too_many_refused),
+      cmocka_unit_test(any_shape_is_read_back_from_its_text),
+      cmocka_unit_test(mutated_input_gives_valid_shapes_or_a_complaint),
+      cmocka_unit_test(the_suites_are_valid),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
