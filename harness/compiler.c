@@ -153,7 +153,7 @@ bool read_resource_line(const char *line, compilation *compiled) {
     return false;
   if (compiled->kernel_count > 0) {
     kernel_resources *kernel = &compiled->kernels[compiled->kernel_count - 1];
-    kernel->registers += number_before(line, " registers,");
+    kernel->registers += number_before(line, " registers");
     kernel->shared_bytes += number_before(line, " bytes smem");
     kernel->spill_bytes += number_before(line, " bytes spill stores");
   }
