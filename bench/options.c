@@ -157,7 +157,7 @@ static const struct {
      "your kernels take only multiples of these sizes"},
     {WITH_CACHE, "cache", "A,B", set_caches, "warm: calls back to back; cold: one call after flushing L2"},
     {WITH_KERNELS, "timeout", "S", set_timeout, "seconds for one check or sample of a kernel (20)"},
-    {WITH_KERNELS, "cpu-budget", "S", set_cpu_budget, "skip CPU cases whose call takes more seconds (0.25)"},
+    {WITH_KERNELS, "cpu-budget", "S", set_cpu_budget, "skip CPU cases whose call takes more seconds (0.4)"},
     {WITH_SEED, "seed", "N", set_seed, "of the random values (1)"},
     {WITH_DEVICE, "device", "N", set_device, "the GPU, as CUDA numbers them (0)"},
     {WITH_OUT, "out", "FILE", set_out, "write CSV there; - for standard output"},
@@ -169,7 +169,7 @@ options default_options(void) {
   return (options){.seed = 1,
                    .device = DEFAULT_DEVICE,
                    .timeout_s = 20,
-                   .cpu_budget_s = 0.25,
+                   .cpu_budget_s = 0.4,
                    .caches = CACHE_BIT(CACHE_WARM)};
 }
 

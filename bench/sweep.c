@@ -3,8 +3,10 @@
 #include "bench/subject.h"
 #include "harness/complain.h"
 #include "harness/cpu_budget.h"
+#include "harness/plugin.h"
 #include "harness/timer.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,6 +87,20 @@ static void annotate(const void *context, size_t index, const result *result, co
                      char *text, size_t size) {
   (void)context, (void)index, (void)machine;
   snprintf(text, size, "%s", strchr(result->choice, ':') ? result->choice : "");
+}
+
+/* `check` takes the probes' kind of shapes one by one, and so names the one at fault. */
+static void put_rerun(const void *context, size_t index, const contender *contender, FILE *to) {
+  const sweep *sweep = context;
+  const shape *shape = sweep_shape(sweep, index);
+  fprintf(to, "gemmlab %s %s%s --types %s --seed %" PRIu64, shape ? "run" : "check",
+          contender->plugin ? "" : "--kernels ",
+          contender->plugin ? contender->plugin->selector : contender->name,
+          gemmlab_type_name(sweep_type(sweep, index)), sweep->seed);
+  if (shape)
+    fprintf(to, " --sizes %s", shape_as_size(shape).text);
+  if (shape && sweep->inputs != INPUTS_UNIFORM)
+    fprintf(to, " --inputs %s", input_class_name(sweep->inputs));
 }
 
 static bool admit(const void *context, size_t index, const contender *contender, result *result) {
@@ -190,6 +206,7 @@ benchmark sweep_benchmark(const sweep *sweep) {
       .baseline_name = "cuBLAS",
       .put_cells = put_cells,
       .annotate = annotate,
+      .put_rerun = put_rerun,
       .admit = admit,
       .open = open_one,
       .close = close_one,

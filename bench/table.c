@@ -12,7 +12,7 @@ enum { MODE_WIDTH = 40 };
 struct table {
   FILE *stream;
   const benchmark *benchmark;
-  unsigned caches;
+  unsigned caches, columns; /* the modes that were asked for, and those that can have times */
   int name_width;
   notes notes;
   FILE *winners;
@@ -40,7 +40,10 @@ short_text ratio_text(double ratio) {
 
 table *table_create(FILE *stream, const benchmark *benchmark, const machine *machine, unsigned caches) {
   table *table = must_have(calloc(1, sizeof *table));
-  *table = (struct table){.stream = stream, .benchmark = benchmark, .caches = caches, .name_width = 8};
+  *table = (struct table){
+      .stream = stream, .benchmark = benchmark, .caches = caches, .columns = caches, .name_width = 8};
+  if (!machine->has_gpu && caches & CACHE_BIT(CACHE_WARM))
+    table->columns = CACHE_BIT(CACHE_WARM);
   table->winners = must_have(open_memstream(&table->winners_text, &table->winners_size));
   for (size_t i = 0; i < benchmark->contender_count; i++)
     table->name_width = (int)fmax(table->name_width, (double)strlen(benchmark->contenders[i].name));
@@ -58,7 +61,7 @@ static void print_heading(const table *table, const case_info *info) {
   char versus[32];
   snprintf(versus, sizeof versus, "vs %s", benchmark->baseline_name ? benchmark->baseline_name : "");
   for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++)
-    if (table->caches & CACHE_BIT(mode))
+    if (table->columns & CACHE_BIT(mode))
       fprintf(table->stream, "%7s time%7s%11s%10s", cache_mode_name(mode), "+-",
               benchmark->rate_heading ? benchmark->rate_heading : "", benchmark->baseline_name ? versus : "");
   fprintf(table->stream, "%10s\n", "error");
@@ -89,7 +92,7 @@ static void print_line(const table *table, const finished_case *done, size_t con
     return;
   }
   for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++)
-    if (table->caches & CACHE_BIT(mode))
+    if (table->columns & CACHE_BIT(mode))
       print_time(table, done, result, mode);
   if (isfinite(result->error))
     fprintf(table->stream, "%10.2g", result->error);

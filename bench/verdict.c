@@ -92,7 +92,7 @@ static void print_entry(FILE *stream, const entry *entry) {
   if (entry->baseline.samples > 0)
     print_ratio(stream, &entry->baseline, &entry->us);
   if (entry->limit.bound)
-    fprintf(stream, "%4.0f%% of the %s limit", 100 * entry->limit.share, entry->limit.bound);
+    fprintf(stream, "%5.1f%% of the %s limit", 100 * entry->limit.share, entry->limit.bound);
   if (entry->shape->name) {
     fputs("  ", stream);
     for (const unsigned char *c = (const unsigned char *)entry->shape->name; *c; c++)
@@ -162,7 +162,7 @@ static void print_totals(FILE *stream, record *record, gemmlab_type type) {
     fprintf(stream, "  %-29s%10s", "all, weighted by calls", time_text(totals.us.median).text);
     if (totals.compared > 0)
       print_ratio(stream, &totals.baseline, &totals.compared_us);
-    fprintf(stream, "%4.0f%% of the card's limits\n", 100 * totals.least_us / totals.us.median);
+    fprintf(stream, "%5.1f%% of the card's limits\n", 100 * totals.least_us / totals.us.median);
   }
   if (totals.compared > 1)
     fprintf(stream, "  geometric mean: %s\n",

@@ -11,6 +11,8 @@
 
 #include "gemmlab.h"
 
+#include <stdio.h>
+
 typedef struct contender {
   const char *name;
   bool on_host;  /* timed by the clock; the others are skipped where there is no GPU */
@@ -63,6 +65,9 @@ typedef struct benchmark {
   /* Optional: a few words to end a line of the table. */
   void (*annotate)(const void *context, size_t index, const result *result, const machine *machine,
                    char *text, size_t size);
+
+  /* Optional: the command that shows again how a contender crashed or hung its worker. */
+  void (*put_rerun)(const void *context, size_t index, const contender *contender, FILE *to);
 
   /* Optional: turns a contender away before the case is opened, which it is not if none remains. */
   bool (*admit)(const void *context, size_t index, const contender *contender, result *result);

@@ -121,6 +121,14 @@ static int run_nvcc(const workshop *shop, int arch, char *const *flags, size_t f
   return status;
 }
 
+/* Template arguments may hold parentheses too. */
+static int length_before_parameters(const char *name) {
+  int length = 0;
+  for (int depth = 0; name[length] && (name[length] != '(' || depth > 0); length++)
+    depth += (name[length] == '<') - (name[length] == '>');
+  return length;
+}
+
 static void add_kernel(compilation *compiled, const char *mangled) {
   compiled->kernels = with_room(compiled->kernels, compiled->kernel_count, sizeof *compiled->kernels);
   kernel_resources *kernel = &compiled->kernels[compiled->kernel_count++];
@@ -130,9 +138,7 @@ static void add_kernel(compilation *compiled, const char *mangled) {
   static const char *const clutter[] = {"void ", "(anonymous namespace)::"};
   for (size_t i = 0; i < sizeof clutter / sizeof *clutter; i++)
     name += starts_with(name, clutter[i]) ? strlen(clutter[i]) : 0;
-  const char *parameters = strrchr(name, '(');
-  snprintf(kernel->name, sizeof kernel->name, "%.*s",
-           (int)(parameters ? (size_t)(parameters - name) : strlen(name)), name);
+  snprintf(kernel->name, sizeof kernel->name, "%.*s", length_before_parameters(name), name);
   free(readable);
 }
 

@@ -116,6 +116,17 @@ static void enter(supervisor *supervisor, size_t contender, const case_info *inf
                 mark->result.note);
 }
 
+static void add_rerun(const measurement *measurement, size_t contender) {
+  const benchmark *benchmark = measurement->benchmark;
+  FILE *note =
+      benchmark->put_rerun ? fmemopen(measurement->results[contender].note, NOTE_BYTES - 1, "a") : NULL;
+  if (!note)
+    return;
+  fputs(". Rerun: ", note);
+  benchmark->put_rerun(benchmark->context, measurement->index, &benchmark->contenders[contender], note);
+  fclose(note);
+}
+
 static void blame(const measurement *measurement, const task_report *report) {
   for (size_t i = 0; i < measurement->benchmark->contender_count; i++) {
     result *result = &measurement->results[i];
@@ -126,6 +137,7 @@ static void blame(const measurement *measurement, const task_report *report) {
                   measurement->timeout_s);
     else
       result_fail(result, ROW_CRASHED, "the worker process %s", report->death);
+    add_rerun(measurement, i);
   }
 }
 

@@ -66,6 +66,7 @@ rows faults flat_naive "ok ok"
 exits spins 1
 rows spins unruly_kernel "timeout ok"
 rows spins flat_naive "ok ok"
+says spins "Rerun: gemmlab run --kernel-file .* --sizes 48"
 
 exits examples 0
 rows examples descriptor_kernel "ok ok ok ok"

@@ -19,6 +19,7 @@
 #define NAME "-a,b $(touch name_ran) '<b>'"
 
 static char scratch[] = P_tmpdir "/gemmlab-plugin-XXXXXX", messages[4096], *examples;
+static char *headers; /* a test program has no include folder beside it */
 static const int64_t no_multiples[3];
 
 static void write_file(const char *path, const char *text) {
@@ -33,8 +34,9 @@ static exit_status create(plugin *plugin, const char *path, char *flag) {
   FILE *log = tmpfile();
   const int errors = dup(STDERR_FILENO);
   dup2(fileno(log), STDERR_FILENO);
+  char *flags[] = {headers, flag};
   const exit_status status =
-      plugin_create(plugin, &(plugin_request){path, 80, &flag, flag != NULL, no_multiples});
+      plugin_create(plugin, &(plugin_request){path, 80, flags, flag ? 2 : 1, no_multiples});
   dup2(errors, STDERR_FILENO);
   close(errors);
   const ssize_t length = pread(fileno(log), messages, sizeof messages - 1, 0);
@@ -136,6 +138,7 @@ static void nothing_is_left_behind(void **state) {
 
 int main(void) {
   examples = realpath("examples", NULL);
+  headers = formatted("-I%s/../kernels", examples ? examples : ".");
   if (!examples || !mkdtemp(scratch) || chdir(scratch) != 0 || setenv("TMPDIR", scratch, 1) != 0)
     return 1;
   const struct CMUnitTest tests[] = {

@@ -85,7 +85,7 @@ static void verdict_weights_by_calls_against_the_faster_baseline(void **state) {
   fclose(stream);
   verdict_destroy(&verdict);
   static const char *const expected[] = {"4.00x [3.92, 4.08] faster",
-                                         "50% of the launch limit",
+                                         "50.0% of the launch limit",
                                          "0.25x [0.245, 0.255] slower",
                                          "refused: too odd",
                                          "60.0 us   1.50x [1.47, 1.53] faster",
