@@ -15,33 +15,6 @@ struct checker {
   reference_cell *references[SIDE_COUNT][INPUT_CLASS_COUNT];
 };
 
-gemmlab_problem dense_problem(gemmlab_type type, int64_t m, int64_t n, int64_t k, bool trans_a,
-                              bool trans_b) {
-  return (gemmlab_problem){.type = type,
-                           .m = m,
-                           .n = n,
-                           .k = k,
-                           .trans_a = trans_a,
-                           .trans_b = trans_b,
-                           .lda = trans_a ? m : k,
-                           .ldb = trans_b ? k : n,
-                           .ldc = n,
-                           .alpha = 1};
-}
-
-check_case case_reshaped(const check_case *the_case, int64_t m, int64_t n, int64_t k) {
-  const gemmlab_problem *old = &the_case->problem;
-  const gemmlab_problem was = dense_problem(old->type, old->m, old->n, old->k, old->trans_a, old->trans_b);
-  check_case made = *the_case;
-  made.problem = dense_problem(old->type, m, n, k, old->trans_a, old->trans_b);
-  made.problem.lda += old->lda - was.lda;
-  made.problem.ldb += old->ldb - was.ldb;
-  made.problem.ldc += old->ldc - was.ldc;
-  made.problem.alpha = old->alpha;
-  made.problem.beta = old->beta;
-  return made;
-}
-
 double checker_reference_bytes(const gemmlab_problem *problem) {
   const draw values = draw_for(problem, 0, INPUTS_UNIFORM);
   return MOST_REFERENCES * (double)reference_bytes(&values);

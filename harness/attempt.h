@@ -1,6 +1,7 @@
 /* One call of a strategy on fresh inputs, and the judgement of what it left. For the checker's own files. */
 #pragma once
 
+#include "harness/layouts.h"
 #include "harness/operands.h"
 #include "harness/verify.h"
 
@@ -41,9 +42,6 @@ typedef struct rig {
 
 gemmlab_status rig_open(rig *opened, const check_case *the_case, const check_subject *subject);
 void rig_close(rig *opened);
-
-/* The case at other sizes, with its transposes, padding and scalars. */
-check_case case_reshaped(const check_case *the_case, int64_t m, int64_t n, int64_t k);
 
 static inline bool outcome_is_right(const outcome *seen) {
   return seen->status == GEMMLAB_OK && tally_is_clean(&seen->found) && !seen->late;

@@ -3,7 +3,7 @@
 enum {
   SAMPLES = 32,
   LONGEST_TAIL = 512,
-  LARGEST_TRIAL_SIDE = 4096,
+  LARGEST_SEARCHED_SIDE = 513,
   REPEATS = 3,
 };
 
@@ -83,6 +83,15 @@ static int64_t depth_summed(const checker *checks, const check_subject *subject,
   return 0;
 }
 
+static double products_in(const gemmlab_problem *problem) {
+  return (double)problem->m * (double)problem->n * (double)problem->k;
+}
+
+/* A diagnosis must not turn a wrong answer into a time-out. */
+static bool is_affordable(const gemmlab_problem *asked, const gemmlab_problem *trial) {
+  return products_in(trial) <= 4 * products_in(asked) + 0x1p21;
+}
+
 static bool is_right_at(const check_case *the_case, const check_subject *subject, const attempt *tried,
                         int64_t m, int64_t n, int64_t k) {
   const int64_t sides[] = {m, n, k};
@@ -91,7 +100,7 @@ static bool is_right_at(const check_case *the_case, const check_subject *subject
       return false;
   const check_case other = case_reshaped(the_case, m, n, k);
   rig opened;
-  if (m > LARGEST_TRIAL_SIDE || rig_open(&opened, &other, subject) != GEMMLAB_OK)
+  if (!is_affordable(&the_case->problem, &other.problem) || rig_open(&opened, &other, subject) != GEMMLAB_OK)
     return false;
   const outcome seen = attempt_run(opened.checks, &opened.subject, tried);
   rig_close(&opened);
@@ -152,7 +161,9 @@ static fault_kind kind_from_trials(checker *checks, const check_subject *subject
   }
   if (strays)
     return FAULT_STRAY_WRITE;
-  if (plain != FAULT_NOT_FINITE && plain != FAULT_VALUES)
+  /* In i32, adding a sum of zero leaves the poison as it was. */
+  const bool doubtful_gaps = plain == FAULT_GAPS && the_case->problem.type == GEMMLAB_I32;
+  if (plain != FAULT_NOT_FINITE && plain != FAULT_VALUES && !doubtful_gaps)
     return plain;
   if (changes_between_calls(checks, subject, found))
     return FAULT_RACE;
@@ -220,19 +231,31 @@ static bool fails_alike(const check_case *the_case, const check_subject *subject
   return alike;
 }
 
-/* Lowers the sides in the mask to the first cap at which the fault remains. */
+/* Whether the fault remains, or nothing changes, when the sides in the mask are lowered to `cap`. */
+static bool fails_under_cap(const check_case *the_case, const check_subject *subject, unsigned mask,
+                            int64_t cap, diagnosis *smallest) {
+  const gemmlab_problem from = smallest->seen.set.problem;
+  int64_t sides[] = {from.m, from.n, from.k};
+  for (int i = 0; i < 3; i++)
+    if (mask >> i & 1)
+      sides[i] = earlier(sides[i], side_for_subject(subject, i, cap));
+  return (sides[0] == from.m && sides[1] == from.n && sides[2] == from.k) ||
+         fails_alike(the_case, subject, sides, smallest);
+}
+
+/* Faults come and go with the remainder of a side, so each power of two is tried with its successor. */
 static void shrink(const check_case *the_case, const check_subject *subject, unsigned mask,
                    diagnosis *smallest) {
-  static const int64_t caps[] = {1, 2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129, 256, 257};
-  const gemmlab_problem from = smallest->seen.set.problem;
-  for (size_t cap = 0; cap < sizeof caps / sizeof *caps; cap++) {
-    int64_t sides[] = {from.m, from.n, from.k};
-    for (int i = 0; i < 3; i++)
-      if (mask >> i & 1)
-        sides[i] = earlier(sides[i], side_for_subject(subject, i, caps[cap]));
-    if ((sides[0] == from.m && sides[1] == from.n && sides[2] == from.k) ||
-        fails_alike(the_case, subject, sides, smallest))
+  int64_t passing = 0, cap = 1;
+  while (!fails_under_cap(the_case, subject, mask, cap, smallest)) {
+    passing = cap;
+    cap = cap & (cap - 1) ? 2 * (cap - 1) : cap + 1;
+    if (cap > LARGEST_SEARCHED_SIDE)
       return;
+  }
+  while (cap - passing > 1) {
+    const int64_t middle = (passing + cap) / 2;
+    *(fails_under_cap(the_case, subject, mask, middle, smallest) ? &cap : &passing) = middle;
   }
 }
 

@@ -31,17 +31,11 @@ static void put_size(FILE *to, const gemmlab_problem *problem) {
     fprintf(to, ":%c%c", problem->trans_a ? 'T' : 'N', problem->trans_b ? 'T' : 'N');
 }
 
-static bool is_padded(const gemmlab_problem *problem) {
-  const gemmlab_problem dense =
-      dense_problem(problem->type, problem->m, problem->n, problem->k, problem->trans_a, problem->trans_b);
-  return problem->lda != dense.lda || problem->ldb != dense.ldb || problem->ldc != dense.ldc;
-}
-
 static void put_setting(FILE *to, const check_case *the_case) {
   const gemmlab_problem *problem = &the_case->problem;
   fputs("at ", to);
   put_size(to, problem);
-  if (is_padded(problem))
+  if (padding_of(problem) != PADDING_NONE)
     fprintf(to, " with lda %" PRId64 ", ldb %" PRId64 ", ldc %" PRId64, problem->lda, problem->ldb,
             problem->ldc);
   if (problem->alpha != 1 || problem->beta != 0)
@@ -172,7 +166,7 @@ static void put_example(FILE *to, const diagnosis *found) {
     fprintf(to, " and should be %.*g", digits, example->expected);
 }
 
-/* `run` can pose a dense product, and alone times it; `check` tries a size in every layout. */
+/* `check` tries a size in every layout, but only `run` has timed calls. */
 static void put_command(FILE *to, const check_case *the_case, const check_subject *subject,
                         const gemmlab_problem *problem, input_class inputs, bool timed) {
   fprintf(to, "gemmlab %s ", timed ? "run" : "check");
@@ -194,7 +188,7 @@ static void put_command(FILE *to, const check_case *the_case, const check_subjec
 
 static void put_inputs(FILE *to, const diagnosis *found) {
   const input_class inputs = found->tried.inputs;
-  if (found->tried.rescaled && fabs(found->seen.set.values.factor) < 1)
+  if (found->tried.rescaled && found->kind > FAULT_RACE && fabs(found->seen.set.values.factor) < 1)
     fputs(" on inputs near 1e-4", to);
   else if (inputs != INPUTS_UNIFORM && inputs != INPUTS_INTEGERS)
     fprintf(to, " on the inputs %s (%s)", input_class_name(inputs), input_class_idea(inputs));
@@ -208,7 +202,7 @@ void explain_fault(FILE *to, const check_case *the_case, const check_subject *su
   fputs(", ", to);
   put_cause(to, found);
   if (found->example.index != NOWHERE) {
-    fputs(". ", to);
+    fputs(". For one, ", to);
     put_example(to, found);
   }
   fputs(". Smallest failing shape found: ", to);

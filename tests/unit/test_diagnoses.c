@@ -1,0 +1,338 @@
+/* Kernels with one planted mistake each, on the CPU. Every one must fail, in words that point to it. */
+#include "harness/element.h"
+#include "harness/verify.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include <cmocka.h>
+
+typedef enum mistake {
+  NONE,
+  DOES_NOTHING,
+  WRITES_ZEROS,
+  FLUSHES_SMALL_INPUTS,
+  ONE_NAN,
+  ONE_ELEMENT_OFF,
+  GRID_ROUNDED_DOWN,
+  SKIPS_ODD_COLUMNS,
+  DROPS_K_TAIL,
+  READS_PAST_K,
+  SWAPS_M_AND_N,
+  SWAPS_N_AND_K,
+  TRANSPOSES_C,
+  ADDS_INTO_C,
+  WRITES_PAST_C,
+  WRITES_BEFORE_C,
+  WRITES_INTO_A,
+  WRITES_INTO_B,
+  IGNORES_LDC,
+  IGNORES_BETA,
+  ROUNDS_TO_TF32,
+  ROUNDS_TO_F32,
+  TRUNCATES_TO_TF32,
+  SUMS_IN_F16,
+  SUMS_IN_BF16,
+  STOPS_AFTER_THREE_CALLS,
+  REPLAYS_ITS_ANSWER,
+  RACES,
+} mistake;
+
+enum { TILE = 16, MOST_REMEMBERED = 64 * 64 };
+
+static mistake planted;
+static int calls;
+
+static double input_as_read(gemmlab_type type, const void *matrix, int64_t index) {
+  const double value = element_value(type, element_load(type, matrix, index));
+  switch (planted) {
+  case FLUSHES_SMALL_INPUTS:
+    return fabs(value) < 0x1p-12 ? 0 : value;
+  case ROUNDS_TO_TF32:
+    return round_to_step(value, spacing_at(value, 11, -126));
+  case ROUNDS_TO_F32:
+    return (float)value;
+  case TRUNCATES_TO_TF32:
+    return float_of_bits(bits_of_float((float)value) & ~0x1fffU);
+  default:
+    return value;
+  }
+}
+
+static double sum_at(const gemmlab_problem *problem, const gemmlab_operands *operands, int64_t i, int64_t j) {
+  const gemmlab_type type = problem->type;
+  const gemmlab_type sum_type = planted == SUMS_IN_F16    ? GEMMLAB_F16
+                                : planted == SUMS_IN_BF16 ? GEMMLAB_BF16
+                                : type == GEMMLAB_F64     ? GEMMLAB_F64
+                                                          : GEMMLAB_F32;
+  const int64_t depth =
+      planted == DROPS_K_TAIL ? problem->k / TILE * TILE : problem->k + (planted == READS_PAST_K);
+  const int64_t lda = planted == SWAPS_N_AND_K ? problem->n : problem->lda;
+  const int64_t ldb = planted == SWAPS_M_AND_N ? problem->m : problem->ldb;
+  double sum = 0;
+  for (int64_t k = 0; k < depth; k++) {
+    const double a = input_as_read(type, operands->a, i * lda + k),
+                 b = input_as_read(type, operands->b, k * ldb + j);
+    sum = type == GEMMLAB_I32 ? (int32_t)(wrapped(sum) + wrapped(a) * wrapped(b))
+                              : element_rounded(sum_type, sum + a * b);
+  }
+  return sum;
+}
+
+static void store_sum(const gemmlab_problem *problem, const gemmlab_operands *operands, int64_t i,
+                      int64_t j) {
+  const int64_t ldc = planted == IGNORES_LDC ? problem->n : problem->ldc;
+  const int64_t at = planted == TRANSPOSES_C ? j * problem->m + i : i * ldc + j;
+  const double beta = planted == ADDS_INTO_C ? 1 : planted == IGNORES_BETA ? 0 : problem->beta;
+  double value = planted == WRITES_ZEROS ? 0 : problem->alpha * sum_at(problem, operands, i, j);
+  if (beta != 0)
+    value += beta * element_value(problem->type, element_load(problem->type, operands->c, at));
+  if (i == 37 && j == 5)
+    value += planted == ONE_NAN ? NAN : planted == ONE_ELEMENT_OFF ? 1 : planted == RACES ? calls : 0;
+  element_store(problem->type, operands->c, at, element_bits(problem->type, value));
+}
+
+static void write_astray(const gemmlab_problem *problem, const gemmlab_operands *operands) {
+  const uint64_t bits = element_bits(problem->type, 99);
+  if (planted == WRITES_PAST_C || planted == WRITES_BEFORE_C)
+    element_store(problem->type, operands->c, planted == WRITES_PAST_C ? problem->m * problem->ldc : -1,
+                  bits);
+  if (planted == WRITES_INTO_A)
+    element_store(problem->type, (void *)operands->a, 0, bits);
+  if (planted == WRITES_INTO_B)
+    element_store(problem->type, (void *)operands->b, problem->k * problem->ldb - 1, bits);
+}
+
+static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, gemmlab_stream stream) {
+  (void)stream;
+  static float remembered[MOST_REMEMBERED];
+  const gemmlab_problem *problem = &job->problem;
+  const size_t bytes = (size_t)(problem->m * problem->n) * sizeof(float);
+  calls++;
+  if (planted == DOES_NOTHING || (planted == STOPS_AFTER_THREE_CALLS && calls > 3))
+    return GEMMLAB_OK;
+  const int64_t step = planted == GRID_ROUNDED_DOWN ? TILE : 1;
+  for (int64_t i = 0; i < problem->m / step * step; i++)
+    for (int64_t j = 0; j < problem->n / step * step; j += 1 + (planted == SKIPS_ODD_COLUMNS))
+      store_sum(problem, operands, i, j);
+  if (planted == REPLAYS_ITS_ANSWER)
+    memcpy(calls == 1 ? remembered : operands->c, calls == 1 ? operands->c : remembered, bytes);
+  write_astray(problem, operands);
+  return GEMMLAB_OK;
+}
+
+static const gemmlab_strategy strategy = {.version = GEMMLAB_STRATEGY_VERSION,
+                                          .name = "mine",
+                                          .types = GEMMLAB_ALL_TYPES,
+                                          .flags = GEMMLAB_ON_HOST,
+                                          .run = run};
+
+static check_subject subject_with(mistake chosen) {
+  planted = chosen;
+  calls = 0;
+  return (check_subject){.strategy = &strategy, .variant = GEMMLAB_ANY_VARIANT};
+}
+
+static check_case case_of(gemmlab_type type, int64_t m, int64_t n, int64_t k) {
+  return (check_case){.problem = dense_problem(type, m, n, k, false, false), .seed = 7};
+}
+
+static finding check(mistake chosen, check_case the_case) {
+  const check_subject subject = subject_with(chosen);
+  return verify_case(&the_case, &subject);
+}
+
+static void assert_says(const finding *result, const char *words) {
+  if (result->status != CHECK_WRONG || !strstr(result->note, words))
+    fail_msg("wanted a wrong result and \"%s\"; got status %d and \"%s\"", words, result->status,
+             result->note);
+}
+
+static void each_mistake_is_named(void **state) {
+  (void)state;
+  static const struct {
+    mistake planted;
+    int64_t m, n, k;
+    const char *cause, *detail, *smallest;
+  } cases[] = {
+      {DOES_NOTHING, 20, 20, 20, "output is unwritten", "C[0][0] is unwritten and should be ", "1x1x1"},
+      {WRITES_ZEROS, 20, 20, 20, "wrong at any scale", "C[0][0] is 0 and should be ", "1x1x1"},
+      {ONE_NAN, 64, 64, 64, "NaN", "C[37][5] is NaN and should be ", "38x6x1"},
+      {ONE_ELEMENT_OFF, 64, 64, 64, "1 of the 4096 elements", "C[37][5] is ", "38x6x1"},
+      {GRID_ROUNDED_DOWN, 40, 40, 40, "edge of C is unwritten", "first 32 rows and 32 columns", "16x17x1"},
+      {SKIPS_ODD_COLUMNS, 20, 20, 20, "unwritten elements (200", "C[0][1] is unwritten", "1x3x1"},
+      {DROPS_K_TAIL, 32, 32, 75, "K tail", "first 64 of its 75", "1x1x17"},
+      {READS_PAST_K, 20, 20, 20, "memory around A and B", "is NaN", "1x1x1"},
+      {SWAPS_M_AND_N, 20, 30, 20, "M and N swapped", "C[0][0]", "1x2x2"},
+      {SWAPS_N_AND_K, 20, 20, 10, "M, N and K are equal", "C[1][0]", "2x1x3"},
+      {TRANSPOSES_C, 20, 20, 20, "transposed", "C[0][1]", "2x2x1"},
+      {TRANSPOSES_C, 20, 33, 9, "transposed", "C[0][1]", "2x2x1"},
+      {ADDS_INTO_C, 20, 20, 20, "it reads C", "C[0][0]", "1x1x1"},
+      {WRITES_PAST_C, 20, 20, 20, "guard band", "element 1 past the end of C is 99", "1x1x1"},
+      {WRITES_BEFORE_C, 20, 20, 20, "guard band", "element 1 before the start of C is 99", "1x1x1"},
+      {WRITES_INTO_A, 20, 20, 20, "changed its input A", "A[0][0] is 99 and should be ", "1x1x1"},
+      {WRITES_INTO_B, 20, 20, 20, "changed its input B", "B[19][19] is 99", "1x1x1"},
+      {ROUNDS_TO_TF32, 32, 32, 64, "about 11 bits of precision", "f32 has 24", "1x1x1"},
+      {ROUNDS_TO_TF32, 16, 16, 4096, "about 11 bits of precision", "f32 has 24", "1x1x1"},
+      {REPLAYS_ITS_ANSWER, 20, 20, 20, "timed output is stale", "Rerun: gemmlab run", "20x20x20"},
+      {RACES, 64, 64, 8, "change between calls", "barrier", "64x64x8"},
+  };
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    const finding result = check(cases[i].planted, case_of(GEMMLAB_F32, cases[i].m, cases[i].n, cases[i].k));
+    char command[128];
+    snprintf(command, sizeof command, "--kernels mine --types f32 --sizes %s --seed 7", cases[i].smallest);
+    assert_says(&result, cases[i].cause);
+    assert_says(&result, cases[i].detail);
+    assert_says(&result, command);
+  }
+}
+
+static void index_mistakes_are_named_in_every_type(void **state) {
+  (void)state;
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+    const check_case odd = case_of(type, 19, 21, 35);
+    assert_int_equal(check(NONE, odd).status, CHECK_RIGHT);
+    const finding results[] = {check(DOES_NOTHING, odd), check(DROPS_K_TAIL, odd), check(ADDS_INTO_C, odd),
+                               check(WRITES_PAST_C, odd)};
+    assert_says(&results[0], "output is unwritten");
+    assert_says(&results[1], "first 32 of its 35");
+    assert_says(&results[2], "it reads C");
+    assert_says(&results[3], "guard band");
+  }
+}
+
+static void narrow_arithmetic_fails_at_any_depth(void **state) {
+  (void)state;
+  static const struct {
+    mistake planted;
+    gemmlab_type type;
+    int64_t k;
+    const char *words;
+  } cases[] = {
+      {ROUNDS_TO_TF32, GEMMLAB_F32, 200000, "bits of precision"},
+      {ROUNDS_TO_F32, GEMMLAB_F64, 100, "about 24 bits of precision, where f64 has 53"},
+      {TRUNCATES_TO_TF32, GEMMLAB_TF32, 100, "rounds its inputs to nearest"},
+      {SUMS_IN_F16, GEMMLAB_TF32, 100, "keeps its sums in f32"},
+      {SUMS_IN_F16, GEMMLAB_F16, 16, "keeps its sums in f32"},
+      {SUMS_IN_F16, GEMMLAB_F16, 2000, "keeps its sums in f32"},
+      {SUMS_IN_F16, GEMMLAB_F16, 100000, "narrower type"},
+      {SUMS_IN_BF16, GEMMLAB_BF16, 16, "keeps its sums in f32"},
+      {SUMS_IN_BF16, GEMMLAB_BF16, 4096, "narrower type"},
+  };
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    const finding result = check(cases[i].planted, case_of(cases[i].type, 4, 4, cases[i].k));
+    assert_says(&result, cases[i].words);
+  }
+}
+
+static void tf32_may_round_its_inputs_or_not(void **state) {
+  (void)state;
+  for (int64_t k = 1; k < 10000; k *= 9) {
+    assert_int_equal(check(ROUNDS_TO_TF32, case_of(GEMMLAB_TF32, 16, 16, k)).status, CHECK_RIGHT);
+    assert_int_equal(check(NONE, case_of(GEMMLAB_TF32, 16, 16, k)).status, CHECK_RIGHT);
+  }
+  assert_true(fabs(check(ROUNDS_TO_TF32, case_of(GEMMLAB_TF32, 32, 32, 64)).bits - 11) < 0.2);
+}
+
+static void a_plain_loop_passes_on_very_long_sums_and_every_hard_class(void **state) {
+  (void)state;
+  const finding long_sum = check(NONE, case_of(GEMMLAB_F32, 3, 3, 500000));
+  assert_int_equal(long_sum.status, CHECK_RIGHT);
+  assert_true(long_sum.score < 4);
+  for (input_class inputs = INPUTS_POSITIVE; inputs < INPUT_CLASS_COUNT; inputs++) {
+    check_case hard = case_of(GEMMLAB_F32, 24, 24, 300);
+    hard.inputs = inputs;
+    const finding result = check(NONE, hard);
+    assert_int_equal(result.status, CHECK_RIGHT);
+    assert_non_null(strstr(result.note, input_class_name(inputs)));
+  }
+}
+
+static void small_inputs_are_held_to_the_same_relative_limit(void **state) {
+  (void)state;
+  const finding result = check(FLUSHES_SMALL_INPUTS, case_of(GEMMLAB_F32, 2, 2, 2));
+  assert_says(&result, "on inputs near 1e-4, C is all zeros, which is wrong at any scale");
+}
+
+static void the_rest_of_the_contract_is_judged(void **state) {
+  (void)state;
+  check_case padded = case_of(GEMMLAB_F32, 9, 9, 9), scaled = padded;
+  padded.problem.ldc = 12;
+  scaled.problem.alpha = -2;
+  scaled.problem.beta = 3;
+  assert_int_equal(check(NONE, padded).status, CHECK_RIGHT);
+  assert_int_equal(check(NONE, scaled).status, CHECK_RIGHT);
+  const finding in_padding = check(IGNORES_LDC, padded), without_beta = check(IGNORES_BETA, scaled);
+  assert_says(&in_padding, "the padding after row 0 of C");
+  assert_says(&without_beta, "with alpha -2, beta 3");
+}
+
+static void probes_find_what_squares_hide_unless_multiples_are_declared(void **state) {
+  (void)state;
+  assert_int_equal(check(SWAPS_M_AND_N, case_of(GEMMLAB_F32, 32, 32, 32)).status, CHECK_RIGHT);
+  check_subject subject = subject_with(SWAPS_M_AND_N);
+  const finding swapped = verify_probes(&subject, GEMMLAB_F32, 1);
+  assert_says(&swapped, "M and N swapped");
+
+  subject = subject_with(DROPS_K_TAIL);
+  const finding tail = verify_probes(&subject, GEMMLAB_F32, 1);
+  assert_says(&tail, "K tail");
+  subject.multiples[2] = TILE;
+  assert_int_equal(verify_probes(&subject, GEMMLAB_F32, 1).status, CHECK_RIGHT);
+}
+
+typedef struct timed_work {
+  gemmlab_plan *plan; /* NULL for work that escaped the timer */
+  const gemmlab_operands *operands;
+} timed_work;
+
+static gemmlab_status replay(void *context) {
+  const timed_work *work = context;
+  return work->plan ? gemmlab_plan_run(work->plan, work->operands, NULL) : GEMMLAB_OK;
+}
+
+static finding check_timed(mistake chosen, bool escapes) {
+  const check_case the_case = case_of(GEMMLAB_F32, 20, 20, 20);
+  check_subject subject = subject_with(chosen);
+  assert_int_equal(gemmlab_plan_create_with(&subject.plan, &strategy, 0, &the_case.problem), GEMMLAB_OK);
+  checker *checks = checker_create(&the_case);
+  assert_int_equal(verify_before_timing(checks, &subject).status, CHECK_RIGHT);
+  timed_work work = {escapes ? NULL : subject.plan, checker_operands(checks, true)};
+  const finding result = verify_timed(checks, &subject, replay, &work);
+  checker_destroy(checks);
+  gemmlab_plan_destroy(subject.plan);
+  return result;
+}
+
+static void the_timed_output_is_judged(void **state) {
+  (void)state;
+  assert_int_equal(check_timed(NONE, false).status, CHECK_RIGHT);
+  const finding stopped = check_timed(STOPS_AFTER_THREE_CALLS, false), escaped = check_timed(NONE, true);
+  assert_says(&stopped, "the timed output is wrong");
+  assert_says(&escaped, "not on the stream that was passed in");
+}
+
+static void a_large_case_still_judges_every_element(void **state) {
+  (void)state;
+  const check_case large = case_of(GEMMLAB_F32, 4100, 4100, 1);
+  const check_subject subject = subject_with(ONE_ELEMENT_OFF);
+  const finding result = verify_case(&large, &subject);
+  assert_says(&result, "1 of the 16810000 elements");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(each_mistake_is_named),
+      cmocka_unit_test(index_mistakes_are_named_in_every_type),
+      cmocka_unit_test(narrow_arithmetic_fails_at_any_depth),
+      cmocka_unit_test(tf32_may_round_its_inputs_or_not),
+      cmocka_unit_test(a_plain_loop_passes_on_very_long_sums_and_every_hard_class),
+      cmocka_unit_test(small_inputs_are_held_to_the_same_relative_limit),
+      cmocka_unit_test(the_rest_of_the_contract_is_judged),
+      cmocka_unit_test(probes_find_what_squares_hide_unless_multiples_are_declared),
+      cmocka_unit_test(the_timed_output_is_judged),
+      cmocka_unit_test(a_large_case_still_judges_every_element),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
