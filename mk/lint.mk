@@ -1,8 +1,11 @@
 # Linters. `make tidy/PATH` runs clang-tidy on one file.
 
-first_command = $(firstword $(foreach name,$(1),$(shell command -v $(name))) $(1))
-CLANG_FORMAT ?= $(call first_command,clang-format-22 clang-format)
-CLANG_TIDY ?= $(call first_command,clang-tidy-22 clang-tidy)
+# .ci/install-linters puts those that the system lacks in .linters. Older clangs cannot parse CUDA 13.
+linter = $(or $(wildcard .linters/bin/$(1)),$(1)$(2))
+CLANG_FORMAT ?= $(call linter,clang-format,-22)
+CLANG_TIDY ?= $(call linter,clang-tidy,-22)
+RUFF ?= $(call linter,ruff)
+MYPY ?= $(call linter,mypy)
 
 CODE := $(sort $(shell find kernels harness bench tests examples -type f \
                  \( -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.[ch]pp' \) 2>/dev/null))
@@ -21,18 +24,18 @@ lint: lint-format lint-python lint-shell lint-nvcc $(TIDY_TARGETS) ## formatters
 
 format: ## rewrite the sources in the project's format
 	@$(CLANG_FORMAT) -i $(CODE)
-	ruff format .
+	$(RUFF) format .
 
 lint-format:
 	@$(CLANG_FORMAT) --dry-run --Werror $(CODE)
 
 lint-python:
-	ruff check .
-	ruff format --check .
-	mypy plots
+	$(RUFF) check .
+	$(RUFF) format --check .
+	$(MYPY) plots
 
 lint-shell:
-	shellcheck .ci/run $(shell find scripts tests -name '*.sh')
+	shellcheck .ci/* $(shell find scripts tests -name '*.sh')
 
 lint-nvcc: $(CUDA_OBJECTS)
 	@grep -HE 'warning|Potential Performance Loss' $(CUDA_OBJECTS:.o=.log); test $$? = 1

@@ -78,7 +78,18 @@ class CompareTest(ScratchTest):
         self.assertIn("different commands", self.compare(step.format(1), reduce.format(1), status=2))
 
     def test_it_reads_what_run_writes(self):
-        self.call(GEMMLAB, "run", "--kernels", "cpu_naive", "--sizes", "8,4x5x6:NT", "--out", "r.csv")
+        self.call(
+            GEMMLAB,
+            "run",
+            "--kernels",
+            "cpu_naive",
+            "--sizes",
+            "8,4x5x6:NT",
+            "--types",
+            "f32",
+            "--out",
+            "r.csv",
+        )
         self.assertIn("2 fine", self.call(GEMMLAB, "compare", "r.csv", "r.csv"))
 
     def test_a_spreadsheets_copy_reads_as_the_clean_file(self):
@@ -105,7 +116,7 @@ class CompareTest(ScratchTest):
         new = HEADER + row(105) + row(150, kernel=name) + row(90, m=8) + row(120, m=9)
         files = ("--markdown", "s.md", "--junit", "j.xml", "--json", "b.json", "--out", "c.csv")
         output = self.compare(base, new, *files, status=1)
-        self.assertEqual(re.findall(r"([-+]\d+)\.0%  ", output), ["+50", "+20", "+5", "-10"])
+        self.assertEqual(re.findall(r"  ([-+]\d+)\.0%  ", output), ["+50", "+20", "+5", "-10"])
         self.assertEqual(
             shlex.split(re.search(r"^    gemmlab (.*)", output, re.M)[1])[:3], ["run", "--kernels", name]
         )
