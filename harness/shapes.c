@@ -197,9 +197,15 @@ static shape from_column_major(shape blas) {
   return swapped;
 }
 
+/* A spreadsheet's row of totals would otherwise pass for one large shape. */
+static bool is_total(const shape *shape, const char *name, int64_t sum_of_m) {
+  return shape->m == sum_of_m && (strcasestr(name, "total") || strcasecmp(name, "sum") == 0);
+}
+
 static bool append_rows(shape_list *list, const csv_table *table, bool column_major) {
   const int trans_a = csv_column(table, "transA"), trans_b = csv_column(table, "transB");
   const int calls = csv_column(table, "calls"), names = csv_column(table, "name");
+  int64_t sum_of_m = 0;
   for (size_t row = 0; row < csv_row_count(table); row++) {
     shape shape;
     if (!shape_from_row(table, row, &shape) || !read_transposed(table, row, trans_a, &shape.trans_a) ||
@@ -207,6 +213,9 @@ static bool append_rows(shape_list *list, const csv_table *table, bool column_ma
         (*csv_text(table, row, calls) && !csv_integer(table, row, calls, 1, SHAPE_MAX_CALLS, &shape.calls)))
       return false;
     const char *name = csv_text(table, row, names);
+    if (row > 1 && row + 1 == csv_row_count(table) && is_total(&shape, name, sum_of_m))
+      break;
+    sum_of_m += shape.m;
     shape.name = *name ? must_have(strdup(name)) : NULL;
     append(list, column_major ? from_column_major(shape) : shape);
   }

@@ -140,6 +140,12 @@ static void a_repeated_shape_adds_its_calls(void **state) {
                       "1x2x3*14(=a) 8(b)");
 }
 
+static void a_row_of_totals_is_no_shape(void **state) {
+  (void)state;
+  assert_string_equal(from_file("name,m,n,k\na,1,1,1\nb,2,2,2\nTotal,3,3,3\n", false), "1(a) 2(b)");
+  assert_string_equal(from_file("name,m,n,k\na,1,1,1\nb,2,2,2\ntotal,4,4,4\n", false), "1(a) 2(b) 4(total)");
+}
+
 static void column_major_swaps_the_operands(void **state) {
   (void)state;
   assert_string_equal(from_file("m,n,k,transA,transB\n1,2,3,T,N\n", true), "2x1x3:NT");
@@ -245,6 +251,7 @@ int main(void) {
       cmocka_unit_test(files_as_people_save_them_read_as_the_clean_one),
       cmocka_unit_test(bad_files_name_the_line_and_the_cause),
       cmocka_unit_test(a_repeated_shape_adds_its_calls),
+      cmocka_unit_test(a_row_of_totals_is_no_shape),
       cmocka_unit_test(column_major_swaps_the_operands),
       cmocka_unit_test(shards_cover_each_shape_once),
       cmocka_unit_test(many_rows_are_read_and_too_many_refused),
