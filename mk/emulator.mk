@@ -41,11 +41,14 @@ $(EMULATOR)/%.cpp.o: %.cpp
 $(call emulated,tests/emulator/fibers.cpp): tests/emulator/fibers.cpp
 	$(call emulator_compile,-O2 -fcf-protection=none)
 
-$(EMULATOR)/emulated.a: $(call emulated,$(EMULATED_LIBRARY) $(EMULATOR_SOURCES) $(wildcard harness/*.cu)) \
+$(EMULATOR)/emulated.a: $(call emulated,$(EMULATED_LIBRARY) $(EMULATOR_SOURCES) harness/operands_device.cu) \
                         $(call objects,$(wildcard harness/*.c))
 	$(archive)
 
 $(EMULATOR_TESTS): $(EMULATOR)/%: $(call emulated,tests/emulator/%.cpp) $(EMULATOR)/emulated.a
 	$(call step,link) $(CXX) $(SANITIZE) -fopenmp $(filter %.o,$^) $(filter %.a,$^) -o $@ $(LDFLAGS) -lcmocka $(BLAS_LIBS) -lz
+
+$(EMULATOR)/test_training: $(call emulated,$(wildcard kernels/nn/*.cu) tests/support/checked_step.c tests/support/training.c \
+                         $(patsubst %,bench/mlp/%.c,buffers host_kernels network place product sgd_step step_check textbook trainer twin))
 
 -include $(shell find $(EMULATOR) -name '*.d' 2>/dev/null)

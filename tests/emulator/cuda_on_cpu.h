@@ -78,6 +78,11 @@ template <class A, class B> std::common_type_t<A, B> max(A a, B b) {
 using std::isfinite, std::isinf, std::isnan;
 
 inline int __clz(unsigned bits) { return std::countl_zero(bits); }
+inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
+  for (int shift = 0; shift < 32; shift += 8)
+    sum += (a >> shift & 0xff) * (b >> shift & 0xff);
+  return sum;
+}
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline int __float_as_int(float value) { return std::bit_cast<int>(value); }
 inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }

@@ -29,7 +29,12 @@ extern gemmlab_card card;
 // Ends the test program: the kernel did what CUDA leaves undefined.
 [[noreturn]] void fault(const char *what);
 
-void run_grid(dim3 grid, dim3 block, size_t shared_bytes, const std::function<void()> &thread);
+// The blocks of a cooperative grid may wait for each other, so each runs in a process of its own. They share
+// only the memory that was allocated while `for_cooperative_grids` was set, whose bounds are not checked.
+extern bool for_cooperative_grids;
+
+void run_grid(dim3 grid, dim3 block, size_t shared_bytes, bool cooperative,
+              const std::function<void()> &thread);
 
 // Returns how many of the block's live threads voted true. All must come from the same `line`.
 int sync_block(bool vote, int line);

@@ -8,7 +8,10 @@
 #include <random>
 #include <sanitizer/asan_interface.h>
 #include <span>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <ucontext.h>
+#include <unistd.h>
 #include <vector>
 
 uint3 threadIdx, blockIdx;
@@ -161,6 +164,17 @@ void run_block(std::span<Fiber> block) {
   while (release_block(block));
 }
 
+void start_block_process(std::span<Fiber> block) {
+  const pid_t child = fork();
+  if (child < 0)
+    fault("no process could be started");
+  if (child > 0)
+    return;
+  prctl(PR_SET_PDEATHSIG, SIGKILL); // or it would spin for ever after a fault in another block
+  run_block(block);
+  _exit(0);
+}
+
 } // namespace
 
 void fault(const char *what) {
@@ -168,7 +182,8 @@ void fault(const char *what) {
   abort();
 }
 
-void run_grid(dim3 grid, dim3 block, size_t shared_bytes, const std::function<void()> &thread) {
+void run_grid(dim3 grid, dim3 block, size_t shared_bytes, bool cooperative,
+              const std::function<void()> &thread) {
   static std::mt19937 coin;
   reversed = coin() % 2;
   gridDim = grid;
@@ -184,8 +199,14 @@ void run_grid(dim3 grid, dim3 block, size_t shared_bytes, const std::function<vo
   for (size_t i = 0; i < blocks; i++) {
     blockIdx = unflatten(in_order(i, blocks), grid);
     memset(dynamic_shared_memory, POISON, shared_bytes);
-    run_block(threads);
+    if (cooperative)
+      start_block_process(threads);
+    else
+      run_block(threads);
   }
+  for (size_t i = 0; cooperative && i < blocks; i++)
+    if (int status; wait(&status) < 0 || status != 0)
+      fault("or another of its cooperative grid, the process failed");
 }
 
 int sync_block(bool vote, int line) {

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <sys/mman.h>
 
 namespace emulator {
 
@@ -21,7 +22,9 @@ gemmlab_card card = {.arch = 80,
 
 std::vector<std::function<void()>> *capture;
 
-static std::map<const void *, size_t> shared_limits;
+bool for_cooperative_grids;
+
+static std::map<const void *, size_t> shared_limits, mappings;
 
 static bool fits(dim3 size, dim3 most) {
   return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z; // a zero wraps around
@@ -37,12 +40,13 @@ cudaError_t enqueue(const cudaLaunchConfig_t &config, const void *kernel,
     return cudaErrorInvalidConfiguration;
   if (shared_bytes > (shared_limits.contains(kernel) ? shared_limits[kernel] : SHARED_WITHOUT_ASKING))
     return cudaErrorInvalidValue;
-  if (config.numAttrs > 0)
+  const bool cooperative = config.numAttrs == 1 && config.attrs[0].id == cudaLaunchAttributeCooperative;
+  if (config.numAttrs > 0 && !cooperative)
     return cudaErrorNotSupported; // clusters and dependent launch are Hopper's
   if (capture)
-    capture->emplace_back([=] { run_grid(grid, block, shared_bytes, thread); });
+    capture->emplace_back([=] { run_grid(grid, block, shared_bytes, cooperative, thread); });
   else
-    run_grid(grid, block, shared_bytes, thread);
+    run_grid(grid, block, shared_bytes, cooperative, thread);
   return cudaSuccess;
 }
 
@@ -63,13 +67,22 @@ cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int v
 }
 
 cudaError_t cudaMalloc(void **devPtr, size_t size) {
-  if (posix_memalign(devPtr, 256, size) != 0)
+  if (emulator::for_cooperative_grids) {
+    *devPtr = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (*devPtr == MAP_FAILED)
+      return cudaErrorMemoryAllocation;
+    emulator::mappings[*devPtr] = size;
+  } else if (posix_memalign(devPtr, 256, size) != 0) {
     return cudaErrorMemoryAllocation;
+  }
   return cudaMemset(*devPtr, emulator::POISON, size);
 }
 
 cudaError_t cudaFree(void *devPtr) {
-  free(devPtr);
+  if (const auto mapping = emulator::mappings.extract(devPtr))
+    munmap(devPtr, mapping.mapped());
+  else
+    free(devPtr);
   return cudaSuccess;
 }
 
@@ -89,6 +102,22 @@ cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t)
 
 cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t) {
   return cudaMemcpy(dst, src, count, kind);
+}
+
+cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width,
+                              size_t height, cudaMemcpyKind kind, cudaStream_t) {
+  for (size_t row = 0; row < height; row++)
+    cudaMemcpy(static_cast<char *>(dst) + row * dpitch, static_cast<const char *>(src) + row * spitch, width,
+               kind);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemGetInfo(size_t *, size_t *) { return cudaErrorNotSupported; }
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *, int, size_t,
+                                                                   unsigned) {
+  *numBlocks = 1;
+  return cudaSuccess;
 }
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus *pCaptureStatus) {
