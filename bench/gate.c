@@ -42,15 +42,10 @@ typedef struct gate_request {
 
 /* ---- The commands that both programs run ---- */
 
-static void append_word(word_list *list, const char *word) {
-  list->items = with_room(list->items, list->count, sizeof *list->items);
-  list->items[list->count++] = must_have(strdup(word));
-}
-
 /* Takes `value` over. */
 static void add_option(word_list *command, const char *name, char *value) {
-  append_word(command, name);
-  append_word(command, value);
+  add_word(command, name);
+  add_word(command, value);
   free(value);
 }
 
@@ -105,14 +100,14 @@ static void add_shared_options(word_list *command, const options *options) {
 
 static word_list run_command(const options *options, bool is_suite) {
   word_list command = {0};
-  append_word(&command, "run");
+  add_word(&command, "run");
   add_kernels_and_control(&command, &options->kernels, SUITE_KERNELS);
   add_option(&command, "--types", joined(&options->types, is_suite ? SUITE_TYPES : "f32"));
   add_each(&command, "--sizes", &options->sizes, options->shape_files.count ? NULL : SUITE_SIZES);
   add_each(&command, "--shapes", &options->shape_files, NULL);
   add_each(&command, "--trans", &options->transposes, NULL);
   if (options->column_major)
-    append_word(&command, "--column-major");
+    add_word(&command, "--column-major");
   if (options->shard)
     add_option(&command, "--shard", formatted("%s", options->shard));
   add_shared_options(&command, options);
@@ -121,7 +116,7 @@ static word_list run_command(const options *options, bool is_suite) {
 
 static word_list step_command(const gate_request *request) {
   word_list command = {0};
-  append_word(&command, "step");
+  add_word(&command, "step");
   add_kernels_and_control(&command, &request->options.kernels, SUITE_STEP_KERNELS);
   add_each(&command, "--layers", &request->layers, SUITE_LAYERS);
   add_each(&command, "--batch", &request->batches, SUITE_BATCHES);
@@ -247,7 +242,7 @@ static gate_request read_request(int argc, char **argv) {
   int64_t least_rounds = request.settings.least_rounds;
   for (int code; (code = next_option(argc, argv, &syntax, &request.options)) != -1;)
     if (code == 'l' || code == 'b')
-      append_word(code == 'l' ? &request.layers : &request.batches, optarg);
+      add_word(code == 'l' ? &request.layers : &request.batches, optarg);
     else if (code == 'p')
       require(parse_integer("--processes", optarg, 2, MOST_LEAST_ROUNDS, &least_rounds));
     else if (code == 't')

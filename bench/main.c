@@ -13,8 +13,6 @@
 #pragma weak command_step
 #pragma weak command_train
 #pragma weak command_reduce
-#pragma weak command_compare
-#pragma weak command_gate
 #pragma weak command_plot
 
 static const struct {
