@@ -13,7 +13,7 @@
 /* ---- One process ---- */
 
 static void show_log(FILE *log) {
-  rewind(log);
+  fseek(log, 0, SEEK_SET);
   for (int character; (character = fgetc(log)) != EOF;)
     fputc(character, stderr);
 }

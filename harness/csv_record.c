@@ -27,7 +27,9 @@ static void skip_blanks(csv_cursor *cursor, char separator) {
 
 static char *take_quoted(csv_cursor *cursor, char *out) {
   for (cursor->at++; *cursor->at; *out++ = *cursor->at++) {
-    if (*cursor->at == '"' && *++cursor->at != '"')
+    const bool is_quote = *cursor->at == '"';
+    cursor->at += is_quote;
+    if (is_quote && *cursor->at != '"')
       return out;
     cursor->line += counts_as_new_line(cursor->at);
   }
