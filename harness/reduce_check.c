@@ -8,10 +8,12 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
   POISON = 0xff, /* NaN in floating point, -1 in an integer */
   GUARD_BYTES = 1 << 14,
+  HUGE_PAGE_BYTES = 1 << 21,
   RESULT_BYTES = sizeof(reduce_result),
   NOTHING_LOADED = -1,
 };
@@ -74,9 +76,12 @@ void reduce_checker_destroy(reduce_checker *checker) {
 /* ---- The input ---- */
 
 static gemmlab_status allocate_on_host(reduce_checker *checker) {
-  char *memory = malloc(checker->bytes + 2 * GUARD_BYTES);
+  const size_t pages = (checker->bytes + 2 * GUARD_BYTES) / HUGE_PAGE_BYTES + 1;
+  char *memory = aligned_alloc(HUGE_PAGE_BYTES, pages * HUGE_PAGE_BYTES);
   if (!memory)
     return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for %zu bytes", checker->bytes);
+  /* In small pages, the first touch of a long input takes longer than all its checks. */
+  madvise(memory, pages * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
   memset(memory, POISON, GUARD_BYTES);
   memset(memory + GUARD_BYTES + checker->bytes, POISON, GUARD_BYTES);
   checker->host.memory = memory;

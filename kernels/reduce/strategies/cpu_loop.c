@@ -26,11 +26,11 @@ static int64_t sum_i32(const int32_t *values, int64_t n) {
   return sum;
 }
 
-static double energy(const int32_t *counts, int64_t n) {
-  __int128_t total = 0, squares = 0;
+static double energy(const uint32_t *counts, int64_t n) {
+  __uint128_t total = 0, squares = 0;
   for (int64_t i = 0; i < n; i++) {
     total += counts[i];
-    squares += (int64_t)counts[i] * counts[i];
+    squares += (uint64_t)counts[i] * counts[i];
   }
   return total ? (double)squares / ((double)total * (double)total) : 0;
 }
