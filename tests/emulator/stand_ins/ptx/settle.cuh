@@ -1,0 +1,11 @@
+// Where a value is computed makes no difference here.
+#pragma once
+
+namespace ptx {
+
+template <class T> void settle(T & /*value*/) {}
+template <class T> void settle_global(T *& /*pointer*/) {}
+template <class T> void settle_shared(T *& /*pointer*/) {}
+inline void wait_once_settled() {}
+
+} // namespace ptx
