@@ -11,8 +11,8 @@
 // way the operand lies. So a panel keeps the operand's own orientation, and nothing is ever transposed.
 constexpr int QUAD = 4;
 
-// Panels in flight. Before sm_80 a copy has finished when it returns, and a longer ring would gain nothing.
-__host__ __device__ constexpr int panels_ahead(int arch) { return arch >= 80 ? 3 : 1; }
+// Panels in flight, and in the ring.
+constexpr int AHEAD = 3, STAGES = AHEAD + 1;
 
 // LINES x DEPTH values of an operand, read by LANES threads side by side.
 template <class T, int LINES, int DEPTH, int LANES, int THREADS, bool K_MAJOR> class Panel {
@@ -164,9 +164,7 @@ __host__ __device__ constexpr int blocks_per_sm(const SlicedTile &tile) {
 template <class T, SlicedTile TILE, bool THIN_K_MAJOR, bool WIDE_K_MAJOR>
 __global__ __launch_bounds__(TILE.threads(), blocks_per_sm(TILE)) void sliced_product(
     const __grid_constant__ Oriented<T> product, int part_depth) {
-#ifdef __CUDA_ARCH__
   using Work = Sliced<T, TILE, THIN_K_MAJOR, WIDE_K_MAJOR>;
-  constexpr int AHEAD = panels_ahead(__CUDA_ARCH__ / 10), STAGES = AHEAD + 1;
   T *ring = dynamic_shared<T>();
   const int64_t first_thin = blockIdx.y * TILE.thin, first_wide = int64_t{blockIdx.x} * TILE.wide;
   const int64_t first_k = int64_t{blockIdx.z} * part_depth;
@@ -202,5 +200,4 @@ __global__ __launch_bounds__(TILE.threads(), blocks_per_sm(TILE)) void sliced_pr
   __syncthreads();
   work.leave_sums(ring);
   result.add_and_store();
-#endif
 }

@@ -5,6 +5,7 @@
 #include "common/operand.cuh"
 #include "common/output.cuh"
 #include "ptx/cp_async.cuh"
+#include "ptx/grid_dependency.cuh"
 #include "ptx/settle.cuh"
 #include "rates.h"
 

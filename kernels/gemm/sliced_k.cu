@@ -47,7 +47,7 @@ SlicedGrid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int
 size_t shared_bytes(const gemmlab_problem &problem, const gemmlab_card &card, int variant) {
   const Kernel kernel = kernel_of(problem, variant);
   const int64_t panels = grid_of(problem, card, variant).part_depth / TILES[variant / SPLIT_CHOICES].depth;
-  const int64_t stages = std::min<int64_t>(panels_ahead(card.code_arch) + 1, panels);
+  const int64_t stages = std::min<int64_t>(STAGES, panels);
   return std::max<int64_t>(stages * kernel.stage_size, kernel.sums_size) * sizeof(float);
 }
 
