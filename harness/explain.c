@@ -181,7 +181,7 @@ static void put_command(FILE *to, const check_case *the_case, const check_subjec
     fputs(" --sizes ", to);
     put_size(to, problem);
   }
-  if (inputs != INPUTS_UNIFORM && inputs != INPUTS_INTEGERS)
+  if (input_class_is_hard(inputs) || inputs == INPUTS_FEW_TERMS)
     fprintf(to, " --inputs %s", input_class_name(inputs));
   fprintf(to, " --seed %" PRIu64, the_case->seed);
 }
@@ -218,9 +218,13 @@ void explain_fault(FILE *to, const check_case *the_case, const check_subject *su
   put_command(to, the_case, subject, least, found->tried.inputs, found->kind < FAULT_RACE);
 }
 
+void explain_rerun(FILE *to, const check_case *the_case, const check_subject *subject) {
+  put_command(to, the_case, subject, &the_case->problem, the_case->inputs, false);
+}
+
 void explain_crash(FILE *to, const check_case *the_case, const check_subject *subject, const char *reason) {
   put_setting(to, the_case);
   fprintf(to, ", the call failed: %s. Rerun: %s", reason,
           subject_on_host(subject) ? "" : "compute-sanitizer --target-processes all ");
-  put_command(to, the_case, subject, &the_case->problem, the_case->inputs, false);
+  explain_rerun(to, the_case, subject);
 }

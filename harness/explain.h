@@ -11,3 +11,6 @@ void explain_fault(FILE *to, const check_case *the_case, const check_subject *su
 
 /* Why a call failed, and the command that finds the line at fault. */
 void explain_crash(FILE *to, const check_case *the_case, const check_subject *subject, const char *reason);
+
+/* The command that checks the case again. The subject needs a strategy only if it has no selector. */
+void explain_rerun(FILE *to, const check_case *the_case, const check_subject *subject);

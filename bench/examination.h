@@ -1,0 +1,22 @@
+/* Hard cases as a benchmark with no timing: what `gemmlab check` runs. */
+#pragma once
+
+#include "bench/selection.h"
+#include "harness/hard_cases.h"
+
+/* A result's figures. The last two are 0 unless the contender was held to the strict limit. */
+enum { FIGURE_SCORE, FIGURE_LIMIT, FIGURE_CUBLAS_SCORE };
+
+/* After this many faults in a type, a contender's other cases are skipped: each may cost a time-out. */
+enum { ENOUGH_FAULTS = 3 };
+
+typedef struct examination {
+  contender_list contenders;
+  case_list cases;
+  double cpu_budget_s;
+  bool one_class_a_case; /* the user chose the classes, so a case tries no others */
+  /* For each contender and type. The parent counts in its copy, which a new worker inherits. */
+  int (*faults)[GEMMLAB_TYPE_COUNT];
+} examination;
+
+benchmark examination_benchmark(const examination *exam);

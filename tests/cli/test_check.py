@@ -1,0 +1,49 @@
+"""`gemmlab check`, with any GPU hidden."""
+
+import re
+
+from scratch import GEMMLAB, ScratchTest
+
+
+class CheckTest(ScratchTest):
+    def check(self, *arguments, status=0):
+        return self.call(GEMMLAB, "check", *arguments, status=status, CUDA_VISIBLE_DEVICES="")
+
+    def right_cases(self, *arguments):
+        return int(re.search(r"^(\d+) right, 0 failed, 0 skipped$", self.check(*arguments), re.M)[1])
+
+    def test_a_named_shape_is_tried_in_every_layout_and_hard_class(self):
+        selection = ("--kernels", "cpu_naive", "--sizes", "9x7x70", "--types")
+        self.assertEqual(self.right_cases(*selection, "i32"), 17)
+        self.assertEqual(self.right_cases(*selection, "f64"), 18)
+        self.assertEqual(self.right_cases(*selection, "f32"), 34)
+
+    def test_inputs_narrow_the_cases(self):
+        selection = ("--kernels", "cpu_blas", "--sizes", "20", "--types", "f32", "--inputs")
+        self.assertEqual(self.right_cases(*selection, "Wide_A, subnormal"), 2)
+        self.assertEqual(self.right_cases(*selection, "hard"), 17)
+
+    def test_shards_share_out_the_hard_shapes(self):
+        def cases(shard):
+            output = self.check("--kernels", "cpu_naive", "--types", "i32", "--cpu-budget", "0.05", *shard)
+            return sorted(re.findall(r"^\[\d+/\d+\] (.*)", output, re.M))
+
+        whole = cases(())
+        self.assertEqual(sorted(cases(("--shard", "1/2")) + cases(("--shard", "2/2"))), whole)
+        for shape in ("2x4x3", "33x65x17:TT", "33x65x0", "16x16x500000", "46341x46341x16", "8388609x1x1"):
+            self.assertIn(f"i32 {shape}", whole)
+
+    def test_gpu_strategies_are_skipped_unless_they_are_named(self):
+        output = self.check("--sizes", "4", "--types", "f64")
+        self.assertRegex(output, r"best +0 of 18")
+        self.assertIn("no GPU", output)
+        self.assertIn("needs a GPU", self.check("--kernels", "best", status=3))
+
+    def test_bad_usage_names_the_value(self):
+        self.assertRegex(self.check("--inputs", "wild", status=2), "wild.*wide_a")
+        self.assertIn("for f32 alone", self.check("--inputs", "wide", "--types", "i32", status=2))
+        self.assertIn("offers", self.check("--kernels", "cpu_blas", "--types", "i32", status=2))
+        self.assertIn("--trans", self.check("--trans", "NT", status=2))
+
+    def test_help_lists_the_classes(self):
+        self.assertRegex(self.check("--help"), "huge_meets_zero +huge values")
