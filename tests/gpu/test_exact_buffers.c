@@ -1,0 +1,81 @@
+/* Every variant on buffers with no slack around them. The checker's guard bands would hide a stray read from
+ * compute-sanitizer, so this is the program that the sanitizer runs. Arguments, if any, are the types to try.
+ */
+#include "tests/gpu/gpu_test.h"
+
+#include <string.h>
+
+enum { MODEST_BYTE = 0x3c }; /* in every type, a finite value that is not zero */
+
+typedef struct buffers {
+  gemmlab_problem problem;
+  void *memory[3];
+  size_t bytes[3];
+} buffers;
+
+static buffers allocate(const gemmlab_problem *p) {
+  const int64_t extents[][3] = {{p->trans_a ? p->k : p->m, p->trans_a ? p->m : p->k, p->lda},
+                                {p->trans_b ? p->n : p->k, p->trans_b ? p->k : p->n, p->ldb},
+                                {p->m, p->n, p->ldc}};
+  buffers made = {.problem = *p};
+  for (int i = 0; i < 3; i++) {
+    made.bytes[i] =
+        (size_t)((extents[i][0] - 1) * extents[i][2] + extents[i][1]) * gemmlab_type_size(p->type);
+    REQUIRE_CUDA(cudaMalloc(&made.memory[i], made.bytes[i]));
+    REQUIRE_CUDA(cudaMemset(made.memory[i], MODEST_BYTE, made.bytes[i]));
+  }
+  return made;
+}
+
+/* Random bits span every exponent, which sends split kernels down their fallback. */
+static void scramble_a(const buffers *on) {
+  unsigned char *noise = malloc(on->bytes[0]);
+  REQUIRE(noise);
+  uint32_t state = 1;
+  for (size_t i = 0; i < on->bytes[0]; i++)
+    noise[i] = (unsigned char)((state = state * 1664525 + 1013904223) >> 24);
+  REQUIRE_CUDA(cudaMemcpy(on->memory[0], noise, on->bytes[0], cudaMemcpyHostToDevice));
+  free(noise);
+}
+
+static void writes_the_last_element(const check_subject *subject, void *context) {
+  const buffers *on = context;
+  const size_t size = gemmlab_type_size(on->problem.type);
+  char *last = (char *)on->memory[2] + on->bytes[2] - size, untouched[sizeof(double)];
+  const gemmlab_operands operands = {.a = on->memory[0], .b = on->memory[1], .c = on->memory[2]};
+  memset(untouched, MODEST_BYTE, sizeof untouched);
+  REQUIRE_CUDA(cudaMemsetAsync(last, MODEST_BYTE, size, subject->stream));
+  REQUIRE(gemmlab_plan_run(subject->plan, &operands, subject->stream) == GEMMLAB_OK);
+  void *after = downloaded(last, size);
+  expect(memcmp(after, untouched, size) != 0, subject, &on->problem, "the last element of C is unwritten");
+  free(after);
+}
+
+static bool is_asked(gemmlab_type type, int argc, char **argv) {
+  for (int i = 1; i < argc; i++)
+    if (strcmp(argv[i], gemmlab_type_name(type)) == 0)
+      return true;
+  return argc == 1;
+}
+
+int main(int argc, char **argv) {
+  skip_without_gpu();
+  static const struct {
+    int64_t m, n, k;
+    int layout;
+    bool scrambled;
+  } cases[] = {
+      {67, 35, 531, 4, false}, {35, 67, 139, 11, true}, {3, 131, 1100, 7, false}, {131, 1, 300, 0, false}};
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+    for (size_t i = 0; i < sizeof cases / sizeof *cases && is_asked(type, argc, argv); i++) {
+      const check_case laid = case_in_layout(type, cases[i].m, cases[i].n, cases[i].k, cases[i].layout);
+      buffers on = allocate(&laid.problem);
+      if (cases[i].scrambled)
+        scramble_a(&on);
+      REQUIRE_CUDA(cudaDeviceSynchronize());
+      for_each_subject(OWN_VARIANTS, &laid.problem, writes_the_last_element, &on);
+      for (int matrix = 0; matrix < 3; matrix++)
+        REQUIRE_CUDA(cudaFree(on.memory[matrix]));
+    }
+  return conclusion();
+}
