@@ -103,11 +103,20 @@ static bool read_row(source_row from, saved_row *row) {
   return true;
 }
 
-static void free_row(saved_row *row) {
+void saved_row_free(saved_row *row) {
   char *texts[] = {row->name, row->kernel, row->type,   row->cache,
                    row->size, row->extra,  row->device, row->note};
   for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
     free(texts[i]);
+  *row = (saved_row){0};
+}
+
+bool saved_row_read(const csv_table *table, size_t index, result_kind kind, saved_row *row) {
+  *row = (saved_row){.kind = kind};
+  if (read_row((source_row){table, index}, row))
+    return true;
+  saved_row_free(row);
+  return false;
 }
 
 static void write_option(FILE *stream, const char *option, const char *value) {
@@ -150,18 +159,22 @@ static bool find_kind(const csv_table *table, const char *path, result_kind *kin
       "%s holds no results of run, step or reduce: it needs the columns m,n,k or layers,batch or op,n", path);
 }
 
-static bool add_file(saved_results *results, const char *path) {
+csv_table *read_results_table(const char *path, result_kind *kind) {
   csv_table *table = csv_read(path, "kernel,status,time_us");
+  if (table && find_kind(table, path, kind))
+    return table;
+  csv_free(table);
+  return NULL;
+}
+
+static bool add_file(saved_results *results, const char *path) {
   result_kind kind = KIND_GEMM;
-  bool is_read = table && find_kind(table, path, &kind);
+  csv_table *table = read_results_table(path, &kind);
+  bool is_read = table;
   for (size_t i = 0; is_read && i < csv_row_count(table); i++) {
-    saved_row row = {.kind = kind};
-    is_read = read_row((source_row){table, i}, &row);
-    if (is_read) {
-      results->rows = with_room(results->rows, results->count, sizeof row);
-      results->rows[results->count++] = row;
-    } else
-      free_row(&row);
+    results->rows = with_room(results->rows, results->count, sizeof *results->rows);
+    is_read = saved_row_read(table, i, kind, &results->rows[results->count]);
+    results->count += is_read;
   }
   csv_free(table);
   return is_read;
@@ -208,17 +221,17 @@ bool saved_results_add(saved_results *results, const char *path) {
     if (by_name(row, last) != 0)
       *++last = *row;
     else if (takes_place_of(row, last)) {
-      free_row(last);
+      saved_row_free(last);
       *last = *row;
     } else
-      free_row(row);
+      saved_row_free(row);
   results->count = (size_t)(last + 1 - results->rows);
   return true;
 }
 
 void saved_results_free(saved_results *results) {
   for (size_t i = 0; i < results->count; i++)
-    free_row(&results->rows[i]);
+    saved_row_free(&results->rows[i]);
   free(results->rows);
   *results = (saved_results){0};
 }

@@ -19,6 +19,13 @@ typedef struct saved_row {
   char *device, *note;
 } saved_row;
 
+/* Reads a results file, and tells which command wrote it. NULL on failure. */
+csv_table *read_results_table(const char *path, result_kind *kind);
+
+/* On failure the row is left empty. */
+bool saved_row_read(const csv_table *table, size_t index, result_kind kind, saved_row *row);
+void saved_row_free(saved_row *row);
+
 /* Start from {0}. The rows are sorted by name. */
 typedef struct saved_results {
   saved_row *rows;

@@ -32,7 +32,18 @@ class InstallTest(ScratchTest):
         program = self.folder / PREFIX / "bin/gemmlab"
         suite = self.folder / PREFIX / "share/gemmlab/suites/squares.csv"
         self.call(
-            program, "run", "--kernels", "cpu_blas", "--shapes", suite, "--shard", "1/5", "--out", "gemm.csv"
+            program,
+            "run",
+            "--kernels",
+            "cpu_blas",
+            "--types",
+            "f32",
+            "--shapes",
+            suite,
+            "--shard",
+            "1/5",
+            "--out",
+            "gemm.csv",
         )
         self.assertEqual(self.read("gemm.csv").count(",ok,"), 2)
         self.call(program, "plot", ".")
@@ -65,7 +76,7 @@ class InstallTest(ScratchTest):
         templates = sorted((self.folder / PREFIX / "share/gemmlab/examples").glob("*.cu"))
         self.assertTrue(templates)
         for template in templates:
-            self.call(os.environ.get("NVCC", "nvcc"), "-std=c++20", "-M", f"-I{PREFIX}/include", template)
+            self.call(os.environ.get("NVCC", "nvcc"), "-std=c++20", "-c", f"-I{PREFIX}/include", template)
 
     def test_from_the_tarball(self):
         self.install_and_delete(self.unpack_dist())
