@@ -11,6 +11,7 @@ NOT_EMULATED := split_f16 wgmma int8_limbs cublas cublaslt
 EMULATED_STRATEGIES ?= $(filter-out $(NOT_EMULATED),$(call stems,$(call sources,kernels/gemm)))
 EMULATED_LIBRARY := $(filter-out kernels/card.c,$(wildcard kernels/*.c)) kernels/common/status.c kernels/common/finish.cu \
                     $(foreach name,$(EMULATED_STRATEGIES),$(filter kernels/gemm/$(name).% kernels/common/$(name)_%,$(LIBRARY_SOURCES)))
+EMULATED_LIBRARY += $(if $(filter mma_sync split_tf32,$(EMULATED_STRATEGIES)),$(call sources,kernels/mma))
 EMULATOR_TEST_SOURCES := $(wildcard tests/emulator/test_*.cpp)
 EMULATOR_SOURCES := $(filter-out $(EMULATOR_TEST_SOURCES),$(wildcard tests/emulator/*.cpp))
 EMULATOR_TESTS := $(addprefix $(EMULATOR)/,$(call stems,$(EMULATOR_TEST_SOURCES)))

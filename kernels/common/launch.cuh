@@ -3,6 +3,7 @@
 
 #include "common/status.h"
 
+#include <algorithm>
 #include <cuda_runtime.h>
 
 struct Launch {
@@ -14,6 +15,8 @@ struct Launch {
   dim3 cluster = {1, 1, 1};
   // Fail unless all blocks can be resident at once: for blocks that wait for each other.
   bool cooperative = false;
+  // For a kernel whose shared_bytes vary. Its limit is global, so one thread must not lower it under another.
+  size_t most_shared_bytes = 0;
 };
 
 // The block's dynamic shared memory, aligned to 16 bytes.
@@ -27,8 +30,9 @@ gemmlab_status launch(void (*kernel)(Parameters...), const Launch &shape, const 
                       cudaStream_t stream, const Arguments &...arguments) {
   constexpr size_t SHARED_WITHOUT_ASKING = 48 << 10;
   if (shape.shared_bytes >= SHARED_WITHOUT_ASKING)
-    GEMMLAB_TRY_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                          static_cast<int>(shape.shared_bytes)));
+    GEMMLAB_TRY_CUDA(
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             static_cast<int>(std::max(shape.shared_bytes, shape.most_shared_bytes))));
   cudaLaunchAttribute attributes[3] = {};
   unsigned count = 0;
   if (shape.dependent && card.code_arch >= 90) {

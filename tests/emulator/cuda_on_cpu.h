@@ -68,6 +68,7 @@ inline unsigned atomicInc(unsigned *target, unsigned last) {
 }
 
 template <class T> T __ldg(const T *source) { return *source; }
+template <class T> void __stwb(T *target, T value) { *target = value; }
 template <class T> T __ldcg(const T *source) { return *source; }
 template <class A, class B> std::common_type_t<A, B> min(A a, B b) {
   return std::min<std::common_type_t<A, B>>(a, b);
@@ -76,6 +77,14 @@ template <class A, class B> std::common_type_t<A, B> max(A a, B b) {
   return std::max<std::common_type_t<A, B>>(a, b);
 }
 using std::isfinite, std::isinf, std::isnan;
+
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
+  const uint64_t bytes = uint64_t{high} << 32 | low;
+  unsigned result = 0;
+  for (int i = 0; i < 4; i++)
+    result |= (bytes >> 8 * (selectors >> 4 * i & 7) & 0xff) << 8 * i;
+  return result;
+}
 
 inline int __clz(unsigned bits) { return std::countl_zero(bits); }
 inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {

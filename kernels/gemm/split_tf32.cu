@@ -1,0 +1,141 @@
+// f32 on the tensor cores. mma_sync is fast, but keeps only 11 bits of an f32 input. Here each value is split
+// in registers into a high and a low tf32, and three of the four products between the halves make up the
+// whole. The main loop is mma_sync's; docs/split-arithmetic.md has the error analysis.
+#include "common/fma_tile.cuh"
+#include "mma/kernel.cuh"
+
+namespace {
+
+using namespace mma;
+
+// The same threads in the FMA pipeline, on the same tile or the least that it takes.
+template <class Tile> __host__ __device__ constexpr FmaShape fallback_shape() {
+  constexpr int BM = Tile::BM < 32 ? 32 : Tile::BM, SUMS = BM * Tile::BN, SIDE = SUMS >= 64 * 32 ? 8 : 4;
+  constexpr int SLICES = Tile::THREADS * SIDE * SIDE / SUMS, BK = SLICES > 4 ? 32 : 16;
+  return {.bm = BM, .bn = Tile::BN, .bk = BK, .tm = SIDE, .tn = SIDE, .stages = 4, .slices = SLICES};
+}
+
+struct SplitTf32 {
+  using Element = float;
+  static constexpr int WORDS = 4;
+
+  // Inputs are scaled up as they are split. That lifts even the last bit of a subnormal into tf32's normal
+  // range, and what the tensor core loses to underflow lies far below the least f32 once scaled back. So the
+  // only way to fail is overflow, and that shows in the sums.
+  static constexpr float SCALE = 0x1p23f;
+
+  template <int GROUPS> struct Halves {
+    Fragment<uint32_t, GROUPS, WORDS> high, low;
+  };
+
+  // Veltkamp's split: the sum 2^13 x + x has no room for the last 13 bits of x, so it rounds them off.
+  template <int GROUPS>
+  __device__ static Halves<GROUPS> prepare(const Fragment<uint32_t, GROUPS, WORDS> &values) {
+    constexpr float SHIFT = 0x1p13f;
+    Halves<GROUPS> halves;
+    unrolled<GROUPS, WORDS>([&](int i, int j) {
+      const float x = __uint_as_float(values.word[i][j]);
+      const float high = fmaf(x, -SHIFT * SCALE, x * ((SHIFT + 1) * SCALE));
+      halves.high.word[i][j] = __float_as_uint(high);
+      halves.low.word[i][j] = __float_as_uint(fmaf(x, SCALE, -high));
+    });
+    return halves;
+  }
+
+  // The tensor core rounds toward zero, and over a long sum that bias would grow. So it only sees short sums
+  // that start from zero, small products first, and an ordinary add takes it from there.
+  template <int M, int N, class A, class B>
+  __device__ static void multiply(float (&sums)[M][N][4], const A &a, const B &b) {
+    unrolled<M, N>([&](int m, int n) {
+      float part[4] = {};
+#pragma unroll
+      for (int j = 0; j < WORDS; j += 2) {
+        multiply_block<ptx::mma_tf32>(part, a.low, m, b.high, n, j);
+        multiply_block<ptx::mma_tf32>(part, a.high, m, b.low, n, j);
+      }
+#pragma unroll
+      for (int j = 0; j < WORDS; j += 2)
+        multiply_block<ptx::mma_tf32>(part, a.high, m, b.high, n, j);
+#pragma unroll
+      for (int i = 0; i < 4; i++)
+        sums[m][n][i] += part[i];
+    });
+  }
+
+  // Scales the sums back. If any is not finite, whether through overflow or an Inf or NaN in the inputs, the
+  // block computes its tile again with multiply-adds. No thread is using `shared` afterwards.
+  template <class Tile>
+  __device__ static void guard(typename Tile::Sums &sums, const Work<float> &work, char *shared) {
+    float total = 0; // of scaled-back sums, so it cannot overflow by itself
+    for_each_pair<Tile>(sums, [&](float *pair, int, int) {
+      pair[0] *= 1 / (SCALE * SCALE);
+      pair[1] *= 1 / (SCALE * SCALE);
+      total += pair[0] + pair[1];
+    });
+    if (__syncthreads_or(!isfinite(total)))
+      recompute<Tile>(sums, work, reinterpret_cast<float *>(shared));
+  }
+
+  template <class Tile> __host__ __device__ static constexpr size_t guard_bytes() {
+    return fallback_shape<Tile>().shared_bytes(sizeof(float));
+  }
+
+  template <class Tile>
+  __device__ static void recompute(typename Tile::Sums &sums, const Work<float> &work, float *shared) {
+    FmaPipeline<float, fallback_shape<Tile>(), Copy::ELEMENTS, Copy::ELEMENTS> pipeline(
+        work.a, work.b, work.first_row, work.first_column, work.first_k, shared);
+    pipeline.multiply(work.depth);
+    pipeline.collect();
+    constexpr int PITCH = decltype(pipeline)::PITCH;
+    for_each_pair<Tile>(sums, [&](float *pair, int row, int column) {
+      pair[0] = Tile::slice() == 0 ? shared[row * PITCH + column] : 0;
+      pair[1] = Tile::slice() == 0 ? shared[row * PITCH + column + 1] : 0;
+    });
+    __syncthreads();
+  }
+};
+
+// clang-format off
+constexpr gemmlab_mma_kernel KERNELS[] = {
+    //                      bm   bn   bk   wm  wn  slices stages blocks reads_ahead
+    KERNEL<SplitTf32, Shape{128, 64,  32,  32, 32, 1,     4,     1,     true}>,
+    KERNEL<SplitTf32, Shape{64,  64,  32,  32, 32, 1,     3,     2,     false}>,
+    KERNEL<SplitTf32, Shape{64,  32,  64,  32, 32, 4,     3,     1,     true}>,
+    KERNEL<SplitTf32, Shape{32,  64,  64,  32, 32, 4,     3,     1,     true}>,
+    KERNEL<SplitTf32, Shape{32,  32,  64,  16, 32, 4,     4,     2,     true}>,
+    KERNEL<SplitTf32, Shape{16,  32,  128, 16, 32, 8,     3,     2,     true}>,
+};
+// clang-format on
+
+constexpr gemmlab_mma_family FAMILY = {.unit = GEMMLAB_UNIT_TENSOR_TF32,
+                                       .products = 3,
+                                       .word_clocks = 6,
+                                       .count = std::size(KERNELS),
+                                       .kernels = KERNELS};
+
+double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
+  return gemmlab_mma_estimate(&FAMILY, problem, card, variant);
+}
+
+gemmlab_status plan(gemmlab_job *job) { return gemmlab_mma_plan(&FAMILY, job); }
+
+gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+  return gemmlab_mma_run(&FAMILY, job, operands, stream);
+}
+
+} // namespace
+
+extern "C" const gemmlab_strategy gemmlab_strategy_split_tf32 = {
+    .version = GEMMLAB_STRATEGY_VERSION,
+    .name = "split_tf32",
+    .idea = "f32 as three tf32 products on mma.sync, split in registers",
+    .arithmetic = "split-tf32",
+    .types = GEMMLAB_TYPE_BIT(GEMMLAB_F32),
+    .flags = GEMMLAB_FUSES_EPILOGUE,
+    .rung = 410,
+    .variants = FAMILY.count * GEMMLAB_MMA_SPLITS,
+    .refuse = gemmlab_mma_refuse,
+    .estimate = estimate,
+    .plan = plan,
+    .run = run,
+};

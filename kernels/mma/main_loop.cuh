@@ -1,0 +1,186 @@
+// The main loop that all mma.sync kernels share. A type comes in as a policy:
+//
+//   using Element           what A and B hold
+//   WORDS                   how many words of a line a lane needs for one step; see Fragment
+//   prepare(fragment)       turns a fragment as it was read into what the instruction takes
+//   multiply(sums, a, b)    adds the product of two prepared fragments to a warp's sums
+#pragma once
+
+#include "common/element.cuh"
+#include "mma/fragment.cuh"
+#include "mma/schedule.h"
+#include "ptx/grid_dependency.cuh"
+
+namespace mma {
+
+// The base of policies whose instruction takes fragments as they are.
+struct Unprepared {
+  template <class F> __device__ static F prepare(const F &fragment) { return fragment; }
+};
+
+// A block's part of the product.
+template <class T> struct Work {
+  const Operand<T> &a, &b;
+  int width_a, width_b; // see copy_width
+  int64_t first_row, first_column, first_k;
+  int depth;
+};
+
+using Shape = gemmlab_mma_shape;
+
+// What follows from a policy and a shape.
+template <class Policy, Shape SHAPE> struct Tile : Policy {
+  using Element = typename Policy::Element;
+  using Sum = SumOf<Element>;
+  static constexpr int BM = SHAPE.bm, BN = SHAPE.bn, BK = SHAPE.bk, WM = SHAPE.wm, WN = SHAPE.wn;
+  static constexpr int SLICES = SHAPE.slices, STAGES = SHAPE.stages, BLOCKS_PER_SM = SHAPE.blocks_per_sm;
+  static constexpr bool CLUSTERS = BM * BN <= 64 * 64; // a larger tile has too many sums to send around
+  static constexpr bool READS_AHEAD = SHAPE.reads_ahead;
+  static constexpr int WARPS_M = BM / WM, WARPS_N = BN / WN, THREADS = 32 * WARPS_M * WARPS_N * SLICES;
+  static constexpr int STEP = 4 * Policy::WORDS * sizeof(WordOf<Element>) / sizeof(Element);
+  static constexpr int STEPS = BK / SLICES / STEP;
+  static constexpr int STAGE_BYTES = (BM + BN) * BK * sizeof(Element);
+  static_assert(STEPS >= 1 && STAGES >= 2 && WM % 16 == 0 && WN % 16 == 0);
+
+  using Sums = Sum[WM / 16][WN / 8][4];
+
+  // Where this thread's warp works.
+  __device__ static int warp_row() { return threadIdx.x / 32 / WARPS_N % WARPS_M * WM; }
+  __device__ static int warp_column() { return threadIdx.x / 32 % WARPS_N * WN; }
+  __device__ static int slice() { return SLICES > 1 ? threadIdx.x / (32 * WARPS_M * WARPS_N) : 0; }
+};
+
+// A ring of stages in shared memory. The block's threads all fill it, and all multiply from it.
+template <class Tile, bool A_K_MAJOR, bool B_K_MAJOR> class MainLoop {
+  using T = typename Tile::Element;
+  using SlabA = Slab<T, Tile::BM, Tile::BK, A_K_MAJOR>;
+  using SlabB = Slab<T, Tile::BN, Tile::BK, B_K_MAJOR>;
+  using ReaderA = FragmentReader<SlabA, Side::A, Tile::WM / 8, Tile::WORDS>;
+  using ReaderB = FragmentReader<SlabB, Side::B, Tile::WN / 8, Tile::WORDS>;
+  static constexpr int STAGES = Tile::STAGES, STEPS = Tile::STEPS;
+
+  template <class A, class B> struct Both {
+    A a;
+    B b;
+  };
+  using Fragments = Both<typename ReaderA::Result, typename ReaderB::Result>;
+  using Prepared = Both<decltype(Tile::prepare(Fragments{}.a)), decltype(Tile::prepare(Fragments{}.b))>;
+
+public:
+  __device__ MainLoop(const Work<T> &work, char *shared)
+      : shared(shared), stages_left((work.depth + Tile::BK - 1) / Tile::BK),
+        copier_a(work.a, work.width_a, work.first_row, work.first_k, work.depth),
+        copier_b(work.b, work.width_b, work.first_column, work.first_k, work.depth),
+        reader_a(Tile::warp_row(), Tile::slice() * STEPS * Tile::STEP),
+        reader_b(Tile::warp_column(), Tile::slice() * STEPS * Tile::STEP) {}
+
+  __device__ void add_to(typename Tile::Sums &sums) {
+    fill_first_stages();
+    wait_for_oldest_stage();
+    Prepared ready;
+    if constexpr (Tile::READS_AHEAD)
+      ready = prepare(read(0));
+#pragma unroll 1
+    for (; stages_left > 0; stages_left--) {
+      const bool more = stages_left >= STAGES;
+      copy_narrow(more);
+#pragma unroll
+      for (int step = 0; step < STEPS; step++) {
+        const bool last = step == STEPS - 1;
+        Fragments next;
+        if (!Tile::READS_AHEAD)
+          ready = prepare(read(step));
+        else if (!last)
+          next = read(step + 1);
+        copy_wide<STEPS>(step, more);
+        // The last fragments of a stage are in registers, so their product hides the change of stage.
+        if (last)
+          change_stage();
+        if (Tile::READS_AHEAD && last)
+          next = read(0);
+        Tile::multiply(sums, ready.a, ready.b);
+        if (Tile::READS_AHEAD)
+          ready = prepare(next);
+      }
+    }
+  }
+
+private:
+  __device__ void fill_first_stages() {
+#pragma unroll 1
+    for (int ahead = 0; ahead < STAGES - 1; ahead++) {
+      // Outside the loop, the compiler would move the wait above the arithmetic that it is meant to overlap.
+      if (ahead == 0) {
+        ptx::wait_for_previous_kernel();
+        ptx::launch_dependents();
+      }
+      copy_wide<1>(0, ahead < stages_left);
+      copy_narrow(ahead < stages_left);
+      close_stage();
+      writing += Tile::STAGE_BYTES;
+    }
+  }
+
+  __device__ void change_stage() {
+    close_stage();
+    wait_for_oldest_stage();
+    writing = reading;
+    reading = reading == (STAGES - 1) * Tile::STAGE_BYTES ? 0 : reading + Tile::STAGE_BYTES;
+  }
+
+  template <int PARTS> __device__ void copy_wide(int part, bool wanted) const {
+    copier_a.template copy_wide<PARTS>(shared + writing, part, wanted & copier_a.is_wide());
+    copier_b.template copy_wide<PARTS>(shared + writing + SlabA::BYTES, part, wanted & copier_b.is_wide());
+  }
+
+  __device__ void copy_narrow(bool wanted) const {
+    if (wanted & !(copier_a.is_wide() & copier_b.is_wide())) {
+      copier_a.copy_if_narrow(shared + writing);
+      copier_b.copy_if_narrow(shared + writing + SlabA::BYTES);
+    }
+  }
+
+  __device__ void close_stage() {
+    ptx::cp_async_commit();
+    copier_a.advance();
+    copier_b.advance();
+  }
+
+  __device__ static void wait_for_oldest_stage() {
+    ptx::cp_async_wait<STAGES - 2>();
+    __syncthreads();
+  }
+
+  __device__ Fragments read(int step) const {
+    return {reader_a.read(shared, reading, step * Tile::STEP),
+            reader_b.read(shared + SlabA::BYTES, reading, step * Tile::STEP)};
+  }
+
+  __device__ static Prepared prepare(const Fragments &raw) {
+    return {Tile::prepare(raw.a), Tile::prepare(raw.b)};
+  }
+
+  char *shared;
+  unsigned reading = 0, writing = 0; // stages, as offsets into `shared`
+  int stages_left;
+  SlabCopier<SlabA, Tile::THREADS> copier_a;
+  SlabCopier<SlabB, Tile::THREADS> copier_b;
+  ReaderA reader_a;
+  ReaderB reader_b;
+};
+
+// One kernel holds the loop for each way that A and B may lie, and everything else once.
+template <class Tile>
+__device__ void add_products(typename Tile::Sums &sums, const Work<typename Tile::Element> &work,
+                             char *shared) {
+  if (work.a.k_major && !work.b.k_major)
+    MainLoop<Tile, true, false>(work, shared).add_to(sums);
+  else if (work.a.k_major)
+    MainLoop<Tile, true, true>(work, shared).add_to(sums);
+  else if (!work.b.k_major)
+    MainLoop<Tile, false, false>(work, shared).add_to(sums);
+  else
+    MainLoop<Tile, false, true>(work, shared).add_to(sums);
+}
+
+} // namespace mma

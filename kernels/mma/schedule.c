@@ -1,0 +1,86 @@
+#include "mma/schedule.h"
+
+#include "common/finish.h"
+#include "common/status.h"
+#include "mma/cost.h"
+
+#include <math.h>
+
+enum {
+  DEPTH_MULTIPLE = 16, /* keeps the start of every part as aligned as the first */
+  MOST_DEPTH = 1 << 30,
+};
+
+/* K is split over a cluster of so many blocks, or until each SM has so many, or not at all. */
+static const struct {
+  int cluster, blocks_per_sm;
+} ways_to_split[GEMMLAB_MMA_SPLITS] = {
+    {0}, {.cluster = 2}, {.cluster = 4}, {.cluster = 8}, {.blocks_per_sm = 1}, {.blocks_per_sm = 2}};
+
+static int64_t ceil_div(int64_t count, int64_t step) { return (count + step - 1) / step; }
+
+static gemmlab_mma_grid grid_of(const gemmlab_mma_family *family, const gemmlab_problem *problem,
+                                const gemmlab_card *card, int variant) {
+  const gemmlab_mma_grid unsuited = {0};
+  if (variant / GEMMLAB_MMA_SPLITS >= family->count)
+    return unsuited;
+  const gemmlab_mma_kernel *kernel = &family->kernels[variant / GEMMLAB_MMA_SPLITS];
+  const int way = variant % GEMMLAB_MMA_SPLITS, cluster = ways_to_split[way].cluster;
+  const int64_t tiles = ceil_div(problem->m, kernel->shape.bm) * ceil_div(problem->n, kernel->shape.bn);
+  const int64_t filling = (int64_t)ways_to_split[way].blocks_per_sm * card->sm_count / tiles;
+  const int64_t wanted = cluster ? cluster : filling > 1 ? filling : 1;
+  const int64_t depth = ceil_div(ceil_div(problem->k, wanted), DEPTH_MULTIPLE) * DEPTH_MULTIPLE;
+  const int64_t parts = ceil_div(problem->k, depth);
+  const size_t shared_bytes = kernel->shared_bytes + (cluster ? kernel->cluster_bytes : 0);
+
+  if (tiles > INT32_MAX || depth > MOST_DEPTH || shared_bytes > card->shared_per_block ||
+      (way > 0 && parts == 1))
+    return unsuited;
+  if (cluster && (parts != cluster || card->code_arch < 90 || kernel->cluster_bytes == 0))
+    return unsuited;
+  return (gemmlab_mma_grid){.kernel = kernel,
+                            .split = {.parts = (int)parts, .depth = (int)depth, .in_cluster = cluster > 0},
+                            .blocks = tiles * parts,
+                            .shared_bytes = shared_bytes};
+}
+
+static int parts_to_finish(gemmlab_mma_split split) { return split.in_cluster ? 1 : split.parts; }
+
+/* A dependent launch hands out blocks while some SMs are still busy, and they would pile up on the others. So
+ * a block asks for enough shared memory that no SM can take more than its share. */
+static size_t shared_bytes_to_reserve(const gemmlab_mma_grid *grid, const gemmlab_card *card) {
+  const size_t spreading = card->shared_per_sm / (size_t)(ceil_div(grid->blocks, card->sm_count) + 1);
+  const bool helps =
+      card->code_arch >= 90 && spreading > grid->shared_bytes && spreading <= card->shared_per_block;
+  return helps ? spreading : grid->shared_bytes;
+}
+
+const char *gemmlab_mma_refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
+  (void)problem;
+  return card->code_arch < 80 ? "it needs the tensor cores of sm_80 or later, and a build for them" : NULL;
+}
+
+double gemmlab_mma_estimate(const gemmlab_mma_family *family, const gemmlab_problem *problem,
+                            const gemmlab_card *card, int variant) {
+  const gemmlab_mma_grid grid = grid_of(family, problem, card, variant);
+  if (!grid.kernel)
+    return INFINITY;
+  return gemmlab_mma_cost_us(family, &grid, problem, card) +
+         gemmlab_finish_us(problem, card, parts_to_finish(grid.split));
+}
+
+gemmlab_status gemmlab_mma_plan(const gemmlab_mma_family *family, gemmlab_job *job) {
+  const gemmlab_mma_grid grid = grid_of(family, &job->problem, &job->card, job->variant);
+  job->workspace_bytes = gemmlab_partial_bytes(&job->problem, parts_to_finish(grid.split));
+  return GEMMLAB_OK;
+}
+
+gemmlab_status gemmlab_mma_run(const gemmlab_mma_family *family, const gemmlab_job *job,
+                               const gemmlab_operands *operands, gemmlab_stream stream) {
+  const gemmlab_mma_grid grid = grid_of(family, &job->problem, &job->card, job->variant);
+  if (!grid.kernel)
+    return gemmlab_fail(GEMMLAB_UNSUPPORTED, "variant %d does not fit this problem", job->variant);
+  GEMMLAB_TRY(
+      grid.kernel->launch(job, operands, grid.split, shared_bytes_to_reserve(&grid, &job->card), stream));
+  return gemmlab_finish(job, operands, parts_to_finish(grid.split), stream);
+}

@@ -1,0 +1,61 @@
+/* The host's half of the mma.sync kernels: their tile shapes, how K is split, and what that will cost. */
+#pragma once
+
+#include "gemmlab.h"
+#include "rates.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A block computes bm x bn sums, and a warp wm x wn of them. A stage holds bk values of K. A tile too small
+ * to occupy enough warps is computed `slices` times over, by groups of warps that each take a slice of a
+ * stage. */
+typedef struct gemmlab_mma_shape {
+  int bm, bn, bk, wm, wn, slices, stages;
+  int blocks_per_sm; /* that the registers must leave room for */
+  bool reads_ahead;  /* whether a warp holds its next fragments while it multiplies */
+} gemmlab_mma_shape;
+
+/* K is cut into `parts` of `depth`, one for each block along z. They are added up by the blocks themselves if
+ * these form a cluster, and else by gemmlab_finish. */
+typedef struct gemmlab_mma_split {
+  int parts, depth;
+  bool in_cluster;
+} gemmlab_mma_split;
+
+typedef struct gemmlab_mma_kernel {
+  gemmlab_mma_shape shape;
+  size_t shared_bytes, cluster_bytes; /* a block in a cluster needs both; no clusters if the second is 0 */
+  gemmlab_status (*launch)(const gemmlab_job *job, const gemmlab_operands *operands, gemmlab_mma_split split,
+                           size_t shared_bytes, gemmlab_stream stream);
+} gemmlab_mma_kernel;
+
+/* The kernels of one type. */
+typedef struct gemmlab_mma_family {
+  gemmlab_unit unit;
+  int products;       /* multiply-adds on that unit for one of the problem */
+  double word_clocks; /* what reading and preparing one word of a fragment takes from the tensor core */
+  int count;
+  const gemmlab_mma_kernel *kernels;
+} gemmlab_mma_family;
+
+/* Variant v is kernel v / GEMMLAB_MMA_SPLITS of the family with the (v % GEMMLAB_MMA_SPLITS)-th way to split.
+ */
+enum { GEMMLAB_MMA_SPLITS = 6, GEMMLAB_MMA_MOST_KERNELS = 7 };
+
+const char *gemmlab_mma_refuse(const gemmlab_problem *problem, const gemmlab_card *card);
+
+/* A descriptor's functions, for one family. */
+double gemmlab_mma_estimate(const gemmlab_mma_family *family, const gemmlab_problem *problem,
+                            const gemmlab_card *card, int variant);
+gemmlab_status gemmlab_mma_plan(const gemmlab_mma_family *family, gemmlab_job *job);
+gemmlab_status gemmlab_mma_run(const gemmlab_mma_family *family, const gemmlab_job *job,
+                               const gemmlab_operands *operands, gemmlab_stream stream);
+
+extern const gemmlab_mma_family gemmlab_mma_f64, gemmlab_mma_i32, gemmlab_mma_tf32, gemmlab_mma_f16,
+    gemmlab_mma_bf16;
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,35 @@
+// f16 and bf16 on the tensor cores, with f32 sums. They differ only in the instruction.
+#pragma once
+
+#include "mma/kernel.cuh"
+
+namespace mma {
+
+template <class T, auto instruction> struct SixteenBits : Unprepared {
+  using Element = T;
+  static constexpr int WORDS = 2;
+
+  template <int M, int N, class A, class B>
+  __device__ static void multiply(float (&sums)[M][N][4], const A &a, const B &b) {
+    unrolled<M, N>([&](int m, int n) { multiply_block<instruction>(sums[m][n], a, m, b, n, 0); });
+  }
+};
+
+// clang-format off
+template <class Policy> constexpr gemmlab_mma_kernel SIXTEEN_BIT_KERNELS[] = {
+    //                   bm   bn   bk   wm  wn  slices stages blocks reads_ahead
+    KERNEL<Policy, Shape{128, 128, 64,  64, 32, 1,     3,     1,     true}>,
+    KERNEL<Policy, Shape{64,  32,  128, 32, 32, 4,     4,     1,     true}>,
+    KERNEL<Policy, Shape{32,  32,  128, 16, 16, 2,     3,     2,     false}>,
+    KERNEL<Policy, Shape{16,  16,  128, 16, 16, 4,     3,     2,     false}>,
+};
+// clang-format on
+
+template <class Policy>
+constexpr gemmlab_mma_family SIXTEEN_BIT_FAMILY = {.unit = GEMMLAB_UNIT_TENSOR_F16,
+                                                   .products = 1,
+                                                   .word_clocks = 0.5,
+                                                   .count = std::size(SIXTEEN_BIT_KERNELS<Policy>),
+                                                   .kernels = SIXTEEN_BIT_KERNELS<Policy>};
+
+} // namespace mma

@@ -1,0 +1,130 @@
+// Writes rows of a tile through Output. In a short kernel every instruction after the main loop shows in the
+// time, so the host sorts out the case, and each thread settles its place and C's edges once.
+#pragma once
+
+#include "common/output.cuh"
+#include "common/store_vector.cuh"
+
+namespace mma {
+
+enum class Writing {
+  VECTORS,  // alpha times the sums, and C is aligned
+  ELEMENTS, // the same at any alignment
+  READING,  // beta or an epilogue
+  PARTIALS, // sums for gemmlab_finish
+};
+
+template <class T> Writing writing_for(const Output<T> &output) {
+  if (!output.is_plain())
+    return output.partials ? Writing::PARTIALS : Writing::READING;
+  const bool aligned = is_aligned(output.c, 16) && (output.ld | output.n) % (16 / sizeof(SumOf<T>)) == 0;
+  return aligned ? Writing::VECTORS : Writing::ELEMENTS;
+}
+
+// Sums come from an object with total<N>(row, column).
+template <class Tile> class TileWriter {
+  using T = typename Tile::Element;
+  using Sum = typename Tile::Sum;
+  static constexpr int BN = Tile::BN, THREADS = Tile::THREADS, VECTOR = 16 / sizeof(Sum);
+  static constexpr int ROWS_PER_PASS = THREADS / BN, PASSES = Tile::BM / ROWS_PER_PASS;
+  static constexpr int BATCH = PASSES < 4 ? PASSES : 4;
+  static_assert(THREADS % BN == 0 && PASSES >= 1);
+
+public:
+  // Starts the first reads of C, which then overlap the adding of the sums.
+  __device__ TileWriter(const Output<T> &output, Writing writing, int64_t first_row, int64_t first_column,
+                        int most_rows)
+      : output(output), writing(writing), first_row(first_row), first_column(first_column),
+        rows(static_cast<int>(min(output.m - first_row, int64_t{most_rows}))),
+        columns(static_cast<int>(min(output.n - first_column, int64_t{BN}))) {
+    if (writing == Writing::READING)
+      fetch(own_column(), 0);
+  }
+
+  template <class Sums> __device__ void write(const Sums &sums) {
+    if (writing != Writing::PARTIALS)
+      return write_c(sums);
+    const int64_t pitch = round_up(output.n, GEMMLAB_PARTIAL_ROW_MULTIPLE);
+    write_scaled<VECTOR>(sums, 1, output.partials + blockIdx.z * output.m * pitch, pitch);
+  }
+
+  template <class Sums> __device__ void write_c(const Sums &sums) {
+    if (writing == Writing::VECTORS)
+      write_scaled<VECTOR>(sums, output.alpha, output.c, output.ld);
+    else if (writing == Writing::ELEMENTS)
+      write_scaled<1>(sums, output.alpha, output.c, output.ld);
+    else
+      write_after_reading(sums);
+  }
+
+private:
+  template <int N, class Sums, class Target>
+  __device__ void write_scaled(const Sums &sums, Sum factor, Target *matrix, int64_t ld) const {
+    constexpr int PER_ROW = BN / N, STEP = THREADS / PER_ROW;
+    const int row = threadIdx.x / PER_ROW, column = threadIdx.x % PER_ROW * N;
+    const int rows_left = column < columns ? rows - row : 0;
+    Target *target = matrix + (first_row + row) * ld + first_column + column;
+#pragma unroll 2
+    for (int down = 0; down < Tile::BM; down += STEP, target += STEP * ld) {
+      if (down >= rows_left)
+        return;
+      const Vector<Sum, N> total = sums.template total<N>(row + down, column);
+      Vector<Target, N> values;
+#pragma unroll
+      for (int i = 0; i < N; i++)
+        values[i] = static_cast<Target>(factor * total[i]);
+      if constexpr (N == 1)
+        *target = values[0];
+      else
+        store_vector(target, values);
+    }
+  }
+
+  // This thread's column of the tile, from its first row down, as an Output of its own. Its bounds are small
+  // or constant, which spares Output's stores nearly all their tests.
+  __device__ Output<T> own_column() const {
+    const int row = threadIdx.x / BN, column = threadIdx.x % BN;
+    Output<T> own = output;
+    own.partials = nullptr;
+    own.m = column < columns ? rows - row : 0;
+    own.n = 1;
+    own.c += (first_row + row) * own.ld + first_column + column;
+    if (own.epilogue.bias)
+      own.epilogue.bias += first_column + column;
+    if (own.epilogue.activated)
+      own.epilogue.activated += (first_row + row) * own.epilogue.ld_activated + first_column + column;
+    return own;
+  }
+
+  __device__ void fetch(const Output<T> &own, int first) {
+#pragma unroll
+    for (int i = 0; i < BATCH; i++)
+      own.fetch(first + i * ROWS_PER_PASS, 0, inputs[i]);
+  }
+
+  template <class Sums> __device__ void write_after_reading(const Sums &sums) {
+    const Output<T> own = own_column();
+#pragma unroll 1
+    for (int first = 0; first < own.m;) {
+      typename Output<T>::Inputs arrived[BATCH][1];
+      memcpy(arrived, inputs, sizeof inputs);
+      if constexpr (BATCH < PASSES)
+        fetch(own, first + BATCH * ROWS_PER_PASS);
+#pragma unroll
+      for (int i = 0; i < BATCH; i++, first += ROWS_PER_PASS)
+        if (first < own.m)
+          own.finish(first, 0, sums.template total<1>(threadIdx.x / BN + first, threadIdx.x % BN),
+                     arrived[i]);
+      if constexpr (BATCH == PASSES)
+        return;
+    }
+  }
+
+  const Output<T> &output;
+  Writing writing;
+  int64_t first_row, first_column;
+  int rows, columns; // that lie inside C
+  typename Output<T>::Inputs inputs[BATCH][1];
+};
+
+} // namespace mma
