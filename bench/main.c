@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak command_check
 #pragma weak command_step
 #pragma weak command_train
 #pragma weak command_reduce

@@ -1,5 +1,7 @@
 #include "harness/diagnose.h"
 
+#include "harness/history.h"
+
 enum {
   SAMPLES = 32,
   LONGEST_TAIL = 512,
@@ -92,19 +94,33 @@ static bool is_affordable(const gemmlab_problem *asked, const gemmlab_problem *t
   return products_in(trial) <= 4 * products_in(asked) + 0x1p21;
 }
 
+/* With a new plan and new operands. A case that cannot be run is neither right nor wrong. */
+static outcome try_afresh(const check_case *the_case, const check_subject *subject, const attempt *tried) {
+  rig opened;
+  outcome seen = {.status = rig_open(&opened, the_case, subject)};
+  if (seen.status != GEMMLAB_OK)
+    return seen;
+  seen = attempt_run(opened.checks, &opened.subject, tried);
+  rig_close(&opened);
+  return seen;
+}
+
 static bool is_right_at(const check_case *the_case, const check_subject *subject, const attempt *tried,
                         int64_t m, int64_t n, int64_t k) {
-  const int64_t sides[] = {m, n, k};
-  for (int i = 0; i < 3; i++)
-    if (subject->multiples[i] > 1 && sides[i] % subject->multiples[i] != 0)
-      return false;
   const check_case other = case_reshaped(the_case, m, n, k);
-  rig opened;
-  if (!is_affordable(&the_case->problem, &other.problem) || rig_open(&opened, &other, subject) != GEMMLAB_OK)
+  if (m != side_for_subject(subject, 0, m) || n != side_for_subject(subject, 1, n) ||
+      k != side_for_subject(subject, 2, k) || !is_affordable(&the_case->problem, &other.problem))
     return false;
-  const outcome seen = attempt_run(opened.checks, &opened.subject, tried);
-  rig_close(&opened);
+  const outcome seen = try_afresh(&other, subject, tried);
   return outcome_is_right(&seen);
+}
+
+static bool fails_what_it_passed(const check_subject *subject, gemmlab_type type) {
+  const check_case *passed = history_find(subject, type);
+  if (!passed)
+    return false;
+  const outcome seen = try_afresh(passed, subject, &(attempt){.inputs = passed->inputs});
+  return seen.status == GEMMLAB_OK && !outcome_is_right(&seen);
 }
 
 static bool changes_between_calls(checker *checks, const check_subject *subject, const diagnosis *found) {
@@ -144,31 +160,43 @@ static fault_kind kind_from_tally(const outcome *seen) {
   return looks_rounded(seen) ? FAULT_PRECISION : FAULT_VALUES;
 }
 
-/* The explanations that hold for any inputs and need more calls; else what the tally shows. */
+/* FAULT_VALUES if equal sides do not cure it. */
+static fault_kind kind_of_mixed_sides(const check_case *the_case, const check_subject *subject,
+                                      const attempt *tried) {
+  const int64_t m = the_case->problem.m, n = the_case->problem.n, k = the_case->problem.k;
+  if (m != n && is_right_at(the_case, subject, tried, m, m, k) &&
+      is_right_at(the_case, subject, tried, n, n, k))
+    return FAULT_ONLY_SQUARES;
+  if ((k != m || k != n) && is_right_at(the_case, subject, tried, k, k, k) &&
+      is_right_at(the_case, subject, tried, m, m, m) && is_right_at(the_case, subject, tried, n, n, n))
+    return FAULT_ONLY_CUBES;
+  return FAULT_VALUES;
+}
+
+/* The explanations that need more calls; else what the tally shows. */
 static fault_kind kind_from_trials(checker *checks, const check_subject *subject, const diagnosis *found,
                                    bool strays) {
   const check_case *the_case = checker_case(checks);
-  const int64_t m = the_case->problem.m, n = the_case->problem.n, k = the_case->problem.k;
+  const gemmlab_problem *problem = &the_case->problem;
   const fault_kind plain = kind_from_tally(&found->seen);
+  /* In i32, adding a sum of zero leaves the poison as it was, so gaps prove nothing. */
+  const bool vague = plain == FAULT_NOT_FINITE || plain == FAULT_VALUES ||
+                     (plain == FAULT_GAPS && problem->type == GEMMLAB_I32);
+  const bool varies = vague && changes_between_calls(checks, subject, found);
   attempt tried = found->tried;
+  if (!varies && fails_what_it_passed(subject, problem->type))
+    return FAULT_STOPPED;
   if (tried.inputs == INPUTS_INTEGERS) {
-    if (m != n && is_right_at(the_case, subject, &tried, m, m, k) &&
-        is_right_at(the_case, subject, &tried, n, n, k))
-      return FAULT_ONLY_SQUARES;
-    if ((k != m || k != n) && is_right_at(the_case, subject, &tried, k, k, k) &&
-        is_right_at(the_case, subject, &tried, m, m, m) && is_right_at(the_case, subject, &tried, n, n, n))
-      return FAULT_ONLY_CUBES;
+    if (!varies && is_right_at(the_case, subject, &tried, problem->m, problem->n, problem->k))
+      return FAULT_STALE;
+    const fault_kind mixed = kind_of_mixed_sides(the_case, subject, &tried);
+    if (mixed != FAULT_VALUES)
+      return mixed;
   }
-  if (strays)
-    return FAULT_STRAY_WRITE;
-  /* In i32, adding a sum of zero leaves the poison as it was. */
-  const bool doubtful_gaps = plain == FAULT_GAPS && the_case->problem.type == GEMMLAB_I32;
-  if (plain != FAULT_NOT_FINITE && plain != FAULT_VALUES && !doubtful_gaps)
-    return plain;
-  if (changes_between_calls(checks, subject, found))
-    return FAULT_RACE;
+  if (strays || varies)
+    return strays ? FAULT_STRAY_WRITE : FAULT_RACE;
   tried.zeroed_c = true;
-  return the_case->problem.beta == 0 && is_right_on(checks, subject, tried) ? FAULT_READS_C : plain;
+  return vague && problem->beta == 0 && is_right_on(checks, subject, tried) ? FAULT_READS_C : plain;
 }
 
 /* The timed work failed where direct calls had passed. */

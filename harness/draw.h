@@ -72,7 +72,7 @@ HOST_DEVICE uint64_t position_hash(const draw *from, int64_t k) {
 HOST_DEVICE double uniform_value(uint64_t hash) { return (double)((int64_t)hash >> 11) * 0x1p-52; }
 
 /* Never zero, so that no product can go missing unseen. */
-HOST_DEVICE double small_integer(uint64_t hash) { return (double)(1 + (hash & 3)) * (hash & 4 ? -1 : 1); }
+HOST_DEVICE double small_integer(uint64_t hash) { return (int)(1 + (hash & 3)) * (1 - (int)(hash >> 1 & 2)); }
 
 /* One position in 16 is huge in A and zero in B, and one the other way round. */
 HOST_DEVICE double spike_or(const draw *from, spot at, double spike, double ordinary) {

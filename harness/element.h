@@ -57,7 +57,7 @@ HOST_DEVICE double round_to_step(double value, double step) {
 HOST_DEVICE uint32_t wrapped(double value) { return (uint32_t)(int64_t)value; }
 
 HOST_DEVICE uint64_t half_bits(double value) {
-  const uint32_t sign = value < 0 ? 0x8000 : 0;
+  const uint32_t sign = bits_of_double(value) >> 48 & 0x8000;
   if (!(fabs(value) < 65520))
     return sign | (fabs(value) > 0 ? 0x7c00 : 0x7e00);
   const double rounded = round_to_step(fabs(value), spacing_at(value, 11, -14));
@@ -68,7 +68,7 @@ HOST_DEVICE double half_value(uint64_t bits) {
   const uint32_t shifted = (uint32_t)(bits & 0x7fff) << 13;
   const double size =
       (bits & 0x7c00) == 0x7c00 ? float_of_bits(shifted | 0x7f800000) : float_of_bits(shifted) * 0x1p112;
-  return bits & 0x8000 ? -size : size;
+  return double_of_bits(bits_of_double(size) | (bits & 0x8000) << 48);
 }
 
 /* Rounds once, to nearest. tf32 is stored as f32, and i32 wraps. */

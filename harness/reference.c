@@ -3,6 +3,8 @@
  * are cut in two: the product of the leading parts is exact, and the rest is small, or for i32 exact too. */
 #include "harness/reference.h"
 
+#include "harness/complain.h"
+
 #include <cblas.h>
 #include <omp.h>
 #include <stdlib.h>
@@ -142,19 +144,20 @@ static void run_task(const work *job, int64_t task, scratch *own) {
   add_tile(job, own, rows, columns);
 }
 
-static bool run_tasks(const work *job, int64_t tasks) {
+/* Kept for the thread's life: mapping its pages anew would cost more than most references do. */
+static scratch *own_scratch(void) {
+  static _Thread_local scratch *own;
+  return own ? own : (own = must_have(malloc(sizeof *own)));
+}
+
+static void run_tasks(const work *job, int64_t tasks) {
   const int threads = tasks > 1 ? (int)smaller(omp_get_max_threads(), MOST_THREADS) : 1;
-  scratch *scratches = malloc((size_t)threads * sizeof *scratches);
-  if (!scratches)
-    return false;
   const int blas_threads = openblas_get_num_threads();
   openblas_set_num_threads(1);
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
   for (int64_t task = 0; task < tasks; task++)
-    run_task(job, task, &scratches[omp_get_thread_num()]);
+    run_task(job, task, own_scratch());
   openblas_set_num_threads(blas_threads);
-  free(scratches);
-  return true;
 }
 
 reference_cell *reference_compute(const draw *from) {
@@ -169,12 +172,14 @@ reference_cell *reference_compute(const draw *from) {
               .rests = f64 && !exact ? calloc(count + 1, sizeof(double)) : NULL};
   const int64_t tiles = pieces(from->vectors[MATRIX_A]) * job.tiles_per_row;
   job.parts = tiles ? smaller(job.panels, (ENOUGH_TASKS + tiles - 1) / tiles) : 0;
-  const bool done = job.cells && (job.rests || !f64 || exact) && run_tasks(&job, tiles * job.parts);
-  for (size_t i = 0; done && job.rests && i < count; i++)
+  if (job.cells && (job.rests || !f64 || exact)) {
+    run_tasks(&job, tiles * job.parts);
+  } else {
+    free(job.cells);
+    job.cells = NULL;
+  }
+  for (size_t i = 0; job.cells && job.rests && i < count; i++)
     job.cells[i].product += job.rests[i];
   free(job.rests);
-  if (done)
-    return job.cells;
-  free(job.cells);
-  return NULL;
+  return job.cells;
 }

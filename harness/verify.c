@@ -2,6 +2,7 @@
 #include "harness/verify.h"
 
 #include "harness/explain.h"
+#include "harness/history.h"
 
 #include <cuda_runtime_api.h>
 
@@ -89,10 +90,13 @@ static finding run_attempts(checker *checks, const check_subject *subject, const
   if (!input_class_suits(attempts[reported].inputs, type))
     return unsuited(attempts[reported].inputs, type);
   outcome seen[MOST_ATTEMPTS];
+  check_case passed = *checker_case(checks);
   for (int i = 0; i < count; i++) {
     seen[i] = attempt_run(checks, subject, &attempts[i]);
     if (!outcome_is_right(&seen[i]))
       return fault(checks, subject, &attempts[i], &seen[i], i > 0 ? &seen[i - 1] : NULL);
+    passed.inputs = attempts[i].inputs;
+    history_add(subject, &passed);
   }
   return success(&seen[reported]);
 }

@@ -1,55 +1,59 @@
 #!/bin/bash
-# Users' kernel files with one mistake each: `run` gives them no time, exits 1, and says what is wrong.
+# Users' kernels with one mistake each: `run` gives them no time, exits 1, and says what is wrong. Compiling
+# takes most of the time, so each file holds six kernels, one in each type.
 set -u
 "$GEMMLAB" info --device 0 >/dev/null 2>&1 || exit 77
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# mistake | types | sizes | what the output must say
-table='NONE|f32,f16|100|
-DOES_NOTHING|f32|64|the output is unwritten
-FLUSHES_SMALL_SUMS|f32|64|near 1e-4.*wrong at any scale
-ONE_NAN|f32|64|C\[37\]\[5\] is NaN and should be
-GRID_ROUNDED_DOWN|f32|1000|edge of C is unwritten, past its first 992 rows
-DROPS_K_TAIL|f32|1000|K tail is dropped.*first 992 of its 1000
-SWAPS_M_AND_N|f32|64|M and N swapped
-TRANSPOSES_C|f32|64|C is written transposed
-ADDS_INTO_C|f32|64|it reads C
-WRITES_PAST_C|f32|64|guard band.*element 1 past the end of C
-WRITES_INTO_A|f32|64|changed its input A
-ROUNDS_TO_TF32|f32|64,64x64x4096|about 11 bits of precision
-STOPS_AFTER_THREE_CALLS|f32|64|the timed output is wrong
-REPLAYS_ITS_ANSWER|f32|64|the timed output is stale
-PRIVATE_STREAM|f32|64|not on the stream that was passed in
-LACKS_BARRIER|f32|512|change between calls.*compute-sanitizer --tool racecheck
-SUMS_IN_F16|f16|256|f16 keeps its sums in f32'
+# The run's sizes | type | mistake | what its rows must say. Each run lists all six types, in order.
+table='64|f32|FLUSHES_SMALL_SUMS|near 1e-4.*wrong at any scale
+64|f64|ONE_NAN|C\[37\]\[5\] is NaN and should be
+64|i32|DOES_NOTHING|the output is unwritten
+64|tf32|SWAPS_M_AND_N|M and N swapped
+64|f16|TRANSPOSES_C|C is written transposed
+64|bf16|ADDS_INTO_C|it reads C
+64,64x64x4096|f32|ROUNDS_TO_TF32|about 11 bits of precision
+64,64x64x4096|f64|WRITES_PAST_C|guard band.*element 1 past the end of C
+64,64x64x4096|i32|WRITES_INTO_A|changed its input A
+64,64x64x4096|tf32|REPLAYS_ITS_ANSWER|the timed output is stale
+64,64x64x4096|f16|SUMS_IN_F16|keeps its sums in f32|sums in a narrower type
+64,64x64x4096|bf16|PRIVATE_STREAM|not on the stream that was passed in
+1000|f32|STOPS_AFTER_THREE_CALLS|the timed output is wrong
+1000|f64|DROPS_K_TAIL|K tail is dropped.*first 992 of its 1000
+1000|i32|GRID_ROUNDED_DOWN|edge of C is unwritten, past its first 992 rows
+1000|tf32|LACKS_BARRIER|change between calls.*compute-sanitizer --tool racecheck
+1000|f16|NONE|
+1000|bf16|NONE|'
 
-while IFS='|' read -r mistake types sizes _; do
-  run=$work/$mistake
-  ("$GEMMLAB" run --kernel-file tests/gpu/mistaken_kernel.cu --nvcc-flag "-DMISTAKE=$mistake" --kernels flat_naive \
-    --types "$types" --sizes "$sizes" --cache warm --out "$run.csv" >"$run.txt" 2>&1; echo $? >"$run.status") </dev/null &
-done <<<"$table"
+for sizes in $(cut -d'|' -f1 <<<"$table" | uniq); do
+  mkdir "$work/$sizes"
+  printf '#define MISTAKES %s\n#include "%s"\n' "$(grep "^$sizes|" <<<"$table" | cut -d'|' -f3 | paste -sd,)" \
+    "$PWD/tests/gpu/mistaken_kernel.cu" >"$work/$sizes/mine.cu"
+  (cd "$work/$sizes" && "$GEMMLAB" run --kernel-file mine.cu --kernels best --sizes "$sizes" --cache warm \
+    --out rows.csv >screen.txt 2>&1; echo $? >status) &
+done
 wait
 
 failures=0
 fail() {
-  echo "FAILED $1: $2"
+  echo "FAILED $mistake: $1"
   failures=$((failures + 1))
 }
 
-while IFS='|' read -r mistake _ _ words; do
-  run=$work/$mistake
-  rows=$(grep ^mistaken_kernel, "$run.csv") || { fail "$mistake" "no row: $(cat "$run.txt")"; continue; }
+while IFS='|' read -r sizes type mistake words; do
+  run=$work/$sizes
+  rows=$(grep "^mine,$type," "$run/rows.csv") || { fail "no row: $(cat "$run/screen.txt")"; continue; }
   echo "$rows"
+  grep "^best,$type," "$run/rows.csv" | grep -q ,warm,ok, || fail "the strategy beside it has no time"
   if [ "$mistake" = NONE ]; then
-    [ "$(cat "$run.status")" = 0 ] || fail NONE "the exit status is not 0: $(cat "$run.txt")"
+    grep -qv ,warm,ok, <<<"$rows" && fail "a right kernel has no time"
     continue
   fi
-  [ "$(cat "$run.status")" = 1 ] || fail "$mistake" "the exit status is not 1"
-  grep -qv ',wrong,,,,' <<<"$rows" && fail "$mistake" "a row is not wrong, or has a time"
-  grep -qv "$words" <<<"$rows" && fail "$mistake" "a row does not say '$words'"
-  grep -qv "Smallest failing shape.*Rerun: .*--kernel-file.*$mistake" <<<"$rows" && fail "$mistake" "no rerun command"
-  grep -q "$words" "$run.txt" || fail "$mistake" "the screen does not say '$words'"
-  grep -q '^flat_naive,.*,ok,' "$run.csv" || fail "$mistake" "the strategy beside it has no time"
+  [ "$(cat "$run/status")" = 1 ] || fail "the exit status is not 1"
+  grep -qv ,warm,wrong,,,, <<<"$rows" && fail "a row is not wrong, or has a time"
+  grep -Eqv "$words" <<<"$rows" && fail "a row does not say '$words'"
+  grep -qv "Smallest failing shape.*Rerun: .*--kernel-file.*mine.cu" <<<"$rows" && fail "a row has no rerun command"
+  grep -Eq "$words" "$run/screen.txt" || fail "the screen does not say '$words'"
 done <<<"$table"
 [ "$failures" = 0 ]

@@ -313,6 +313,17 @@ static void the_timed_output_is_judged(void **state) {
   assert_says(&escaped, "not on the stream that was passed in");
 }
 
+static void a_kernel_that_stopped_in_an_earlier_case_is_named_so(void **state) {
+  (void)state;
+  const gemmlab_strategy users = strategy;
+  check_subject subject = subject_with(STOPS_AFTER_THREE_CALLS);
+  subject.strategy = &users;
+  subject.selector = "--kernel-file mine.cu";
+  const finding probed = verify_probes(&subject, GEMMLAB_F32, 1);
+  assert_says(&probed, "the timed output is wrong");
+  assert_says(&probed, "Rerun: gemmlab run --kernel-file mine.cu");
+}
+
 static void a_large_case_still_judges_every_element(void **state) {
   (void)state;
   const check_case large = case_of(GEMMLAB_F32, 4100, 4100, 1);
@@ -332,6 +343,7 @@ int main(void) {
       cmocka_unit_test(the_rest_of_the_contract_is_judged),
       cmocka_unit_test(probes_find_what_squares_hide_unless_multiples_are_declared),
       cmocka_unit_test(the_timed_output_is_judged),
+      cmocka_unit_test(a_kernel_that_stopped_in_an_earlier_case_is_named_so),
       cmocka_unit_test(a_large_case_still_judges_every_element),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
