@@ -1,128 +1,142 @@
 // A last layer of a few classes is two products with almost no work and a loss between them: three launches
-// that mostly wait for each other. Here they are one. A thread owns hidden units and keeps their weights in
-// registers, so the way forward is a sum across the block and the way back needs no other thread.
+// that mostly wait for each other. Here they are one. A block takes two samples at a time, and a thread keeps
+// 4 x 4 tiles of the weights in registers for the way forward and the way back.
 #include "common/arithmetic.cuh"
 #include "common/element.cuh"
 #include "common/launch.cuh"
 #include "nn/objective.cuh"
-#include "nn/warp_sums.cuh"
-#include "ptx/grid_dependency.cuh"
+#include "ptx/settle.cuh"
 
 #include <algorithm>
 
 namespace {
 
-constexpr int CLASSES = GEMMLAB_HEAD_MAX_CLASSES, MOST_THREADS = 512, MOST_WARPS = MOST_THREADS / WARP_SIZE;
-static_assert(2 * CLASSES == WARP_SIZE, "a warp judges a pair of samples");
+constexpr int CLASSES = GEMMLAB_HEAD_MAX_CLASSES, ROWS = 2, QUAD = 4;
+constexpr int MOST_THREADS = 512, MOST_WARPS = MOST_THREADS / WARP_SIZE;
+static_assert(ROWS * CLASSES == WARP_SIZE && CLASSES == QUAD * QUAD);
 
-using Classes = Vector<float, CLASSES>;
+using Quad = Vector<float, QUAD>;
 
-__device__ Classes load_weights(const gemmlab_head_task &task, int unit) {
-  Classes weights = {};
-#pragma unroll
-  for (int c = 0; c < CLASSES; c += 4)
-    if (unit < task.units && c < task.loss.classes)
-      *reinterpret_cast<Vector<float, 4> *>(&weights[c]) =
-          *reinterpret_cast<const Vector<float, 4> *>(task.weights.data + unit * task.weights.ld + c);
-  return weights;
+__device__ Quad load_quad(const float *first, bool inside) {
+  return inside ? *reinterpret_cast<const Quad *>(first) : Quad{};
 }
 
-// Each half of the warp has one sample's sums. Returns this lane's delta.
-__device__ float judge_pair(const gemmlab_loss_task &task, int row, int label, float sum) {
-  const int c = threadIdx.x % CLASSES;
-  const Judgement unit = judge_across_lanes<CLASSES>(task.objective, sum, c < task.classes, c == label);
-  const float delta = label == GEMMLAB_NO_SAMPLE ? 0 : task.scale * unit.delta;
-  if (row < task.rows && c < task.classes)
-    task.deltas.data[row * task.deltas.ld + c] = delta;
-  // Under cross-entropy the label's lane has the whole loss.
-  const float loss = task.objective.loss == GEMMLAB_CROSS_ENTROPY ? unit.loss : warp_sum<CLASSES>(unit.loss);
-  if (c == label)
-    atomicAdd(task.losses + row, static_cast<double>(loss)); // the only writer, but need not wait for a read
-  return delta;
-}
+// Four neighbouring threads have the same four units, and four classes each.
+struct Tile {
+  Quad weights[QUAD];
+  float own_hidden[ROWS]; // each of the four finds the delta of one unit
 
-// A thread owns UNITS hidden units; a block takes PAIRS pairs of samples at a time.
-template <int UNITS, int PAIRS> __global__ __launch_bounds__(MOST_THREADS) void head(gemmlab_head_task task) {
-  constexpr int ROWS = 2 * PAIRS;
-  __shared__ float warp_sums[PAIRS][MOST_WARPS][WARP_SIZE];
-  __shared__ Classes deltas[ROWS];
-  const int lane = threadIdx.x % WARP_SIZE, warp = threadIdx.x / WARP_SIZE, warps = blockDim.x / WARP_SIZE;
-  const int judged = threadIdx.x / CLASSES, own_class = threadIdx.x % CLASSES, rows = task.loss.rows;
-  const auto unit = [](int u) { return static_cast<int>(u * MOST_THREADS + threadIdx.x); };
-  ptx::wait_for_previous_kernel();
-  ptx::launch_dependents();
-
-  Classes weights[UNITS];
+  __device__ void forward(int row, const Quad &hidden, float *sums) {
 #pragma unroll
-  for (int u = 0; u < UNITS; u++)
-    weights[u] = load_weights(task, unit(u));
-
-  for (int first = blockIdx.x * ROWS; first < rows; first += gridDim.x * ROWS) {
-    const int label =
-        judged < ROWS && first + judged < rows ? task.loss.labels[first + judged] : GEMMLAB_NO_SAMPLE;
-    const float bias = own_class < task.loss.classes ? task.loss.bias[own_class] : 0;
-    const auto inside = [&](int r, int u) { return first + r < rows && unit(u) < task.units; };
-    float hidden[ROWS][UNITS];
+    for (unsigned u = 0; u < QUAD; u++) {
+      if (u == 0 || u == threadIdx.x % QUAD)
+        own_hidden[row] = hidden[u];
 #pragma unroll
-    for (int i = 0; i < ROWS * UNITS; i++) {
-      const int r = i / UNITS, u = i % UNITS;
-      hidden[r][u] = inside(r, u) ? task.hidden.data[(first + r) * task.hidden.ld + unit(u)] : 0;
-    }
-
-#pragma unroll
-    for (int pair = 0; pair < PAIRS; pair++) {
-      float terms[WARP_SIZE] = {};
-#pragma unroll
-      for (int i = 0; i < WARP_SIZE * UNITS; i++) {
-        const int term = i / UNITS, u = i % UNITS;
-        terms[term] += hidden[2 * pair + term / CLASSES][u] * weights[u][term % CLASSES];
-      }
-      warp_sums[pair][warp][lane] = warp_sum_each(terms);
-    }
-    __syncthreads();
-
-    if (warp < PAIRS) {
-      float sum = bias;
-#pragma unroll
-      for (int other = 0; other < MOST_WARPS; other++)
-        sum += other < warps ? warp_sums[warp][other][lane] : 0;
-      deltas[judged][own_class] = judge_pair(task.loss, first + judged, label, sum);
-    }
-    __syncthreads();
-
-#pragma unroll
-    for (int i = 0; i < ROWS * UNITS; i++) {
-      const int r = i / UNITS, u = i % UNITS;
-      const Classes delta = deltas[r];
-      float sum = 0;
-#pragma unroll
-      for (int c = 0; c < CLASSES; c++)
-        sum += delta[c] * weights[u][c];
-      if (inside(r, u))
-        task.hidden_deltas.data[(first + r) * task.hidden_deltas.ld + unit(u)] =
-            sum * activation_slope(task.activation, hidden[r][u]);
+      for (int c = 0; c < QUAD; c++)
+        sums[c] += hidden[u] * weights[u][c];
     }
   }
+
+  __device__ float backward(int row, const Quad &deltas, gemmlab_activation activation) const {
+    float sums[QUAD] = {};
+#pragma unroll
+    for (int i = 0; i < QUAD * QUAD; i++)
+      sums[i % QUAD] += weights[i % QUAD][i / QUAD] * deltas[i / QUAD];
+    return warp_sum_each<QUAD>(sums) * activation_slope(activation, own_hidden[row]);
+  }
+};
+
+// The padding keeps the lanes' wide reads on different banks.
+using WarpSums = Quad[WARP_SIZE][MOST_WARPS / QUAD + 1];
+
+// Lane i of every warp gets the block's sum for row i / CLASSES and class i % CLASSES.
+__device__ float add_across_block(float (&sums)[ROWS * QUAD], WarpSums &warp_sums) {
+  const unsigned lane = threadIdx.x % WARP_SIZE, warp = threadIdx.x / WARP_SIZE;
+  const unsigned held = lane / CLASSES * CLASSES + lane % QUAD * QUAD + lane / QUAD % QUAD;
+  warp_sums[held][warp / QUAD][warp % QUAD] = warp_sum_each<ROWS * QUAD, QUAD>(sums);
+  __syncthreads();
+  const auto add = [](const Quad part) { return (part[0] + part[1]) + (part[2] + part[3]); };
+  float sum = add(warp_sums[lane][0]);
+#pragma unroll 1
+  for (unsigned i = 1; i < blockDim.x / (QUAD * WARP_SIZE); i++)
+    sum += add(warp_sums[lane][i]);
+  return sum;
 }
 
-template <int UNITS, int PAIRS>
-gemmlab_status launch_head(const gemmlab_head_task &task, const gemmlab_card &card, cudaStream_t stream) {
-  const int64_t warps = std::clamp<int64_t>(ceil_div(task.units, WARP_SIZE), PAIRS, MOST_WARPS);
-  const int64_t blocks = std::min(ceil_div(task.loss.rows, 2 * PAIRS), card.sm_count * (MOST_WARPS / warps));
-  const Launch shape = {.grid = static_cast<unsigned>(blocks),
-                        .block = static_cast<unsigned>(warps * WARP_SIZE),
-                        .dependent = true};
-  return launch(head<UNITS, PAIRS>, shape, card, stream, task);
+// A thread has TILES tiles, MOST_THREADS units apart.
+template <int TILES> __global__ __launch_bounds__(MOST_THREADS) void head(gemmlab_head_task task) {
+  // Turns alternate between two sets, so that one barrier a turn is enough.
+  __shared__ WarpSums warp_sums[2];
+  const gemmlab_loss_task &loss = task.loss;
+  const int unit = threadIdx.x, first_unit = threadIdx.x / QUAD * QUAD,
+            first_class = threadIdx.x % QUAD * QUAD;
+  const int own_row = threadIdx.x % WARP_SIZE / CLASSES, own_class = threadIdx.x % CLASSES;
+  const int stride = gridDim.x * ROWS;
+  int first = blockIdx.x * ROWS;
+  const float *weights = task.weights.data + first_unit * task.weights.ld + first_class;
+  const float *hidden = task.hidden.data + first * task.hidden.ld + first_unit;
+  float *hidden_deltas = task.hidden_deltas.data + first * task.hidden_deltas.ld + unit;
+  ptx::settle_global(weights);
+  ptx::settle_global(hidden);
+  ptx::settle_global(hidden_deltas);
+  ptx::wait_once_settled();
+  ptx::launch_dependents();
+
+  Tile tiles[TILES];
+#pragma unroll
+  for (int i = 0; i < TILES * QUAD; i++) {
+    const int after = i / QUAD * MOST_THREADS + i % QUAD;
+    tiles[i / QUAD].weights[i % QUAD] = load_quad(
+        weights + after * task.weights.ld, first_unit + after < task.units && first_class < loss.classes);
+  }
+  const float bias = own_class < loss.classes ? loss.bias[own_class] : 0;
+
+  int turn = 0;
+  do {
+    const int row = first + own_row, label = row < loss.rows ? loss.labels[row] : GEMMLAB_NO_SAMPLE;
+    float sums[ROWS * QUAD] = {};
+#pragma unroll
+    for (int i = 0; i < TILES * ROWS; i++) {
+      const int r = i % ROWS, after = i / ROWS * MOST_THREADS;
+      const bool inside = first + r < loss.rows && first_unit + after < task.units;
+      tiles[i / ROWS].forward(r, load_quad(hidden + r * task.hidden.ld + after, inside), sums + r * QUAD);
+    }
+
+    const Judgement judged =
+        judge_across_lanes<CLASSES>(loss.objective, bias + add_across_block(sums, warp_sums[turn]),
+                                    own_class < loss.classes, own_class == label);
+    const float delta = label == GEMMLAB_NO_SAMPLE ? 0 : loss.scale * judged.delta;
+
+#pragma unroll
+    for (int r = 0; r < ROWS; r++) {
+      Quad deltas;
+#pragma unroll
+      for (int c = 0; c < QUAD; c++)
+        deltas[c] = __shfl_sync(~0U, delta, r * CLASSES + first_class + c);
+      float *to = hidden_deltas + r * task.hidden_deltas.ld;
+#pragma unroll
+      for (int t = 0; t < TILES; t++) {
+        const float hidden_delta = tiles[t].backward(r, deltas, task.activation);
+        if (first + r < loss.rows && unit + t * MOST_THREADS < task.units)
+          to[t * MOST_THREADS] = hidden_delta;
+      }
+    }
+    if (unit < WARP_SIZE)
+      record<CLASSES>(loss, row, label, delta, judged.loss);
+    hidden += stride * task.hidden.ld;
+    hidden_deltas += stride * task.hidden_deltas.ld;
+    turn ^= 1;
+  } while ((first += stride) < loss.rows);
 }
 
 } // namespace
 
 gemmlab_status gemmlab_nn_head(const gemmlab_head_task *task, const gemmlab_card *card,
                                gemmlab_stream stream) {
-  if (task->units > MOST_THREADS)
-    return launch_head<GEMMLAB_HEAD_MAX_UNITS / MOST_THREADS, 2>(*task, *card, stream);
-  // Every block reads all the weights, so a block takes more samples once each SM has one.
-  if (task->loss.rows > 4 * card->sm_count)
-    return launch_head<1, 4>(*task, *card, stream);
-  return launch_head<1, 1>(*task, *card, stream);
+  const int64_t threads = std::min<int64_t>(round_up(task->units, QUAD * WARP_SIZE), MOST_THREADS);
+  const int64_t blocks = std::min(ceil_div(task->loss.rows, ROWS), card->sm_count * (MOST_THREADS / threads));
+  const Launch shape = {
+      .grid = static_cast<unsigned>(blocks), .block = static_cast<unsigned>(threads), .dependent = true};
+  return launch(task->units <= MOST_THREADS ? head<1> : head<GEMMLAB_HEAD_MAX_UNITS / MOST_THREADS>, shape,
+                *card, stream, *task);
 }

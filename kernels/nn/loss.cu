@@ -10,6 +10,19 @@ namespace {
 
 constexpr int WARPS = 4;
 
+// A class to a lane, so the sums are read once.
+__global__ __launch_bounds__(WARPS *WARP_SIZE) void judge_narrow_rows(gemmlab_loss_task task, int32_t *) {
+  const int c = threadIdx.x % WARP_SIZE, row = blockIdx.x * WARPS + threadIdx.x / WARP_SIZE;
+  ptx::wait_for_previous_kernel();
+  ptx::launch_dependents();
+  if (row >= task.rows)
+    return;
+  const int label = task.labels[row];
+  const float sum = c < task.classes ? task.deltas.data[row * task.deltas.ld + c] + task.bias[c] : 0;
+  const Judgement unit = judge_across_lanes<WARP_SIZE>(task.objective, sum, c < task.classes, c == label);
+  record<WARP_SIZE>(task, row, label, label == GEMMLAB_NO_SAMPLE ? 0 : task.scale * unit.delta, unit.loss);
+}
+
 __global__ __launch_bounds__(WARPS *WARP_SIZE) void judge_rows(gemmlab_loss_task task, int32_t *hits) {
   const int lane = threadIdx.x % WARP_SIZE, row = blockIdx.x * WARPS + threadIdx.x / WARP_SIZE;
   ptx::wait_for_previous_kernel();
@@ -42,7 +55,7 @@ __global__ __launch_bounds__(WARPS *WARP_SIZE) void judge_rows(gemmlab_loss_task
     guess = warp_reduce(guess, [](int left, int right) { return left < right ? left : right; });
   if (lane != 0 || label == GEMMLAB_NO_SAMPLE)
     return;
-  atomicAdd(task.losses + row, static_cast<double>(loss)); // the only writer, but need not wait for a read
+  task.losses[row] += loss;
   if (hits)
     hits[row] += guess == label;
 }
@@ -54,5 +67,6 @@ gemmlab_status gemmlab_nn_loss(const gemmlab_loss_task *task, int32_t *hits, con
   const Launch shape = {.grid = static_cast<unsigned>(ceil_div(task->rows, WARPS)),
                         .block = WARPS * WARP_SIZE,
                         .dependent = true};
-  return launch(judge_rows, shape, *card, stream, *task, hits);
+  return launch(task->classes <= WARP_SIZE && !hits ? judge_narrow_rows : judge_rows, shape, *card, stream,
+                *task, hits);
 }

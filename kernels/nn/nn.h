@@ -47,9 +47,9 @@ gemmlab_status gemmlab_nn_loss(const gemmlab_loss_task *task, int32_t *hits, con
 typedef struct gemmlab_head_task {
   gemmlab_loss_task loss;
   int units;
-  gemmlab_activation activation; /* the one that gave `hidden` */
-  gemmlab_matrix hidden, hidden_deltas;
-  gemmlab_matrix weights; /* rows are aligned to 16 bytes, and padded to them with zeros */
+  gemmlab_activation activation;  /* the one that gave `hidden` */
+  gemmlab_matrix hidden, weights; /* rows are aligned to 16 bytes, and padded to them with finite values */
+  gemmlab_matrix hidden_deltas;
 } gemmlab_head_task;
 
 #define GEMMLAB_HEAD_MAX_UNITS 2048

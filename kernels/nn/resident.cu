@@ -39,11 +39,17 @@ struct Mailbox {
   __device__ void send(int chunk, int sample, int unit, float value) const {
     at(chunk, sample, unit) = static_cast<uint64_t>(chunk + 1) << 32 | __float_as_uint(value);
   }
-  // `word` is an earlier look at the same place.
-  __device__ float receive(int chunk, int sample, int unit, uint64_t word = 0) const {
-    while (static_cast<int>(word >> 32) != chunk + 1)
+  __device__ static bool is_of(int chunk, uint64_t word) { return static_cast<int>(word >> 32) == chunk + 1; }
+  __device__ static float value_of(uint64_t word) { return __uint_as_float(static_cast<uint32_t>(word)); }
+
+  // The whole warp waits until every lane has its value. Lanes that leave a polling loop one by one can reach
+  // the next barrier without the others.
+  __device__ float receive(int chunk, int sample, int unit) const {
+    uint64_t word;
+    do
       word = at(chunk, sample, unit);
-    return __uint_as_float(static_cast<uint32_t>(word));
+    while (!__all_sync(~0U, is_of(chunk, word)));
+    return value_of(word);
   }
 };
 
@@ -70,7 +76,7 @@ __global__ void find_overlaps(gemmlab_samples samples, float *overlaps) {
     for (int k = 0; k < LABEL_SLOT; k++)
       dots[k] = __dp4a(own, pixel_word(samples, sample + 1 + k, word), dots[k]);
   }
-  const float dot = static_cast<float>(warp_sum_each(dots)) * samples.scale * samples.scale;
+  const float dot = static_cast<float>(warp_sum_each<WARP_SIZE>(dots)) * samples.scale * samples.scale;
   const int label = sample < samples.count ? samples.labels[sample] : GEMMLAB_NO_SAMPLE;
   const bool lacking = sample % CHUNK + 1 + lane < WINDOW;
   overlaps[int64_t{sample} * WINDOW + lane] = lane == LABEL_SLOT ? __int_as_float(label) : lacking ? dot : 0;
@@ -117,7 +123,7 @@ __device__ void follow(const gemmlab_resident_task &task, const Workspace &share
       for (int j = 0; j < WARP_SIZE; j++)
         sums[j] += weights[i][j % FOLLOWER_UNITS] * pixel(coming[j / FOLLOWER_UNITS], i);
     }
-    warp_sums[warp][lane] = warp_sum_each(sums);
+    warp_sums[warp][lane] = warp_sum_each<WARP_SIZE>(sums);
     __syncthreads();
 
     if (warp == 0 && chunk < shared.chunks) {
@@ -146,10 +152,11 @@ template <int CLASSES> struct OutputLayer {
     for (int i = 0; i < CLASSES; i++)
       terms[i] = hidden * weights[i];
 #pragma unroll
-    for (int i = CLASSES - 1; i > 0; i--) {
-      const int distance = 1 << (31 - __clz(i));
-      terms[i - distance] += __shfl_xor_sync(~0U, terms[i], distance);
-    }
+    for (int i = 4; i < CLASSES; i++)
+      terms[i % 4] += shuffle_xor(terms[i], i / 4 * 4);
+#pragma unroll
+    for (int i = 1; i < 4; i++)
+      terms[0] += shuffle_xor(terms[i], i);
     auto &own_sums = group_sums[threadIdx.x % CLASSES];
     own_sums[threadIdx.x / CLASSES] = terms[0];
     __syncthreads();
@@ -190,6 +197,18 @@ struct Delivery {
       overlaps[s] = shared.overlaps[(int64_t{chunk} * CHUNK + s) * WINDOW + threadIdx.x % WARP_SIZE];
     }
   }
+
+  // Asks again, if need be, until the whole warp has its sums.
+  __device__ void complete(const Workspace &shared, int chunk, bool is_unit) {
+    for (;; request(shared, chunk)) {
+      bool arrived = true;
+#pragma unroll
+      for (const uint64_t word : sums)
+        arrived &= Mailbox::is_of(chunk, word);
+      if (__all_sync(~0U, arrived || !is_unit))
+        return;
+    }
+  }
 };
 
 template <int CLASSES, gemmlab_activation ACTIVATION>
@@ -202,7 +221,7 @@ __device__ void lead(const gemmlab_resident_task &task, const Workspace &shared)
   if (unit < 2 * CLASSES)
     group_sums[0][own] = group_sums[1][own] = {};
   __syncthreads();
-  if (unit >= threads)
+  if (__all_sync(~0U, !is_unit))
     return;
 
   float *stored = task.second.data + unit * task.second.ld;
@@ -220,12 +239,12 @@ __device__ void lead(const gemmlab_resident_task &task, const Workspace &shared)
   delivery.request(shared, 0);
   for (int chunk = 0; chunk < shared.chunks; chunk++) {
     auto &rows = staged[unit / WARP_SIZE];
+    delivery.complete(shared, chunk, is_unit);
     __syncwarp();
 #pragma unroll
     for (int s = 0; s < CHUNK; s++) {
       rows[s][unit % WARP_SIZE] = delivery.overlaps[s];
-      if (is_unit)
-        pending[s] += shared.sums.receive(chunk, s, unit, delivery.sums[s]);
+      pending[s] += Mailbox::value_of(delivery.sums[s]);
     }
     __syncwarp();
     delivery.request(shared, chunk + 1 < shared.chunks ? chunk + 1 : chunk);

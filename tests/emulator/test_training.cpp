@@ -36,11 +36,13 @@ void the_fused_head_is_right_at_each_width(void **) {
   expect_right(best, "150-20-3", 1, RELU, SOFTMAX);
   expect_right(best, "7-33-16", 7, SIGMOID, SQUARED);
   expect_right(best, "5-6-9-10", 51, RELU, SQUARED);
+  expect_right(best, "3-130-2", 3, RELU, SOFTMAX);
   expect_right(best, "3-513-5", 51, SIGMOID, SOFTMAX);
 }
 
 void the_loss_kernel_is_right_for_many_classes(void **) {
   const gemmlab_strategy *naive = gemmlab_strategy_find("flat_naive");
+  expect_right(naive, "9-32", 5, RELU, SQUARED);
   expect_right(naive, "9-70", 5, RELU, SOFTMAX);
   expect_right(naive, "9-8-7-33", 6, SIGMOID, SQUARED);
 }
