@@ -137,12 +137,9 @@ static bool judge_layer(const network *start, const comparison *both, int l, res
 }
 
 static bool judge(const step_example *example, const comparison *both, result *result) {
-  result->error = 0;
   for (int l = example->start.shape.layers - 1; l >= 0; l--)
-    if (!judge_layer(&example->start, both, l, result)) {
-      result->error = NAN;
+    if (!judge_layer(&example->start, both, l, result))
       return false;
-    }
   if (!(fabs(both->score.loss - both->loss) <= both->tolerance * (both->loss + example->rows)))
     return result_fail(result, ROW_WRONG, "the mean loss is %.7g, and should be %.7g",
                        both->score.loss / example->rows, both->loss / example->rows);
@@ -158,8 +155,11 @@ bool check_step(const step_example *example, const step_buffers *buffers, double
                result_fail(result, ROW_CRASHED, "%s", gemmlab_last_error());
   if (right) {
     run_twin(example, &both);
+    result->error = 0;
     right = judge(example, &both, result);
   }
+  if (!right)
+    result->error = NAN;
   for (int l = 0; l < NETWORK_MAX_LAYERS; l++)
     free(both.seen[l]);
   free(both.gradient.by_parameter);

@@ -96,7 +96,8 @@ static bool reject(const scanner *in, const char *expected) {
     return complain("%s: expected %s within the limit of %zu bytes", in->path, expected, in->most_bytes);
   if (!in->word[0])
     return complain("%s: expected %s, and found the end of the file", in->path, expected);
-  return complain("%s:%zu: expected %s, and found '%.40s'", in->path, in->word_line, expected, in->word);
+  return complain("%s:%zu: expected %s, and found '%.40s'%s", in->path, in->word_line, expected, in->word,
+                  strchr(in->word, '?') ? " ('?' stands for a byte that is not printable ASCII)" : "");
 }
 
 static bool expect(scanner *in, const char *keyword) {

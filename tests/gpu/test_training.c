@@ -1,14 +1,10 @@
 /* Steps, the resident kernel and whole training runs on the card, against the twin. */
+#include "tests/gpu/gpu_test.h"
 #include "tests/support/training.h"
-
-#include <stdio.h>
-
-enum { SKIPPED = 77 };
-
-static int failures;
 
 static void expect_under(double limit, double error, const char *what, const char *layers) {
   const bool right = error <= limit;
+  expectations++;
   failures += !right;
   printf("%s %s %s: error %.2g\n", right ? "ok  " : "FAIL", what, layers, error);
 }
@@ -29,9 +25,9 @@ static void test_steps(void) {
       const network_shape shape = shape_of(cases[i].layers, cases[i].activation, cases[i].loss);
       const multiplier multiplier = {gemmlab_strategy_find(strategies[s]), GEMMLAB_ANY_VARIANT};
       const result result = checked_step(&shape, cases[i].rows, multiplier, i);
-      failures += result.status != ROW_OK;
-      printf("%s step %s by %s: error %.2g %s\n", result.status == ROW_OK ? "ok  " : "FAIL", cases[i].layers,
-             strategies[s], result.error, result.note);
+      expect_under(1e-5, result.error, strategies[s], cases[i].layers);
+      if (result.note[0])
+        puts(result.note);
     }
 }
 
@@ -61,15 +57,27 @@ static void test_runs(void) {
   }
 }
 
-int main(void) {
-  gemmlab_card card;
-  if (gemmlab_current_card(&card) != GEMMLAB_OK) {
-    printf("skipped: %s\n", gemmlab_last_error());
-    return SKIPPED;
-  }
+/* Each kernel once, on little data. */
+static void test_for_the_sanitizer(void) {
+  const network_shape narrow = shape_of("131-37-10", RELU, SOFTMAX),
+                      wide = shape_of("5-513-3", RELU, SQUARED);
+  expect_under(1e-4, training_error(&narrow, 43, (training_setup){TRAIN_RESIDENT, 1, 0.01}), "resident",
+               "narrow");
+  expect_under(1e-4, training_error(&narrow, 10, (training_setup){TRAIN_BY_STEPS, 7, 0.01}), "by steps",
+               "narrow");
+  const multiplier best = {&gemmlab_strategy_best, GEMMLAB_ANY_VARIANT};
+  expect_under(1e-5, checked_step(&wide, 3, best, 1).error, "best", "wide");
+}
+
+int main(int argc, char **argv) {
+  (void)argv;
+  skip_without_gpu();
+  test_for_the_sanitizer();
+  if (argc > 1)
+    return conclusion();
   expect_under(1e-6, textbook_error(TRAIN_RESIDENT), "textbook, resident", "3-2-1");
   expect_under(1e-6, textbook_error(TRAIN_BY_STEPS), "textbook, by steps", "3-2-1");
   test_runs();
   test_steps();
-  return failures > 0;
+  return conclusion();
 }

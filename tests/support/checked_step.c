@@ -1,5 +1,6 @@
 #include "tests/support/checked_step.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 network_shape shape_of(const char *layers, gemmlab_activation activation, gemmlab_loss loss) {
@@ -12,7 +13,7 @@ network_shape shape_of(const char *layers, gemmlab_activation activation, gemmla
 result checked_step(const network_shape *shape, int rows, multiplier multiplier, uint64_t seed) {
   step_example example = example_create(shape, rows, seed);
   const float scale = (float)(CHECK_RATE / rows);
-  result result = {0};
+  result result = {.error = NAN};
   sgd_step step;
   if (step_create(&step, shape, rows, multiplier, STEP_LEARNS) == GEMMLAB_OK &&
       example_stage(&example, &step.buffers) == GEMMLAB_OK && step_run(&step, scale) == GEMMLAB_OK)

@@ -11,5 +11,5 @@
 
 network_shape shape_of(const char *layers, gemmlab_activation activation, gemmlab_loss loss);
 
-/* From a random example, judged by check_step. */
+/* From a random example, judged by check_step. The error is NaN unless the step is right. */
 result checked_step(const network_shape *shape, int rows, multiplier multiplier, uint64_t seed);
