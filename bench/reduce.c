@@ -12,8 +12,8 @@
 #define MOST_ELEMENTS (INT64_C(1) << 48)
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-/* A round figure for one core. It only decides which cases are over the CPU's budget. */
-#define CPU_BYTES_PER_S 8e9
+/* What one core does at least. It only decides which cases are over the CPU's budget. */
+#define CPU_BYTES_PER_S 4e9
 
 enum { MOST_STRATEGIES = 64, MOST_SIZES = 10000 };
 
@@ -187,7 +187,7 @@ static bool has_room(open_case *opened, bool on_host, result *result) {
   const double seconds = opened->bytes / CPU_BYTES_PER_S;
   return seconds <= opened->cpu_budget_s ||
          result_fail(result, ROW_SKIPPED,
-                     "a call would take about %.2g s, over the budget of %g s (--cpu-budget)", seconds,
+                     "a call could take %.2g s, over the budget of %g s (--cpu-budget)", seconds,
                      opened->cpu_budget_s);
 }
 

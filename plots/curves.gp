@@ -43,10 +43,10 @@ if (as_text) {
   set key outside right top Left reverse samplen 1
 } else {
   set grid linetype 1 linecolor rgb "#E4E4E4"
-  set label 1 panel(0, HEADING) at screen across(12), down(18) font "DejaVu Sans:Bold"
+  set label 1 panel(0, HEADING) at screen across(12), down(18) font "DejaVu Sans Bold"
   set label 2 panel(0, SUBHEADING) at screen across(12), down(38) textcolor rgb "#555555"
   set tmargin at screen down(panel(0, TITLE) eq " " ? 58 : 82)
-  set bmargin at screen down(height - key_height - 58)
+  set bmargin at screen down(height - key_height - 62)
   set multiplot
 }
 
@@ -56,7 +56,7 @@ do for [p = 0:panels - 1] {
   set yrange [real(panel(p, Y + LOW)):real(panel(p, Y + HIGH))]
   if (int(panel(p, X + LOGARITHMIC))) { set logscale x }
   if (int(panel(p, Y + LOGARITHMIC))) { set logscale y }
-  set xlabel panel(p, X + LABEL)
+  set xlabel panel(p, X + LABEL) offset 0, (as_text ? 0 : 0.5)
 
   # Ticks are words in pairs: a label, then its place.
   set xtics ()

@@ -43,8 +43,8 @@ def panel_of(title: str, series: list[Series], rows: list[Row], metric: Metric) 
     if rows[0].kind == "gemm" and not rows[0].square:
         x = log_axis("cube root of M N K", (row.size for row in rows), most=6)
         return Panel(title, x, y, series, joined=False)
-    across = "M = N = K" if rows[0].square else "elements"
-    return Panel(title, size_axis(across, {row.size: row.case for row in rows}), y, series)
+    across, letters = ("M = N = K", 34) if rows[0].square else ("elements", 23)
+    return Panel(title, size_axis(across, {row.size: row.case for row in rows}, letters), y, series)
 
 
 def gemm_key(row: Row) -> tuple[str, str, bool]:

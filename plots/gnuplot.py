@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labels import Axis, shortened
-from styles import Style
+from styles import FONT, Style
 
 SCRIPT = Path(__file__).resolve().with_name("curves.gp")
 POINT_TYPES = {"+": 1, "x": 2, "s": 5, "o": 7, "^": 9, "v": 11, "D": 13, "p": 15}  # one less is hollow
-PANEL_WIDTH, LEAST_WIDTH, HEIGHT_ABOVE_KEY = 400, 800, 420
+NARROW, WIDE, HEIGHT_ABOVE_KEY = 800, 1200, 420
 LETTER_WIDTH, KEY_SAMPLE_WIDTH, KEY_ROW_HEIGHT = 8.5, 50, 20
 TEXT_HEIGHT = 24
 
@@ -49,7 +49,7 @@ class Curves:
 
     @property
     def width(self) -> int:
-        return max(LEAST_WIDTH, PANEL_WIDTH * len(self.panels))
+        return NARROW if len(self.panels) <= 2 else max(WIDE, WIDE // 4 * len(self.panels))
 
     def key_rows(self, panel: Panel) -> int:
         longest = max(len(shortened(series.name)) for series in panel.series)
@@ -107,4 +107,7 @@ def render(figure: Curves, form: str) -> bytes:
         )
     if done.returncode != 0:
         raise GnuplotError(f"gnuplot failed on {figure.name}: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout
+    if form != "svg":
+        return done.stdout
+    # gnuplot cannot name a second font, and a browser that lacks the first would take one with serifs.
+    return done.stdout.replace(f'font-family="{FONT}"'.encode(), f'font-family="{FONT}, sans-serif"'.encode())

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 LONGEST_NAME = 30
 MOST_TICKS = 8
-LETTERS_ALONG_AXIS = 34
 
 
 def number(value: float) -> str:
@@ -84,13 +83,13 @@ def log_axis(title: str, values: Iterable[float], most: int = MOST_TICKS) -> Axi
     return Axis(title, 10**low, 10**high, {tick: tick_label(tick) for tick in thinned(ticks, most)})
 
 
-def size_axis(title: str, sizes: dict[float, str]) -> Axis:
+def size_axis(title: str, sizes: dict[float, str], letters_along: int) -> Axis:
     """Ticks at the sizes that were measured, from the largest down, as far as their labels have room."""
     low, high = padded(map(math.log2, sizes), 2)
     ticks: dict[float, str] = {}
     free_below = math.inf
     for size, label in sorted(sizes.items(), reverse=True):
-        half_width = (len(label) + 1) / 2 / LETTERS_ALONG_AXIS * (high - low)
+        half_width = (len(label) + 1) / 2 / letters_along * (high - low)
         if math.log2(size) + half_width <= free_below:
             ticks[size] = label
             free_below = math.log2(size) - half_width
