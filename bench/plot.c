@@ -77,7 +77,7 @@ static int remove_entry(const char *path, const struct stat *entry, int kind, st
   return remove(path);
 }
 
-static exit_status report(const saved_results *saved, const request *wanted) {
+static exit_status report(const report_files *saved, const request *wanted) {
   const char *temporary = getenv("TMPDIR");
   char *folder = formatted("%s/gemmlab-plot-XXXXXX", temporary && *temporary ? temporary : P_tmpdir);
   exit_status status = EXIT_ENVIRONMENT;
@@ -96,17 +96,17 @@ static exit_status report(const saved_results *saved, const request *wanted) {
 bool plot_learning_curve(const char *csv_path) {
   char *path = (char *)csv_path;
   const request wanted = {.form = "learning", .targets = {&path, 1}};
-  saved_results saved;
-  const bool drawn = saved_read(&saved, &path, 1) && report(&saved, &wanted) == EXIT_FINE;
-  saved_free(&saved);
+  report_files saved;
+  const bool drawn = read_report_files(&saved, &path, 1) && report(&saved, &wanted) == EXIT_FINE;
+  free_report_files(&saved);
   return drawn;
 }
 
 int command_plot(int argc, char **argv) {
   request wanted = read_request(argc, argv);
-  saved_results saved;
+  report_files saved;
   exit_status status = EXIT_USAGE;
-  if (saved_read(&saved, argv + optind, (size_t)(argc - optind))) {
+  if (read_report_files(&saved, argv + optind, (size_t)(argc - optind))) {
     struct stat first;
     if (wanted.targets.count == 0)
       add_word(&wanted.targets, stat(argv[optind], &first) == 0 && S_ISDIR(first.st_mode)
@@ -114,6 +114,6 @@ int command_plot(int argc, char **argv) {
                                     : dirname(argv[optind]));
     status = report(&saved, &wanted);
   }
-  saved_free(&saved);
+  free_report_files(&saved);
   return status;
 }

@@ -186,9 +186,8 @@ static bool has_room(open_case *opened, bool on_host, result *result) {
     return false;
   const double seconds = opened->bytes / CPU_BYTES_PER_S;
   return seconds <= opened->cpu_budget_s ||
-         result_fail(result, ROW_SKIPPED,
-                     "a call could take %.2g s, over the budget of %g s (--cpu-budget)", seconds,
-                     opened->cpu_budget_s);
+         result_fail(result, ROW_SKIPPED, "a call could take %.2g s, over the budget of %g s (--cpu-budget)",
+                     seconds, opened->cpu_budget_s);
 }
 
 static bool prepare(trial *trial) {

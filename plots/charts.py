@@ -112,7 +112,7 @@ def heat_map(rows: list[Row]) -> Chart:
     shown = sorted((row for row in shown if row.case in cases), key=lambda row: row.kernel != "best")
     lines = grouped(shown, lambda row: f"{plain(row.kernel)}, {plain(row.group)}")
 
-    column_names = [case.replace("x", "\nx").replace(" ", "\n") for case in cases]
+    column_names = [case.replace("x", "\nx").replace(":", "\n") for case in cases]
     height = 0.4 * len(lines) + 0.2 * max(name.count("\n") for name in column_names) + 0.6
     chart = Chart(f"heat_map_{slug(rows[0].cache)}", heading, rows, 1, height)
     panel = chart.panels[0]

@@ -91,7 +91,9 @@ def families(kernels: Iterable[str]) -> dict[str, list[str]]:
 
 def featured(kernels: Iterable[str]) -> list[str]:
     """The kernels to show where there is room for one panel only."""
-    return next(iter(families(kernels).values()))
+    panels = list(families(kernels).values())
+    only_baselines = all(name in BASELINES for name in panels[0])
+    return [name for panel in panels[: 1 + only_baselines] for name in panel]
 
 
 def ratio_colours(ratio: float) -> tuple[str, str]:

@@ -12,33 +12,33 @@
 #define EPOCH_NUMBERS "loss,train_accuracy,test_accuracy,train_s,eval_s"
 
 typedef struct report_data {
-  const saved_results *saved;
+  const report_files *saved;
   report_rows rows;
   report_means means;
 } report_data;
 
-static void put_source(csv_writer *csv, const saved_file *file, const char *name) {
+static void put_source(csv_writer *csv, const report_file *file, const char *name) {
   csv_put_integer(csv, "run", (int64_t)file->run);
   csv_put_text(csv, "file", name);
 }
 
-static bool copy_number(csv_writer *csv, const char *to, const saved_file *file, size_t row,
+static bool copy_number(csv_writer *csv, const char *to, const report_file *file, size_t row,
                         const char *from) {
   double value;
-  if (!saved_number(file, row, from, &value))
+  if (!number_at(file, row, from, &value))
     return false;
   csv_put_real(csv, to, value);
   return true;
 }
 
-static bool copy_cells(csv_writer *csv, const saved_file *file, size_t row, const char *columns,
+static bool copy_cells(csv_writer *csv, const report_file *file, size_t row, const char *columns,
                        bool numbers) {
   char names[128];
   snprintf(names, sizeof names, "%s", columns);
   for (char *rest = names; rest;) {
     const char *name = strsep(&rest, ",");
     if (!numbers)
-      csv_put_text(csv, name, saved_text(file, row, name));
+      csv_put_text(csv, name, text_at(file, row, name));
     else if (!copy_number(csv, name, file, row, name))
       return false;
   }
@@ -46,8 +46,8 @@ static bool copy_cells(csv_writer *csv, const saved_file *file, size_t row, cons
 }
 
 static exit_status write_sources(csv_writer *csv, const report_data *data) {
-  const saved_results *saved = data->saved;
-  for (const saved_file *file = saved->files; file < saved->files + saved->file_count; file++) {
+  const report_files *saved = data->saved;
+  for (const report_file *file = saved->files; file < saved->files + saved->file_count; file++) {
     put_source(csv, file, file->name);
     csv_put_text(csv, "label", saved->runs[file->run]);
     if (!csv_end_row(csv))
@@ -58,17 +58,17 @@ static exit_status write_sources(csv_writer *csv, const report_data *data) {
 
 static void put_keys(csv_writer *csv, const report_row *row, const char *file, const char *group) {
   put_source(csv, row->file, file);
-  csv_put_text(csv, "kind", saved_kind_name(row->file->kind));
+  csv_put_text(csv, "kind", kind_name(row->file->kind));
   csv_put_text(csv, "group", group);
-  csv_put_text(csv, "cache", row->cache);
-  csv_put_text(csv, "kernel", row->kernel);
+  csv_put_text(csv, "cache", *row->saved.cache ? row->saved.cache : cache_mode_name(CACHE_WARM));
+  csv_put_text(csv, "kernel", row->saved.kernel);
 }
 
 static bool put_row(csv_writer *csv, const report_row *row) {
-  const saved_file *file = row->file;
+  const report_file *file = row->file;
   put_keys(csv, row, file->name, row->group);
   csv_put_text(csv, "case", row->label);
-  csv_put_text(csv, "status", row->status);
+  csv_put_text(csv, "status", row_status_name(row->saved.status));
   csv_put_real(csv, "size", row->size);
   csv_put_real(csv, "time_us", row->time_us);
   csv_put_real(csv, "ratio", row->ratio);
@@ -77,7 +77,7 @@ static bool put_row(csv_writer *csv, const report_row *row) {
   csv_put_integer(csv, "square", row->square);
   csv_put_integer(csv, "winner", row->winner);
   csv_put_integer(csv, "repeated", row->repeated);
-  const bool is_reduction = file->kind == SAVED_REDUCE;
+  const bool is_reduction = file->kind == KIND_REDUCE;
   return copy_cells(csv, file, row->index, ROW_TEXTS, false) &&
          copy_cells(csv, file, row->index, ROW_NUMBERS, true) &&
          copy_number(csv, "rate", file, row->index, is_reduction ? "gbps" : "gflops") &&
@@ -95,16 +95,16 @@ static exit_status write_rows(csv_writer *csv, const report_data *data) {
 }
 
 static exit_status write_epochs(csv_writer *csv, const report_data *data) {
-  const saved_results *saved = data->saved;
-  for (const saved_file *file = saved->files; file < saved->files + saved->file_count; file++)
-    for (size_t row = 0; file->kind == SAVED_TRAIN && row < csv_row_count(file->table); row++) {
+  const report_files *saved = data->saved;
+  for (const report_file *file = saved->files; file < saved->files + saved->file_count; file++)
+    for (size_t row = 0; file->has_epochs && row < csv_row_count(file->table); row++) {
       int64_t epoch;
       if (!csv_integer(file->table, row, csv_column(file->table, "epoch"), 0, INT32_MAX, &epoch) ||
           !copy_cells(csv, file, row, EPOCH_NUMBERS, true))
         return EXIT_USAGE;
       put_source(csv, file, file->name);
       csv_put_integer(csv, "epoch", epoch);
-      csv_put_text(csv, "device", saved_text(file, row, "device"));
+      csv_put_text(csv, "device", text_at(file, row, "device"));
       if (!csv_end_row(csv))
         return EXIT_ENVIRONMENT;
     }
@@ -136,7 +136,7 @@ static const struct {
     {"means", "run,file,kind,group,cache,kernel,ratio,vs_first", write_means},
 };
 
-exit_status write_clean_files(const saved_results *saved, const char *folder) {
+exit_status write_clean_files(const report_files *saved, const char *folder) {
   report_data data = {.saved = saved};
   exit_status status = read_report_rows(saved, &data.rows) ? EXIT_FINE : EXIT_USAGE;
   compare_report_rows(&data.rows);
@@ -151,7 +151,7 @@ exit_status write_clean_files(const saved_results *saved, const char *folder) {
       status = EXIT_ENVIRONMENT;
     free(path);
   }
-  free(data.rows.items);
+  free_report_rows(&data.rows);
   free(data.means.items);
   return status;
 }

@@ -2,8 +2,8 @@
  * plots/results.py describes the columns. */
 #pragma once
 
-#include "bench/report/saved.h"
+#include "bench/report/files.h"
 #include "harness/complain.h"
 
 /* Writes sources.csv, rows.csv, epochs.csv and means.csv into `folder`. */
-exit_status write_clean_files(const saved_results *saved, const char *folder);
+exit_status write_clean_files(const report_files *saved, const char *folder);

@@ -26,8 +26,8 @@ static int by_keys(const report_row *a, const report_row *b, unsigned keys) {
   if (!order && keys & SAME_LABEL)
     order = strcmp(a->label, b->label);
   if (!order && keys & SAME_KERNEL)
-    order = strcmp(a->kernel, b->kernel);
-  return order ? order : strcmp(a->cache, b->cache);
+    order = strcmp(a->saved.kernel, b->saved.kernel);
+  return order ? order : strcmp(a->saved.cache, b->saved.cache);
 }
 
 static int by_keys_then_place(const void *left, const void *right, void *keys) {

@@ -1,12 +1,12 @@
 /* The rows of saved products, steps and reductions in one form, and the figures that compare them. */
 #pragma once
 
-#include "bench/report/saved.h"
+#include "bench/report/files.h"
 
 typedef struct report_row {
-  const saved_file *file;
+  const report_file *file;
   size_t index; /* in the file */
-  const char *kernel, *cache, *status;
+  saved_row saved;
   char group[96]; /* the type, the layers, or the operation and its type */
   char label[72]; /* the shape, the batch or the length */
   double size;
@@ -20,12 +20,13 @@ typedef struct report_row {
 } report_row;
 
 typedef struct report_rows {
-  report_row *items; /* the caller frees it */
+  report_row *items;
   size_t count;
 } report_rows;
 
-/* Complains on a bad cell. */
-bool read_report_rows(const saved_results *saved, report_rows *rows);
+/* Complains on a bad cell. Call free_report_rows either way. */
+bool read_report_rows(const report_files *saved, report_rows *rows);
+void free_report_rows(report_rows *rows);
 
 /* Sets `repeated`, `winner`, `gain` and `vs_first`. */
 void compare_report_rows(report_rows *rows);

@@ -130,7 +130,7 @@ class Page(PlotTest):
             self.folder / "run/mine.csv", [gemm_row("best", shape, 1e5, 2e5, trans="NT") for shape in shapes]
         )
         self.plot("run")
-        self.assertIn("8388608x1x500000 NT", self.page_text())
+        self.assertIn("8388608x1x500000:NT", self.page_text())
         self.assertIn("more rows are in the CSV files", self.page_text())
         self.assertIn("shapes_f32_warm_ratio", self.figures())
         self.assert_well_laid_out()
@@ -196,7 +196,13 @@ class Failures(PlotTest):
         self.assertIn("nowhere", self.plot("nowhere", status=2))
         self.assertIn("needs a folder", self.plot(status=2))
         self.assertIn("only one", self.plot("run", "--terminal", "--out", "x", status=2))
-        for column, cell in (("time_us", "fast"), ("time_us", ""), ("status", "good"), ("gflops", "inf")):
+        for column, cell in (
+            ("time_us", "fast"),
+            ("time_us", ""),
+            ("status", "good"),
+            ("gflops", "inf"),
+            ("trans", "TO"),
+        ):
             write(self.folder / "run/gemm.csv", [gemm_row("best", 16, 1) | {column: cell}])
             self.assertIn(f"gemm.csv:2: {column} is '{cell}'", self.plot("run", status=2))
         self.assertEqual(self.read("run/report.html"), "old")

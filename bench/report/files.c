@@ -1,4 +1,4 @@
-#include "bench/report/saved.h"
+#include "bench/report/files.h"
 
 #include "harness/complain.h"
 
@@ -12,32 +12,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { KIND_COUNT = SAVED_TRAIN + 1, HEAD_BYTES = 1 << 16 };
+enum { HEAD_BYTES = 1 << 16, USUAL_NAME_COUNT = 4 };
 
-static const struct {
-  const char *name, *columns;
-} KINDS[KIND_COUNT] = {
-    [SAVED_GEMM] = {"gemm", "type,m,n,k"},
-    [SAVED_STEP] = {"step", "layers,batch"},
-    [SAVED_REDUCE] = {"reduce", "op,type,n"},
-    [SAVED_TRAIN] = {"train", "epoch,loss"},
-};
+static const char *const USUAL_NAMES[USUAL_NAME_COUNT] = {
+    [KIND_GEMM] = "gemm", [KIND_STEP] = "step", [KIND_REDUCE] = "reduce", "train"};
 
-const char *saved_kind_name(saved_kind kind) { return KINDS[kind].name; }
+const char *kind_name(result_kind kind) { return USUAL_NAMES[kind]; }
 
-bool saved_number(const saved_file *file, size_t row, const char *column, double *value) {
+bool number_at(const report_file *file, size_t row, const char *column, double *value) {
   *value = NAN;
-  return !*saved_text(file, row, column) ||
-         csv_real(file->table, row, csv_column(file->table, column), value);
-}
-
-static bool has_columns(const csv_table *table, const char *columns) {
-  char names[32];
-  snprintf(names, sizeof names, "%s", columns);
-  for (char *rest = names; rest;)
-    if (csv_column(table, strsep(&rest, ",")) == CSV_NO_COLUMN)
-      return false;
-  return true;
+  return !*text_at(file, row, column) || csv_real(file->table, row, csv_column(file->table, column), value);
 }
 
 static bool mentions(const char *path, const char *word) {
@@ -57,23 +41,19 @@ static char *name_of(const char *path) {
   return name;
 }
 
-static bool add_file(saved_results *saved, size_t run, const char *path) {
-  const bool is_training = mentions(path, "epoch") && !mentions(path, "status");
-  csv_table *table = csv_read(path, is_training ? KINDS[SAVED_TRAIN].columns : "kernel,status,time_us");
-  if (!table)
+static bool add_file(report_files *saved, size_t run, const char *path) {
+  report_file file = {.run = run, .has_epochs = mentions(path, "epoch") && !mentions(path, "status")};
+  file.table = file.has_epochs ? csv_read(path, "epoch,loss") : read_results_table(path, &file.kind);
+  if (!file.table)
     return false;
-  int kind = is_training ? SAVED_TRAIN : SAVED_GEMM;
-  while (!is_training && kind < SAVED_TRAIN && !has_columns(table, KINDS[kind].columns))
-    kind++;
-  saved->files = with_room(saved->files, saved->file_count, sizeof *saved->files);
-  saved->files[saved->file_count++] = (saved_file){run, name_of(path), (saved_kind)kind, table};
-  return is_training || kind != SAVED_TRAIN ||
-         complain("%s needs the columns %s (products), %s (steps) or %s (reductions)", path,
-                  KINDS[SAVED_GEMM].columns, KINDS[SAVED_STEP].columns, KINDS[SAVED_REDUCE].columns);
+  file.name = name_of(path);
+  saved->files = with_room(saved->files, saved->file_count, sizeof file);
+  saved->files[saved->file_count++] = file;
+  return true;
 }
 
 /* Labels a run by its folder's name, or by the whole path where that name is taken. */
-static size_t add_run(saved_results *saved, const char *path) {
+static size_t add_run(report_files *saved, const char *path) {
   char *resolved = realpath(path, NULL);
   const char *label = resolved && *basename(resolved) ? basename(resolved) : path;
   for (size_t i = 0; i < saved->run_count; i++)
@@ -92,14 +72,14 @@ static int is_csv(const struct dirent *entry) {
          (fnmatch("*.csv", entry->d_name, FNM_CASEFOLD) == 0 || is_partial(entry->d_name));
 }
 
-/* KIND_COUNT unless the name is gemm.csv, step.csv, reduce.csv or train.csv. */
+/* USUAL_NAME_COUNT unless the name is gemm.csv, step.csv, reduce.csv or train.csv. */
 static int usual_place(const char *name) {
-  for (int kind = 0; kind < KIND_COUNT; kind++) {
-    const size_t length = strlen(KINDS[kind].name);
-    if (strncasecmp(name, KINDS[kind].name, length) == 0 && strcasecmp(name + length, ".csv") == 0)
+  for (int kind = 0; kind < USUAL_NAME_COUNT; kind++) {
+    const size_t length = strlen(USUAL_NAMES[kind]);
+    if (strncasecmp(name, USUAL_NAMES[kind], length) == 0 && strcasecmp(name + length, ".csv") == 0)
       return kind;
   }
-  return KIND_COUNT;
+  return USUAL_NAME_COUNT;
 }
 
 static int usual_first(const struct dirent **left, const struct dirent **right) {
@@ -108,9 +88,9 @@ static int usual_first(const struct dirent **left, const struct dirent **right) 
 }
 
 /* A folder may also hold lists of shapes, and what an interrupted run left. */
-static bool add_if_results(saved_results *saved, size_t run, const char *path) {
+static bool add_if_results(report_files *saved, size_t run, const char *path) {
   const bool looks_right = mentions(path, "status") || mentions(path, "epoch");
-  if (!looks_right && usual_place(basename(path)) == KIND_COUNT) {
+  if (!looks_right && usual_place(basename(path)) == USUAL_NAME_COUNT) {
     complain("passing over %s, which holds no results", path);
     return true;
   }
@@ -125,7 +105,7 @@ static bool add_if_results(saved_results *saved, size_t run, const char *path) {
   return add_file(saved, run, path);
 }
 
-static bool add_folder(saved_results *saved, const char *folder) {
+static bool add_folder(report_files *saved, const char *folder) {
   struct dirent **entries;
   const int count = scandir(folder, &entries, is_csv, usual_first);
   if (count < 0)
@@ -144,8 +124,8 @@ static bool add_folder(saved_results *saved, const char *folder) {
   return fine;
 }
 
-bool saved_read(saved_results *saved, char *const paths[], size_t count) {
-  *saved = (saved_results){0};
+bool read_report_files(report_files *saved, char *const paths[], size_t count) {
+  *saved = (report_files){0};
   size_t run_of_files = SIZE_MAX;
   for (size_t i = 0; i < count; i++) {
     struct stat entry;
@@ -161,7 +141,7 @@ bool saved_read(saved_results *saved, char *const paths[], size_t count) {
   return true;
 }
 
-void saved_free(saved_results *saved) {
+void free_report_files(report_files *saved) {
   for (size_t i = 0; i < saved->file_count; i++) {
     free(saved->files[i].name);
     csv_free(saved->files[i].table);
