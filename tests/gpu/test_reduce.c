@@ -1,5 +1,6 @@
 /* Every reduction on the card. With an argument it runs one part, for test_reduce_sanitizer.sh. */
 #include "harness/machine.h"
+#include "harness/reduce_check.h"
 #include "tests/support/reduce_trials.h"
 
 #include <inttypes.h>
@@ -23,12 +24,14 @@ static void check_every_strategy(int operation, int64_t n) {
     printf("skipped %" PRId64 " elements: %s\n", n, room.note);
     return;
   }
+  reduce_checker *checker = reduce_checker_create(&problem, 1);
   const reduce_strategy *strategy;
   for (size_t i = 0; (strategy = reduce_strategy_at(i)); i++)
     if (!(strategy->flags & GEMMLAB_ON_HOST)) {
-      const result outcome = check_reduction(strategy, problem);
+      const result outcome = check_reduction_with(checker, strategy);
       expect(outcome.status == ROW_OK, strategy->name, outcome.note);
     }
+  reduce_checker_destroy(checker);
 }
 
 static void check_lengths(const int64_t lengths[]) {
@@ -51,11 +54,11 @@ int main(int argc, char **argv) {
     check_reduction(&unrolled_last_warp, operation_at(0, 16));
     return 0;
   }
-  check_lengths((const int64_t[]){3, 33, 20001, 0});
+  check_lengths((const int64_t[]){3, 20001, 0});
   if (argc > 1)
     return failures > 0;
 
-  check_lengths((const int64_t[]){1, 32, 4099, 8197, 1000003, 30000001, (INT64_C(1) << 31) + 5, 0});
+  check_lengths((const int64_t[]){1, 32, 33, 4099, 8197, 1000003, 30000001, (INT64_C(1) << 31) + 5, 0});
   check_every_strategy(0, (INT64_C(1) << 32) + 3);
   for (size_t i = 0; reduce_strategy_at(i); i++) {
     const char *wrong = wrong_known_answer(reduce_strategy_at(i));

@@ -25,15 +25,21 @@ static bool prepare(reduce_subject *subject, result *outcome) {
   return reduce_prepare(subject, &card, outcome);
 }
 
-result check_reduction(const reduce_strategy *strategy, reduce_problem problem) {
+result check_reduction_with(reduce_checker *checker, const reduce_strategy *strategy) {
   result outcome = {0};
-  reduce_subject subject = {.checker = reduce_checker_create(&problem, 1), .strategy = strategy};
+  reduce_subject subject = {.checker = checker, .strategy = strategy};
   if (prepare(&subject, &outcome)) {
     if (reduce_verify(&subject, NULL, &outcome))
       reduce_recheck(&subject, &(replay){.calls = 2, .run = run_calls, .context = &subject}, &outcome);
     reduce_release(&subject);
   }
-  reduce_checker_destroy(subject.checker);
+  return outcome;
+}
+
+result check_reduction(const reduce_strategy *strategy, reduce_problem problem) {
+  reduce_checker *checker = reduce_checker_create(&problem, 1);
+  const result outcome = check_reduction_with(checker, strategy);
+  reduce_checker_destroy(checker);
   return outcome;
 }
 

@@ -8,6 +8,8 @@ extern "C" {
 #include "harness/result.h"
 #include "reduce/reduction.h"
 
+struct reduce_checker;
+
 enum { OPERATION_COUNT = 4 };
 
 /* Sums of f32, f64 and i32, then energy. */
@@ -15,6 +17,7 @@ reduce_problem operation_at(int index, int64_t n);
 
 /* What the benchmark's checks make of the strategy. */
 result check_reduction(const reduce_strategy *strategy, reduce_problem problem);
+result check_reduction_with(struct reduce_checker *checker, const reduce_strategy *strategy);
 
 /* The strategy's answer for `values`, which are on the host. NAN if it fails. */
 long double reduce_given(const reduce_strategy *strategy, reduce_problem problem, const void *values);
