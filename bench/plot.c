@@ -5,6 +5,7 @@
 #include "bench/options.h"
 #include "bench/report/clean.h"
 #include "harness/home.h"
+#include "harness/interrupt.h"
 #include "harness/process.h"
 
 #include <errno.h>
@@ -81,6 +82,7 @@ static exit_status report(const report_files *saved, const request *wanted) {
   const char *temporary = getenv("TMPDIR");
   char *folder = formatted("%s/gemmlab-plot-XXXXXX", temporary && *temporary ? temporary : P_tmpdir);
   exit_status status = EXIT_ENVIRONMENT;
+  interrupts_defer();
   if (mkdtemp(folder)) {
     status = write_clean_files(saved, folder);
     if (status == EXIT_FINE)
@@ -90,6 +92,7 @@ static exit_status report(const report_files *saved, const request *wanted) {
     complain("cannot make %s: %s", folder, strerror(errno));
   }
   free(folder);
+  interrupts_resume();
   return status;
 }
 

@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -138,6 +139,7 @@ def fill_pages(runs: list[Run], paths: list[Path]) -> int:
 def main(data: str, form: str, *targets: str) -> int:
     for ending in (signal.SIGINT, signal.SIGPIPE):
         signal.signal(ending, signal.SIG_DFL)
+    tempfile.tempdir = data  # which `gemmlab plot` removes, however this ends
     runs = load(Path(data))
     assign_styles(row.kernel for run in runs for row in run.rows)
     paths = [Path(target) for target in targets]
