@@ -109,8 +109,11 @@ static gemmlab_status call_and_judge(checker *checks, const check_subject *subje
   GEMMLAB_TRY(gemmlab_cuda_status(cudaDeviceSynchronize(), "running the kernel"));
   if (tally_is_clean(&seen->found))
     return GEMMLAB_OK;
-  GEMMLAB_TRY(operands_judge(operands, &seen->set, subject->stream, &seen->found));
-  seen->late = tally_is_clean(&seen->found);
+  tally settled;
+  GEMMLAB_TRY(operands_judge(operands, &seen->set, subject->stream, &settled));
+  seen->late = tally_is_clean(&settled);
+  if (!seen->late)
+    seen->found = settled;
   return GEMMLAB_OK;
 }
 

@@ -18,7 +18,7 @@ typedef struct outcome {
   gemmlab_status status; /* of the call and the sweeps; the rest holds only for GEMMLAB_OK */
   scene set;
   tally found;
-  bool late; /* C was right only once the other streams had finished too */
+  bool late; /* C was right only once the other streams had finished too; `found` is from before that */
 } outcome;
 
 outcome attempt_run(checker *checks, const check_subject *subject, const attempt *tried);
@@ -44,7 +44,7 @@ gemmlab_status rig_open(rig *opened, const check_case *the_case, const check_sub
 void rig_close(rig *opened);
 
 static inline bool outcome_is_right(const outcome *seen) {
-  return seen->status == GEMMLAB_OK && tally_is_clean(&seen->found) && !seen->late;
+  return seen->status == GEMMLAB_OK && tally_is_clean(&seen->found);
 }
 
 static inline double relative_error(const tally *found) {

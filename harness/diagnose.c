@@ -213,9 +213,10 @@ static fault_kind kind_of_timed_fault(checker *checks, const check_subject *subj
 diagnosis diagnose(checker *checks, const check_subject *subject, const attempt *tried, const outcome *seen,
                    const outcome *before) {
   const witness stray = first_stray(checks, subject, seen);
-  const bool wrong = seen->found.wrong > 0, integers = wrong && tried->inputs == INPUTS_INTEGERS;
+  const bool wrong = seen->found.wrong > 0,
+             telling = tried->inputs == INPUTS_INTEGERS && seen->found.not_zero > 0;
   diagnosis found = {.tried = *tried, .seen = *seen, .example = stray};
-  if (wrong)
+  if (seen->found.first_wrong != NOWHERE)
     found.example = witness_at(checks, subject, seen, MATRIX_C, seen->found.first_wrong);
 
   if (seen->late)
@@ -228,10 +229,10 @@ diagnosis diagnose(checker *checks, const check_subject *subject, const attempt 
     found.kind = kind_of_timed_fault(checks, subject, &found);
   else if (before && kind_from_tally(seen) == FAULT_NO_OUTPUT)
     found.kind = FAULT_STOPPED;
-  else if (integers && (lies_transposed(checks, subject, seen, seen->set.problem.m) ||
-                        lies_transposed(checks, subject, seen, seen->set.problem.ldc)))
+  else if (telling && (lies_transposed(checks, subject, seen, seen->set.problem.m) ||
+                       lies_transposed(checks, subject, seen, seen->set.problem.ldc)))
     found.kind = FAULT_TRANSPOSED;
-  else if (integers && (found.depth_summed = depth_summed(checks, subject, seen)) > 0)
+  else if (telling && (found.depth_summed = depth_summed(checks, subject, seen)) > 0)
     found.kind = FAULT_K_TAIL;
   else
     found.kind = kind_from_trials(checks, subject, &found, stray.index != NOWHERE);

@@ -152,7 +152,9 @@ static void put_example(FILE *to, const diagnosis *found) {
   const int digits = type == GEMMLAB_F64 ? 17 : type == GEMMLAB_I32 ? 10 : 9;
   const double got = element_value(type, example->bits);
   put_place(to, in, example);
-  if (example->bits == poison_bits(type))
+  if (found->seen.late)
+    fputs(" is not ready when the stream is,", to);
+  else if (example->bits == poison_bits(type))
     fputs(" is unwritten", to);
   else if (isnan(got))
     fputs(" is NaN", to);

@@ -8,11 +8,12 @@
 #include <cblas.h>
 #include <omp.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
   SIDE = 256, /* of a tile, and the depth of a panel */
   AREA = SIDE * SIDE,
-  ENOUGH_TASKS = 64, /* with fewer tiles, K is shared out too */
+  ENOUGH_TASKS = 16, /* with fewer tiles, K is shared out too */
   MOST_THREADS = 32, /* OpenBLAS has a fixed number of buffers for its callers */
 };
 
@@ -160,6 +161,22 @@ static void run_tasks(const work *job, int64_t tasks) {
   openblas_set_num_threads(blas_threads);
 }
 
+/* Zeros on huge pages where the system has them: faulting in small ones takes longer than the DGEMMs. */
+static void *zeroed_array(size_t count, size_t size) {
+  enum { HUGE_PAGE = 2 << 20 };
+  const size_t bytes = (count + 1) * size, pages = bytes / HUGE_PAGE + 1;
+  if (pages == 1)
+    return calloc(1, bytes);
+  char *array = aligned_alloc(HUGE_PAGE, pages * HUGE_PAGE);
+  if (!array)
+    return NULL;
+  madvise(array, pages * HUGE_PAGE, MADV_HUGEPAGE);
+#pragma omp parallel for
+  for (size_t page = 0; page < pages; page++)
+    memset(array + page * HUGE_PAGE, 0, HUGE_PAGE);
+  return array;
+}
+
 reference_cell *reference_compute(const draw *from) {
   const bool exact = from->inputs == INPUTS_INTEGERS, f64 = from->type == GEMMLAB_F64;
   const size_t count = reference_bytes(from) / sizeof(reference_cell);
@@ -168,8 +185,8 @@ reference_cell *reference_compute(const draw *from) {
               .with_magnitude = !exact && from->type != GEMMLAB_I32,
               .tiles_per_row = pieces(from->vectors[MATRIX_B]),
               .panels = pieces(from->depth),
-              .cells = calloc(count + 1, sizeof(reference_cell)),
-              .rests = f64 && !exact ? calloc(count + 1, sizeof(double)) : NULL};
+              .cells = zeroed_array(count, sizeof(reference_cell)),
+              .rests = f64 && !exact ? zeroed_array(count, sizeof(double)) : NULL};
   const int64_t tiles = pieces(from->vectors[MATRIX_A]) * job.tiles_per_row;
   job.parts = tiles ? smaller(job.panels, (ENOUGH_TASKS + tiles - 1) / tiles) : 0;
   if (job.cells && (job.rests || !f64 || exact)) {

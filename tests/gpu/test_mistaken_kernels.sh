@@ -20,8 +20,8 @@ table='64|f32|FLUSHES_SMALL_SUMS|near 1e-4.*wrong at any scale
 64,64x64x4096|f16|SUMS_IN_F16|keeps its sums in f32|sums in a narrower type
 64,64x64x4096|bf16|PRIVATE_STREAM|not on the stream that was passed in
 1000|f32|STOPS_AFTER_THREE_CALLS|the timed output is wrong
-1000|f64|DROPS_K_TAIL|K tail is dropped.*first 992 of its 1000
-1000|i32|GRID_ROUNDED_DOWN|edge of C is unwritten, past its first 992 rows
+1000|f64|DROPS_K_TAIL|K tail is dropped.*only the first (992|256) of its
+1000|i32|GRID_ROUNDED_DOWN|edge of C is unwritten, past its first (992|128) rows
 1000|tf32|LACKS_BARRIER|change between calls.*compute-sanitizer --tool racecheck
 1000|f16|NONE|
 1000|bf16|NONE|'

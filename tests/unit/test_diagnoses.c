@@ -278,6 +278,7 @@ static void probes_find_what_squares_hide_unless_multiples_are_declared(void **s
   subject = subject_with(DROPS_K_TAIL);
   const finding tail = verify_probes(&subject, GEMMLAB_F32, 1);
   assert_says(&tail, "K tail");
+  assert_says(&tail, "--sizes 1x1x17 ");
   subject.multiples[2] = TILE;
   assert_int_equal(verify_probes(&subject, GEMMLAB_F32, 1).status, CHECK_RIGHT);
 }
