@@ -13,7 +13,6 @@
 enum { NAME_BYTES = 128 };
 
 struct gemmlab_plan {
-  const gemmlab_strategy *strategy;
   gemmlab_job job;
   bool strategy_planned; /* false for an empty product on the GPU, which the strategy never sees */
   char choice[NAME_BYTES];
@@ -55,7 +54,7 @@ static gemmlab_status prepare(gemmlab_plan *plan, const gemmlab_strategy *asked,
     return gemmlab_fail(GEMMLAB_UNSUPPORTED, "%s", choice.refusal);
 
   const gemmlab_strategy *strategy = choice.strategy;
-  plan->strategy = strategy;
+  job->strategy = strategy;
   job->variant = choice.variant;
   job->arithmetic = strategy->arithmetic ? strategy->arithmetic : "unknown";
   snprintf(plan->choice, sizeof plan->choice, strategy->variants > 1 ? "%s:%d" : "%s", strategy->name,
@@ -122,16 +121,16 @@ gemmlab_status gemmlab_plan_run_fused(gemmlab_plan *plan, const gemmlab_operands
   if (!plan)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "the plan is NULL");
   GEMMLAB_TRY(gemmlab_check_operands(&plan->job.problem, operands));
-  if (epilogue && (plan->job.problem.type != GEMMLAB_F32 || on_host(plan->strategy)))
+  if (epilogue && (plan->job.problem.type != GEMMLAB_F32 || on_host(plan->job.strategy)))
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "an epilogue needs an f32 plan on the GPU");
 
   gemmlab_job job = plan->job;
   job.epilogue = epilogue;
   if (!plan->strategy_planned)
     return gemmlab_writes_c(&job.problem) ? gemmlab_finish(&job, operands, 0, stream) : GEMMLAB_OK;
-  if (!epilogue || plan->strategy->flags & GEMMLAB_FUSES_EPILOGUE)
-    return plan->strategy->run(&job, operands, stream);
-  GEMMLAB_TRY(plan->strategy->run(&plan->job, operands, stream));
+  if (!epilogue || plan->job.strategy->flags & GEMMLAB_FUSES_EPILOGUE)
+    return plan->job.strategy->run(&job, operands, stream);
+  GEMMLAB_TRY(plan->job.strategy->run(&plan->job, operands, stream));
   job.problem.beta = 1;
   return gemmlab_finish(&job, operands, 0, stream);
 }
@@ -143,8 +142,8 @@ gemmlab_status gemmlab_plan_run(gemmlab_plan *plan, const gemmlab_operands *oper
 void gemmlab_plan_destroy(gemmlab_plan *plan) {
   if (!plan)
     return;
-  if (plan->strategy_planned && plan->strategy->release)
-    plan->strategy->release(&plan->job);
+  if (plan->strategy_planned && plan->job.strategy->release)
+    plan->job.strategy->release(&plan->job);
   if (plan->job.workspace)
     cudaFree(plan->job.workspace);
   free(plan);
