@@ -68,19 +68,22 @@ template <class T> struct Output {
 #pragma unroll
     for (int i = 0; i < N; i++)
       inputs[i] = {};
-    if (partials || row >= m || (beta == 0 && !has_epilogue))
+    if (partials || (beta == 0 && !has_epilogue))
       return;
+    const int64_t inside = row < m ? n - column : 0;
+    const auto read = [&](const auto *first, auto Inputs::*field) {
 #pragma unroll
-    for (int i = 0; i < N; i++) {
-      const bool inside = column + i < n;
-      if (inside && beta != 0)
-        inputs[i].old = static_cast<Sum>(c[row * ld + column + i]);
-      if constexpr (std::is_same_v<T, float>) {
-        if (inside && epilogue.bias)
-          inputs[i].bias = epilogue.bias[column + i];
-        if (inside && epilogue.activated)
-          inputs[i].activated = epilogue.activated[row * epilogue.ld_activated + column + i];
-      }
+      for (int i = 0; i < N; i++)
+        if (i < inside)
+          inputs[i].*field = first[i];
+    };
+    if (beta != 0)
+      read(c + row * ld + column, &Inputs::old);
+    if constexpr (std::is_same_v<T, float>) {
+      if (epilogue.bias)
+        read(epilogue.bias + column, &Inputs::bias);
+      if (epilogue.activated)
+        read(epilogue.activated + row * epilogue.ld_activated + column, &Inputs::activated);
     }
   }
 
@@ -98,7 +101,10 @@ template <class T> struct Output {
     Vector<T, N> values;
 #pragma unroll
     for (int i = 0; i < N; i++)
-      values[i] = static_cast<T>(apply_epilogue(alpha * sums[i] + beta * inputs[i].old, inputs[i]));
+      values[i] = static_cast<T>(alpha * sums[i] + beta * inputs[i].old);
+    if constexpr (std::is_same_v<T, float>)
+      if (has_epilogue)
+        apply_epilogue(values, inputs);
     T *first = c + row * ld + column;
     if ((N == 1 || rows_aligned) && column + N <= n) {
       *reinterpret_cast<Vector<T, N> *>(first) = values;
@@ -111,14 +117,22 @@ template <class T> struct Output {
   }
 
 private:
-  __device__ Sum apply_epilogue(Sum value, const Inputs &inputs) const {
-    if constexpr (std::is_same_v<T, float>)
-      if (has_epilogue) {
-        const float z = value + inputs.bias;
-        return epilogue.activated ? z * activation_slope(epilogue.activation, inputs.activated)
-                                  : activate(epilogue.activation, z);
+  // One branch for the whole vector: a branch for each element costs more than the arithmetic.
+  template <int N> __device__ void apply_epilogue(Vector<float, N> &values, const Inputs (&inputs)[N]) const {
+    const auto apply = [&](gemmlab_activation activation) {
+#pragma unroll
+      for (int i = 0; i < N; i++) {
+        const float z = values[i] + inputs[i].bias, forward = activate(activation, z);
+        const float backward = z * activation_slope(activation, inputs[i].activated);
+        values[i] = epilogue.activated ? backward : forward;
       }
-    return value;
+    };
+    if (epilogue.activation == GEMMLAB_RELU)
+      apply(GEMMLAB_RELU);
+    else if (epilogue.activation == GEMMLAB_SIGMOID)
+      apply(GEMMLAB_SIGMOID);
+    else
+      apply(GEMMLAB_LINEAR);
   }
 };
 
