@@ -1,0 +1,38 @@
+// The tensor memory accelerator; sm_90. One thread starts a copy from global to shared memory, and the bytes
+// are counted on an mbarrier. A multicast lands at the same addresses in each block whose bit is in `blocks`.
+#pragma once
+
+#include <cstdint>
+
+namespace ptx {
+
+// Addresses and size are multiples of 16.
+__device__ inline void bulk_load(uint32_t target, const void *source, uint32_t bytes, uint32_t barrier) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(target),
+      "l"(source), "r"(bytes), "r"(barrier)
+      : "memory");
+}
+
+// The box of a tensor map that starts at (row, column). What lies outside the matrix arrives as zeros.
+__device__ inline void tensor_load(uint32_t target, const void *map, int row, int column, uint32_t barrier) {
+  asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
+               "[%0], [%1, {%2, %3}], [%4];" ::"r"(target),
+               "l"(map), "r"(column), "r"(row), "r"(barrier)
+               : "memory");
+}
+
+__device__ inline void tensor_multicast(uint32_t target, const void *map, int row, int column,
+                                        uint32_t barrier, uint16_t blocks) {
+  asm volatile(
+      "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
+      "[%0], [%1, {%2, %3}], [%4], %5;" ::"r"(target),
+      "l"(map), "r"(column), "r"(row), "r"(barrier), "h"(blocks)
+      : "memory");
+}
+
+__device__ inline void prefetch_tensor_map(const void *map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(map) : "memory");
+}
+
+} // namespace ptx

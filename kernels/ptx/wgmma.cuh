@@ -1,0 +1,115 @@
+// Warpgroup matrix products; sm_90a. Four warps multiply 64 lines of A by N lines of B, 32 bytes of K deep.
+// The instructions are asynchronous: fence, issue, commit, and wait before the sums are read.
+//
+// Warp w of the group holds rows 16w to 16w + 15. Sum i of lane l is at row l / 4 + 8 * (i / 2 % 2) and
+// column 8 * (i / 4) + 2 * (l % 4) + i % 2.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+namespace ptx {
+
+// Describes a matrix in shared memory, made of groups of eight swizzled 128-byte rows, `group_stride` bytes
+// apart. Where K runs down the rows, `chunk_stride` leads to the next 128 bytes of each row.
+__device__ inline uint64_t matrix_descriptor(uint32_t address, uint32_t group_stride,
+                                             uint32_t chunk_stride = 16) {
+  constexpr uint64_t SWIZZLE_128_BYTES = uint64_t{1} << 62;
+  return (address & 0x3ffff) >> 4 | uint64_t{chunk_stride >> 4} << 16 | uint64_t{group_stride >> 4} << 32 |
+         SWIZZLE_128_BYTES;
+}
+
+__device__ inline uint64_t advance_descriptor(uint64_t descriptor, uint32_t bytes) {
+  return descriptor >> 32 << 32 | (static_cast<uint32_t>(descriptor) + (bytes >> 4)); // no carry to compute
+}
+
+__device__ inline void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+
+__device__ inline void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+template <int PENDING> __device__ void wgmma_wait() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+}
+
+// Keeps the compiler from moving uses of these registers across a fence or a wait.
+template <class T, int COUNT> __device__ void pin_registers(T (&values)[COUNT]) {
+#pragma unroll
+  for (int i = 0; i < COUNT; i++)
+    if constexpr (std::is_same_v<T, float>)
+      asm volatile("" : "+f"(values[i])::"memory");
+    else
+      asm volatile("" : "+r"(values[i])::"memory");
+}
+
+// Each function computes sums = a * b, plus the old sums if `accumulate`. An operand is a descriptor or, for
+// A, four registers in mma.sync's layout. K_MAJOR says that K runs along the rows in shared memory; only the
+// 16-bit types have the choice.
+template <int N> struct Wgmma;
+
+// Inline assembly has no loops, so the lists of registers are spelled out once and shared.
+#define GEMMLAB_SUMS_4(c, i) c(sums[i]), c(sums[(i) + 1]), c(sums[(i) + 2]), c(sums[(i) + 3])
+#define GEMMLAB_SUMS_16(c, i)                                                                                \
+  GEMMLAB_SUMS_4(c, i), GEMMLAB_SUMS_4(c, (i) + 4), GEMMLAB_SUMS_4(c, (i) + 8), GEMMLAB_SUMS_4(c, (i) + 12)
+#define GEMMLAB_SUMS_32(c, i) GEMMLAB_SUMS_16(c, i), GEMMLAB_SUMS_16(c, (i) + 16)
+#define GEMMLAB_SUMS_64(c, i) GEMMLAB_SUMS_32(c, i), GEMMLAB_SUMS_32(c, (i) + 32)
+#define GEMMLAB_SUMS_128(c, i) GEMMLAB_SUMS_64(c, i), GEMMLAB_SUMS_64(c, (i) + 64)
+#define GEMMLAB_NAMES_16 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
+#define GEMMLAB_NAMES_32                                                                                     \
+  GEMMLAB_NAMES_16 ","                                                                                       \
+                   "%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
+#define GEMMLAB_NAMES_64                                                                                     \
+  GEMMLAB_NAMES_32 ","                                                                                       \
+                   "%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,"                        \
+                   "%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define GEMMLAB_NAMES_128                                                                                    \
+  GEMMLAB_NAMES_64 ","                                                                                       \
+                   "%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79,"                        \
+                   "%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95,"                        \
+                   "%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111,"            \
+                   "%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
+
+// clang-format off
+#define GEMMLAB_WGMMA(N, COUNT, KIND, accumulate, operands)                                                  \
+  "{ .reg .pred p; setp.ne.b32 p, " accumulate ", 0; wgmma.mma_async.sync.aligned.m64n" #N KIND              \
+  " {" GEMMLAB_NAMES_##COUNT "}, " operands "; }"
+
+// i0 to i5 name the six operands that follow the COUNT sums.
+#define GEMMLAB_DEFINE_WGMMA(N, COUNT, i0, i1, i2, i3, i4, i5)                                               \
+  template <> struct Wgmma<N> {                                                                              \
+    template <bool A_K_MAJOR, bool B_K_MAJOR>                                                                \
+    __device__ static void f16(float (&sums)[COUNT], uint64_t a, uint64_t b, int accumulate) {               \
+      asm volatile(GEMMLAB_WGMMA(N, COUNT, "k16.f32.f16.f16", i0, i1 "," i2 ", p, 1, 1, " i3 "," i4)         \
+                   : GEMMLAB_SUMS_##COUNT("+f", 0)                                                           \
+                   : "r"(accumulate), "l"(a), "l"(b), "n"(int{!A_K_MAJOR}), "n"(int{!B_K_MAJOR}));           \
+    }                                                                                                        \
+    template <bool A_K_MAJOR, bool B_K_MAJOR>                                                                \
+    __device__ static void bf16(float (&sums)[COUNT], uint64_t a, uint64_t b, int accumulate) {              \
+      asm volatile(GEMMLAB_WGMMA(N, COUNT, "k16.f32.bf16.bf16", i0, i1 "," i2 ", p, 1, 1, " i3 "," i4)       \
+                   : GEMMLAB_SUMS_##COUNT("+f", 0)                                                           \
+                   : "r"(accumulate), "l"(a), "l"(b), "n"(int{!A_K_MAJOR}), "n"(int{!B_K_MAJOR}));           \
+    }                                                                                                        \
+    __device__ static void tf32(float (&sums)[COUNT], uint64_t a, uint64_t b, int accumulate) {              \
+      asm volatile(GEMMLAB_WGMMA(N, COUNT, "k8.f32.tf32.tf32", i0, i1 "," i2 ", p, 1, 1")                    \
+                   : GEMMLAB_SUMS_##COUNT("+f", 0)                                                           \
+                   : "r"(accumulate), "l"(a), "l"(b));                                                       \
+    }                                                                                                        \
+    __device__ static void tf32(float (&sums)[COUNT], const uint32_t (&a)[4], uint64_t b, int accumulate) {  \
+      asm volatile(GEMMLAB_WGMMA(N, COUNT, "k8.f32.tf32.tf32", i0,                                           \
+                                 "{" i1 "," i2 "," i3 "," i4 "}, " i5 ", p, 1, 1")                           \
+                   : GEMMLAB_SUMS_##COUNT("+f", 0)                                                           \
+                   : "r"(accumulate), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));                   \
+    }                                                                                                        \
+    __device__ static void u8(uint32_t (&sums)[COUNT], const uint32_t (&a)[4], uint64_t b, int accumulate) { \
+      asm volatile(GEMMLAB_WGMMA(N, COUNT, "k32.s32.u8.u8", i0, "{" i1 "," i2 "," i3 "," i4 "}, " i5 ", p")  \
+                   : GEMMLAB_SUMS_##COUNT("+r", 0)                                                           \
+                   : "r"(accumulate), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));                   \
+    }                                                                                                        \
+  }
+// clang-format on
+
+GEMMLAB_DEFINE_WGMMA(32, 16, "%16", "%17", "%18", "%19", "%20", "%21");
+GEMMLAB_DEFINE_WGMMA(64, 32, "%32", "%33", "%34", "%35", "%36", "%37");
+GEMMLAB_DEFINE_WGMMA(128, 64, "%64", "%65", "%66", "%67", "%68", "%69");
+GEMMLAB_DEFINE_WGMMA(256, 128, "%128", "%129", "%130", "%131", "%132", "%133");
+
+} // namespace ptx
