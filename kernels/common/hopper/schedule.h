@@ -1,0 +1,51 @@
+/* How the Hopper pipeline cuts a problem into tiles, and how long that takes. Pure functions. */
+#pragma once
+
+#include "gemmlab.h"
+#include "rates.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A block keeps one bit for each of its tiles. */
+#define GEMMLAB_MOST_TILES_PER_BLOCK 32
+
+/* A block computes bm x bn sums. A cluster is cluster_m x cluster_n blocks, which share what they load. */
+typedef struct gemmlab_hopper_tile {
+  int bm, bn;
+  int stages;
+  int cluster_m, cluster_n;
+} gemmlab_hopper_tile;
+
+/* What one step of the main loop does for a type. */
+typedef struct gemmlab_hopper_step {
+  int depth;         /* values of K */
+  int line_bytes;    /* loaded for each row and column of the tile */
+  int products;      /* tensor-core products for each true one */
+  gemmlab_unit unit; /* that computes them */
+  /* Every other row of the operand starts in the middle of a 32-byte sector, which halves TMA's rate. */
+  bool a_straddles, b_straddles;
+} gemmlab_hopper_step;
+
+typedef struct gemmlab_schedule {
+  int rows, columns; /* of cluster tiles in C */
+  int clusters;      /* for each part of K; they take the cluster tiles in turn */
+  int steps, steps_per_part, parts;
+  double estimate_us;
+} gemmlab_schedule;
+
+/* With `split`, K is cut into the number of parts, two or more, that has the lowest estimate. The estimate is
+ * INFINITY if there is none. */
+gemmlab_schedule gemmlab_hopper_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
+                                         gemmlab_hopper_tile tile, gemmlab_hopper_step step, bool split);
+
+/* What a pass that reads and rewrites `bytes` of operands adds to the estimate. */
+double gemmlab_pack_us(const gemmlab_card *card, double bytes);
+
+/* The `refuse` of every strategy on this pipeline. */
+const char *gemmlab_hopper_refusal(const gemmlab_problem *problem, const gemmlab_card *card);
+
+#ifdef __cplusplus
+}
+#endif

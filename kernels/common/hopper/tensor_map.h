@@ -1,0 +1,18 @@
+#pragma once
+
+#include "gemmlab.h"
+
+#include <cuda.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Describes a stored matrix to TMA, in swizzled boxes of `box_rows` rows by 128 bytes. Its rows start at
+ * multiples of 16 bytes. tf32 values are rounded to nearest as they are loaded. */
+gemmlab_status gemmlab_tensor_map(CUtensorMap *map, gemmlab_type type, const void *data, int64_t rows,
+                                  int64_t columns, int64_t ld, int box_rows);
+
+#ifdef __cplusplus
+}
+#endif
