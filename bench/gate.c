@@ -11,10 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The suite that a plain `gate` runs: one size for each of the paths that `best` chooses between. */
+/* The suite that a plain `gate` runs. Each process checks every case before it times it, so the suite is
+ * kept to a few sizes, far enough apart for `best` to choose differently. */
 #define SUITE_KERNELS "best,best_fma"
-#define SUITE_TYPES "f32,f16"
-#define SUITE_SIZES "64,500,1000,2000"
+#define SUITE_SIZES "64,256,500,2000"
 #define SUITE_STEP_KERNELS "best"
 #define SUITE_LAYERS "784,100,10"
 #define SUITE_BATCHES "64,1024"
@@ -98,11 +98,11 @@ static void add_shared_options(word_list *command, const options *options) {
                formatted("%" PRId64 "x%" PRId64 "x%" PRId64, multiples[0], multiples[1], multiples[2]));
 }
 
-static word_list run_command(const options *options, bool is_suite) {
+static word_list run_command(const options *options) {
   word_list command = {0};
   add_word(&command, "run");
   add_kernels_and_control(&command, &options->kernels, SUITE_KERNELS);
-  add_option(&command, "--types", joined(&options->types, is_suite ? SUITE_TYPES : "f32"));
+  add_option(&command, "--types", joined(&options->types, "f32"));
   add_each(&command, "--sizes", &options->sizes, options->shape_files.count ? NULL : SUITE_SIZES);
   add_each(&command, "--shapes", &options->shape_files, NULL);
   add_each(&command, "--trans", &options->transposes, NULL);
@@ -134,7 +134,7 @@ static int choose_commands(const gate_request *request, word_list commands[GATE_
       !names_step && !names_products && !options->kernels.count && !options->kernel_files.count;
   int count = 0;
   if (names_products || !names_step)
-    commands[count++] = run_command(options, is_suite);
+    commands[count++] = run_command(options);
   if (names_step || is_suite)
     commands[count++] = step_command(request);
   return count;

@@ -18,9 +18,9 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        cuda: [12.8.1, 13.0.1]
+        image: [12.4.1-devel-ubuntu22.04, 13.0.1-devel-ubuntu24.04]
     runs-on: ubuntu-latest
-    container: nvidia/cuda:${{ matrix.cuda }}-devel-ubuntu24.04
+    container: nvidia/cuda:${{ matrix.image }}
     timeout-minutes: 60
     env:
       WERROR: 1

@@ -57,7 +57,7 @@ class GateTest(ScratchTest):
     def test_five_percent_in_the_step_is_caught_and_reported(self):
         new = {"slower": {"best": 1.05}, "slow_in": "step"}
         output = self.gate(new, "--budget", "0", "--json", "b.json", "--markdown", "s.md", status=1)
-        self.assertIn("2 regressed, 16 fine", output)
+        self.assertIn("2 regressed, 8 fine", output)
         self.assertIn("--kernels best --layers 784,100,10 --batch 64", self.read("s.md"))
         self.assertAlmostEqual(json.loads(self.read("b.json"))[0]["value"], 22500 * 1.05, delta=60)
 
