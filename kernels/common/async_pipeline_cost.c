@@ -6,10 +6,10 @@
 #include <limits.h>
 #include <math.h>
 
-#define LAUNCH_US 1.0
-#define BLOCK_START_CLOCKS 2500.0 /* filling the pipeline, and draining it */
-#define STAGE_LATENCY_CLOCKS 350.0
-#define OUTPUT_BYTES_PER_CLOCK 20.0
+#define LAUNCH_US 1.2
+#define BLOCK_START_CLOCKS 2300.0 /* filling the pipeline, and draining it */
+#define STALLED_WARPS 0.6         /* of an SM's, at any time */
+#define OUTPUT_BYTES_PER_CLOCK 15.0
 #define SHARED_RESERVED_PER_BLOCK 1024
 #define MOST_WAVES_OF_PARTS 4
 
@@ -23,7 +23,8 @@ static gemmlab_unit unit_of(gemmlab_type type) {
 
 /* As the launcher decides, for aligned pointers. */
 static int operands_by_vectors(const gemmlab_problem *problem) {
-  if (problem->trans_b || problem->n % 4 != 0 || problem->ldb % 4 != 0)
+  const bool stored_as_f32 = problem->type == GEMMLAB_F32 || problem->type == GEMMLAB_TF32;
+  if (!stored_as_f32 || problem->trans_b || problem->n % 4 != 0 || problem->ldb % 4 != 0)
     return 0;
   return problem->trans_a && problem->m % 4 == 0 && problem->lda % 4 == 0 ? 2 : 1;
 }
@@ -37,12 +38,10 @@ static int64_t blocks_per_sm(const gemmlab_card *card, const gemmlab_fma_block *
 static double wave_clocks(const gemmlab_problem *problem, const gemmlab_card *card,
                           const gemmlab_fma_block *block, int64_t stages, int64_t count) {
   const double sums = (double)count * block->bm * block->bn, warps = (double)count * block->threads / 32;
-  /* Each of the four schedulers needs a second warp to run while the first waits. */
-  const double busy = at_most(warps / 4, 1) * (warps < 8 ? 0.88 : 1);
-  const double efficiency = busy * (block->efficiency + block->vector_gain * operands_by_vectors(problem));
+  const double efficiency = block->efficiency[operands_by_vectors(problem)] * (1 - STALLED_WARPS / warps);
   const double stage = sums * block->bk / gemmlab_sm_rate(card, unit_of(problem->type)) / efficiency;
   const double output = sums * (problem->type == GEMMLAB_F64 ? 8 : 4) / OUTPUT_BYTES_PER_CLOCK;
-  return BLOCK_START_CLOCKS + (double)stages * at_least(stage, STAGE_LATENCY_CLOCKS) + output;
+  return BLOCK_START_CLOCKS + (double)stages * stage + output;
 }
 
 static double memory_us(const gemmlab_problem *problem, const gemmlab_card *card) {
@@ -62,7 +61,10 @@ static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_
   const double clocks = (double)full_waves * wave_clocks(problem, card, block, stages, at_once) +
                         (rest > 0 ? wave_clocks(problem, card, block, stages, rest) : 0);
   const double product_us = at_least(gemmlab_clocks_to_us(card, clocks), memory_us(problem, card));
-  return (gemmlab_fma_split){parts, depth, LAUNCH_US + product_us + gemmlab_finish_us(problem, card, parts)};
+  return (gemmlab_fma_split){.parts = parts,
+                             .depth = depth,
+                             .estimate_us = LAUNCH_US + product_us + gemmlab_finish_us(problem, card, parts),
+                             .fills_card = full_waves > 0};
 }
 
 gemmlab_fma_split gemmlab_split_fma(const gemmlab_problem *problem, const gemmlab_card *card,

@@ -11,15 +11,18 @@ typedef struct gemmlab_fma_block {
   int bm, bn, bk, threads;
   int most_per_sm; /* as its registers allow */
   size_t shared_bytes;
-  /* The share of an SM's clocks that go to multiply-adds in the main loop, with both operands copied by
-   * elements, and what each operand that is copied by vectors adds to it. */
-  double efficiency, vector_gain;
+  /* The share of the multiply-add rate that its main loop reaches with warps to spare, by how many operands
+   * are copied as vectors: none, B, or both. Only f32 storage has the last two. */
+  double efficiency[3];
 } gemmlab_fma_block;
 
 typedef struct gemmlab_fma_split {
   int parts;
   int64_t depth; /* of each part but the last */
   double estimate_us;
+  /* Whether the blocks leave no SM room for another. Only then may they be launched early: the first SMs to
+   * come free would otherwise take more than their share. */
+  bool fills_card;
 } gemmlab_fma_split;
 
 /* K in one part, or in the best number of parts above one. The estimate is INFINITY if the block does not fit

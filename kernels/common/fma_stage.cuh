@@ -30,16 +30,16 @@ template <class T, class Bytes> __device__ T *plus_bytes(T *pointer, Bytes bytes
 template <class T, int LINES, int BK, int THREADS, Copy COPY> class StageCopier {
   using Sum = SumOf<T>;
   static constexpr int WIDTH = COPY == Copy::VECTORS ? PER_VECTOR<Sum> : 1, PER_K = THREADS / BK;
-  static constexpr int LINES_PER_PASS = PER_K * WIDTH;
-  static_assert(THREADS % BK == 0 && LINES % LINES_PER_PASS == 0);
+  static constexpr int LINES_PER_PASS = PER_K * WIDTH, PASSES = LINES / LINES_PER_PASS;
+  static_assert(BK % 16 == 0 && THREADS % (2 * BK) == 0 && LINES % LINES_PER_PASS == 0);
   static_assert(COPY == Copy::ELEMENTS || sizeof(T) == sizeof(Sum), "16-bit values are widened one by one");
 
 public:
   __device__ StageCopier(const Operand<T> &operand, int64_t first_line, int64_t first_k, Sum *first_stage) {
-    // Neighbouring threads read neighbours in memory.
     const bool k_major = COPY == Copy::ELEMENTS && operand.k_major;
-    const int line = k_major ? threadIdx.x / BK : threadIdx.x % PER_K * WIDTH;
-    k = k_major ? threadIdx.x % BK : threadIdx.x / PER_K;
+    const Place place = k_major ? place_along_k() : place_along_lines();
+    const int line = place.line;
+    k = place.k;
     const int64_t line_stride = k_major ? operand.ld : 1, k_stride = k_major ? 1 : operand.ld;
     source = operand.data + (first_line + line) * line_stride + (first_k + k) * k_stride;
     pass_step = LINES_PER_PASS * line_stride * sizeof(T);
@@ -49,28 +49,57 @@ public:
   }
 
   // Fills the first stage from `stages_ahead` stages on, where only `depth` values of K exist.
-  __device__ void copy_partial(int stages_ahead, int depth) const {
-    copy_lines(target, plus_bytes(source, stages_ahead * stage_step), k < depth ? lines_left : 0);
+  __device__ void copy_partial(int stages_ahead, int depth) {
+    cursor = plus_bytes(source, stages_ahead * stage_step);
+    copy_passes(target, k < depth ? lines_left : 0, 0, PASSES);
   }
 
-  // Fills the stage `offset` bytes on with the next BK values of K. Past the end it writes zeros, which
-  // spares the main loop a branch.
-  __device__ void copy_next(int offset, bool exists) {
-    copy_lines(plus_bytes(target, offset), source, exists ? lines_left : 0);
-    source = plus_bytes(source, stage_step);
+  // Fills the stage `offset` bytes on with the next BK values of K, in `parts` calls. Past the end of K it
+  // writes zeros, which spares the main loop a branch.
+  __device__ void copy_next(int offset, bool exists, int part = 0, int parts = 1) {
+    if (part == 0) {
+      cursor = source;
+      source = plus_bytes(source, stage_step);
+    }
+    copy_passes(plus_bytes(target, offset), exists ? lines_left : 0, ceil_div(part * PASSES, parts),
+                ceil_div((part + 1) * PASSES, parts));
   }
 
 private:
-  __device__ void copy_lines(Sum *to, const T *from, int lines) const {
-#pragma unroll
-    for (int line = 0; line < LINES; line += LINES_PER_PASS, from = plus_bytes(from, pass_step))
-      if constexpr (sizeof(T) == sizeof(Sum))
-        ptx::cp_async_or_zero<WIDTH * sizeof(T)>(to + line, from, line < lines);
-      else
-        to[line] = line < lines ? static_cast<Sum>(*from) : 0;
+  struct Place {
+    unsigned line, k;
+  };
+
+  // Neighbouring lanes read neighbours in memory. Rows of a stage start four banks apart, so a run of 16
+  // values of K meets each of its banks twice: a shorter run would save that, but cost more requests to L2.
+  __device__ static Place place_along_k() {
+    constexpr unsigned RUN = 16, WARPS_ALONG_K = BK / RUN;
+    const unsigned warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+    return {warp / WARPS_ALONG_K * (32 / RUN) + lane / RUN, warp % WARPS_ALONG_K * RUN + lane % RUN};
   }
 
-  const T *source;
+  // Where a warp covers several rows of a stage, they are spread over eight, which use all the banks once.
+  __device__ static Place place_along_lines() {
+    constexpr unsigned ROWS = WIDTH == 1 && PER_K >= 4 && PER_K < 32 ? 32 / PER_K : 1;
+    const unsigned row = threadIdx.x / PER_K;
+    return {threadIdx.x % PER_K * WIDTH, row / 8 * 8 + row % ROWS * (8 / ROWS) + row % 8 / ROWS};
+  }
+
+  __device__ void copy_passes(Sum *to, int lines, int first, int end) {
+#pragma unroll
+    for (int pass = 0; pass < PASSES; pass++) {
+      if (pass < first || pass >= end)
+        continue;
+      const int line = pass * LINES_PER_PASS;
+      if constexpr (sizeof(T) == sizeof(Sum))
+        ptx::cp_async_or_zero<WIDTH * sizeof(T)>(to + line, cursor, line < lines);
+      else
+        to[line] = line < lines ? static_cast<Sum>(*cursor) : 0;
+      cursor = plus_bytes(cursor, pass_step);
+    }
+  }
+
+  const T *source, *cursor = nullptr; // the next stage, and the next pass
   Sum *target;
   int64_t pass_step, stage_step; // in bytes
   int k, lines_left;

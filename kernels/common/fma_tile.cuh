@@ -2,8 +2,7 @@
 // on for a tile that their guard rejects.
 #pragma once
 
-#include "common/fma_stage.cuh"
-#include "common/output.cuh"
+#include "common/fma_output.cuh"
 #include "common/warp_layout.cuh"
 
 // A block computes bm x bn sums, and a thread tm x tn of them. A stage holds bk values of K. A tile too small
@@ -29,6 +28,8 @@ template <class T, FmaShape SHAPE, Copy COPY_A, Copy COPY_B> class FmaPipeline {
   static constexpr int SIZE_A = BK * PADDED<Sum, BM>,
                        STAGE_BYTES = (SIZE_A + BK * PADDED<Sum, BN>)*sizeof(Sum);
   static constexpr int LANES_M = (TN > TM && BM >= 8 * TM) || BN < 8 * TN ? 8 : 4, LANES_N = 32 / LANES_M;
+  // Copies queue with the reads of shared memory, and a burst would hold those up. So they are spread out.
+  static constexpr int COPY_GAP = STEPS > 8 ? 4 : 1, COPY_PARTS = ceil_div(STEPS - 1, COPY_GAP);
   using FragmentsA = Fragments<Sum, BM, TM, LANES_M>;
   using FragmentsB = Fragments<Sum, BN, TN, LANES_N>;
   static_assert(STEPS % 2 == 0 && STAGES >= 2);
@@ -38,7 +39,7 @@ public:
 
   __device__ FmaPipeline(const Operand<T> &a, const Operand<T> &b, int64_t first_row, int64_t first_column,
                          int64_t first_k, Sum *shared)
-      : shared(shared), copier_a(a, first_row, first_k, shared),
+      : tile{shared}, copier_a(a, first_row, first_k, shared),
         copier_b(b, first_column, first_k, shared + SIZE_A),
         from_a(warp() / FragmentsB::WARPS % FragmentsA::WARPS, lane_along<LANES_M>(), slice() * STEPS,
                shared),
@@ -57,10 +58,10 @@ public:
 #pragma unroll
       for (int k = 0; k < STEPS - 1; k++) {
         read(reading, k + 1);
-        if (k == 0)
-          copier_a.copy_next(writing, left >= STAGES);
-        if (k == STEPS / 2 - 1)
-          copier_b.copy_next(writing, left >= STAGES);
+        if (k % COPY_GAP == 0) {
+          copier_a.copy_next(writing, left >= STAGES, k / COPY_GAP, COPY_PARTS);
+          copier_b.copy_next(writing, left >= STAGES, k / COPY_GAP, COPY_PARTS);
+        }
         add_products(k);
       }
       // The last step's values are in registers, so its products hide the first read of the next stage.
@@ -73,29 +74,20 @@ public:
     } while (--left > 0);
   }
 
-  // The sums leave through shared memory, which adds the slices and lets a warp write whole rows.
   __device__ void store(const Output<T> &output, int64_t first_row, int64_t first_column) const {
-    put_slices();
-    if constexpr (sizeof(T) == sizeof(Sum))
-      if (output.is_plain() && output.rows_aligned && output.n % N == 0)
-        return store_plain(output, first_row, first_column);
-    add_slices();
-    output.template store_tile<BM, BN, PITCH, THREADS>(shared, first_row, first_column, threadIdx.x);
+    put_sums();
+    tile.store(output, first_row, first_column);
   }
 
   // In place of `store`: leaves the sums at shared[row * PITCH + column], and ends with a barrier.
   __device__ void collect() const {
-    put_slices();
-    add_slices();
+    put_sums();
+    tile.add_slices();
   }
 
 private:
-  static constexpr int PER_ROW = BN / N, ROWS_PER_PASS = THREADS / PER_ROW;
-  static_assert(THREADS % PER_ROW == 0 && BM % ROWS_PER_PASS == 0);
-
   __device__ static int warp() { return threadIdx.x / 32; }
   __device__ static int slice() { return SLICES > 1 ? threadIdx.x / (THREADS / SLICES) : 0; }
-  __device__ static int own_column() { return threadIdx.x % PER_ROW * N; }
 
   // The last stage of K goes first. It alone can be partial, so the main loop needs no test of k.
   __device__ void start_copies(int stages, int last_depth) {
@@ -131,11 +123,7 @@ private:
       }
   }
 
-  __device__ Vector<Sum, N> &vector_at(int row, int column) const {
-    return *reinterpret_cast<Vector<Sum, N> *>(shared + row * PITCH + column);
-  }
-
-  __device__ void put_slices() const {
+  __device__ void put_sums() const {
     ptx::cp_async_wait<0>();
     __syncthreads();
     // Adding zero moves a sum to another register. Were the sums themselves stored as vectors, each would be
@@ -148,48 +136,12 @@ private:
 #pragma unroll
         for (int at = 0; at < N; at++)
           moved[at] = sums[i][j + at] + Sum{0};
-        vector_at(slice() * BM + from_a.line(i), from_b.line(j)) = moved;
+        tile.template at<N>(slice(), from_a.line(i), from_b.line(j)) = moved;
       }
     __syncthreads();
   }
 
-  __device__ Vector<Sum, N> sum_of_slices(int row) const {
-    Vector<Sum, N> total = vector_at(row, own_column());
-#pragma unroll
-    for (int other = 1; other < SLICES; other++) {
-      const Vector<Sum, N> part = vector_at(other * BM + row, own_column());
-#pragma unroll
-      for (int i = 0; i < N; i++)
-        total[i] += part[i];
-    }
-    return total;
-  }
-
-  __device__ void add_slices() const {
-    if constexpr (SLICES > 1) {
-      for (int row = threadIdx.x / PER_ROW; row < BM; row += ROWS_PER_PASS)
-        vector_at(row, own_column()) = sum_of_slices(row);
-      __syncthreads();
-    }
-  }
-
-  __device__ void store_plain(const Output<T> &output, int64_t first_row, int64_t first_column) const {
-    const int row = threadIdx.x / PER_ROW;
-    const int64_t column = first_column + own_column();
-    const int rows = column < output.n ? static_cast<int>(min(output.m - first_row, int64_t{BM})) : 0;
-    T *to = output.c + (first_row + row) * output.ld + column;
-#pragma unroll 4
-    for (int down = 0; down < BM; down += ROWS_PER_PASS, to += ROWS_PER_PASS * output.ld) {
-      Vector<Sum, N> values = sum_of_slices(row + down);
-#pragma unroll
-      for (int i = 0; i < N; i++)
-        values[i] *= output.alpha;
-      if (row + down < rows)
-        *reinterpret_cast<Vector<Sum, N> *>(to) = values;
-    }
-  }
-
-  Sum *shared;
+  SumTile<T, BM, BN, SLICES, THREADS> tile;
   StageCopier<T, BM, BK, THREADS, COPY_A> copier_a;
   StageCopier<T, BN, BK, THREADS, COPY_B> copier_b;
   FragmentsA from_a;
@@ -197,9 +149,9 @@ private:
   Sum sums[TM][TN] = {};
 };
 
+// The fields go unnamed because nvcc 12 crashes on designators in a variable template.
 template <int BM, int BN, int THREADS>
-constexpr FmaShape FMA_TILE_SHAPE = {
-    .bm = BM, .bn = BN, .bk = 16, .tm = 8, .tn = 8, .stages = 4, .slices = THREADS * 64 / (BM * BN)};
+constexpr FmaShape FMA_TILE_SHAPE = {BM, BN, 16, 8, 8, 4, THREADS * 64 / (BM * BN)};
 
 template <int BM, int BN, int THREADS>
 constexpr size_t FMA_TILE_SHARED_BYTES = FMA_TILE_SHAPE<BM, BN, THREADS>.shared_bytes(sizeof(float));

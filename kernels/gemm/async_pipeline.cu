@@ -32,31 +32,39 @@ template <class T> struct Tile {
   void (*kernels[3])(Operand<T>, Operand<T>, Output<T>, int64_t);
 };
 
-// A `vector_gain` needs two more kernels, which only f32 is worth.
+// Only f32 is worth the two kernels with vector copies.
 template <class T, FmaShape SHAPE, int BLOCKS_PER_SM>
-constexpr Tile<T> tile(double efficiency, double vector_gain = 0) {
+constexpr Tile<T> tile(double by_elements, double b_by_vectors = 0, double by_vectors = 0) {
   constexpr Copy FAST = std::is_same_v<T, float> ? Copy::VECTORS : Copy::ELEMENTS;
-  return {{SHAPE.bm, SHAPE.bn, SHAPE.bk, SHAPE.threads(), BLOCKS_PER_SM, SHAPE.shared_bytes(sizeof(SumOf<T>)),
-           efficiency, vector_gain},
+  return {{SHAPE.bm,
+           SHAPE.bn,
+           SHAPE.bk,
+           SHAPE.threads(),
+           BLOCKS_PER_SM,
+           SHAPE.shared_bytes(sizeof(SumOf<T>)),
+           {by_elements, b_by_vectors, by_vectors}},
           {async_pipeline<T, SHAPE, BLOCKS_PER_SM, Copy::ELEMENTS, Copy::ELEMENTS>,
            async_pipeline<T, SHAPE, BLOCKS_PER_SM, Copy::ELEMENTS, FAST>,
            async_pipeline<T, SHAPE, BLOCKS_PER_SM, FAST, FAST>}};
 }
 
-constexpr int MOST_TILES = 5;
+constexpr int MOST_TILES = 6;
 
 template <class T> constexpr auto tiles() {
-  //                                    bm   bn  bk  tm tn stages slices
+  // The shape is bm, bn, bk, tm, tn, stages and slices. Then come blocks per SM, and the efficiencies.
   if constexpr (std::is_same_v<T, float>)
-    return std::array{tile<T, FmaShape{128, 128, 16, 8, 8, 4, 1}, 2>(0.77, 0.025),
-                      tile<T, FmaShape{64, 128, 32, 16, 8, 3, 4}, 1>(0.74, 0.03),
-                      tile<T, FmaShape{64, 64, 16, 8, 8, 4, 2}, 4>(0.68, 0.04),
-                      tile<T, FmaShape{32, 64, 32, 8, 8, 4, 4}, 4>(0.6, 0.06),
-                      tile<T, FmaShape{32, 32, 32, 4, 8, 4, 4}, 4>(0.45, 0.05)};
+    return std::array{tile<T, FmaShape{128, 256, 16, 16, 8, 3, 1}, 1>(0.85, 0.89, 0.9),
+                      tile<T, FmaShape{128, 128, 16, 8, 8, 4, 1}, 2>(0.79, 0.85, 0.86),
+                      tile<T, FmaShape{64, 128, 32, 16, 8, 3, 4}, 1>(0.75, 0.85, 0.86),
+                      tile<T, FmaShape{64, 64, 16, 8, 8, 4, 2}, 3>(0.71, 0.81, 0.87),
+                      tile<T, FmaShape{32, 64, 32, 8, 8, 4, 8}, 2>(0.6, 0.75, 0.78),
+                      tile<T, FmaShape{32, 32, 32, 4, 8, 4, 4}, 4>(0.49, 0.59, 0.65)};
   else if constexpr (std::is_same_v<T, uint32_t>)
-    return std::array{tile<T, FmaShape{64, 64, 16, 8, 8, 3, 2}, 3>(0.85)};
+    return std::array{tile<T, FmaShape{64, 64, 16, 8, 8, 3, 2}, 3>(0.99)};
+  else if constexpr (std::is_same_v<T, double>)
+    return std::array{tile<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>(0.7)};
   else
-    return std::array{tile<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>(0.45)};
+    return std::array{tile<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>(0.52)};
 }
 
 // Variant 2t is tile t with K whole, and 2t + 1 the same with K in parts.
@@ -93,7 +101,7 @@ gemmlab_status multiply(const gemmlab_job &job, const gemmlab_operands &operands
   const Launch shape = {.grid = dim3(tile_count(job.problem, tile.block.bm, tile.block.bn), 1, split.parts),
                         .block = static_cast<unsigned>(tile.block.threads),
                         .shared_bytes = tile.block.shared_bytes,
-                        .dependent = true};
+                        .dependent = split.fills_card};
   return launch(tile.kernels[by_vectors], shape, job.card, stream, a, b,
                 output_of<T>(job, operands, split.parts), split.depth);
 }

@@ -184,7 +184,7 @@ void fault(const char *what) {
 
 void run_grid(dim3 grid, dim3 block, size_t shared_bytes, bool cooperative,
               const std::function<void()> &thread) {
-  static std::mt19937 coin;
+  static std::mt19937 coin; // NOLINT(bugprone-random-generator-seed): a failure must repeat
   reversed = coin() % 2;
   gridDim = grid;
   blockDim = block;
