@@ -64,7 +64,7 @@ static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_
   return (gemmlab_fma_split){.parts = parts,
                              .depth = depth,
                              .estimate_us = LAUNCH_US + product_us + gemmlab_finish_us(problem, card, parts),
-                             .fills_card = full_waves > 0};
+                             .blocks_on_busiest_sm = on_busiest_sm};
 }
 
 gemmlab_fma_split gemmlab_split_fma(const gemmlab_problem *problem, const gemmlab_card *card,

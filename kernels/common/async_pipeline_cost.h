@@ -20,9 +20,7 @@ typedef struct gemmlab_fma_split {
   int parts;
   int64_t depth; /* of each part but the last */
   double estimate_us;
-  /* Whether the blocks leave no SM room for another. Only then may they be launched early: the first SMs to
-   * come free would otherwise take more than their share. */
-  bool fills_card;
+  int64_t blocks_on_busiest_sm;
 } gemmlab_fma_split;
 
 /* K in one part, or in the best number of parts above one. The estimate is INFINITY if the block does not fit

@@ -92,6 +92,13 @@ gemmlab_status plan(gemmlab_job *job) {
   return GEMMLAB_OK;
 }
 
+// Blocks that are launched early go to whichever SMs come free first, and would pile up there while others
+// stay empty. So each asks for enough shared memory that no SM has room for more than its share.
+size_t shared_to_ask(const gemmlab_fma_block &block, const gemmlab_card &card, int64_t share) {
+  const bool launched_early = card.code_arch >= 90;
+  return std::max(block.shared_bytes, launched_early ? card.shared_per_sm / (share + 1) : 0);
+}
+
 template <class T>
 gemmlab_status multiply(const gemmlab_job &job, const gemmlab_operands &operands,
                         const gemmlab_fma_split &split, cudaStream_t stream) {
@@ -100,8 +107,9 @@ gemmlab_status multiply(const gemmlab_job &job, const gemmlab_operands &operands
   const int by_vectors = allows_vectors(b) ? 1 + allows_vectors(a) : 0;
   const Launch shape = {.grid = dim3(tile_count(job.problem, tile.block.bm, tile.block.bn), 1, split.parts),
                         .block = static_cast<unsigned>(tile.block.threads),
-                        .shared_bytes = tile.block.shared_bytes,
-                        .dependent = split.fills_card};
+                        .shared_bytes = shared_to_ask(tile.block, job.card, split.blocks_on_busiest_sm),
+                        .dependent = true,
+                        .most_shared_bytes = shared_to_ask(tile.block, job.card, 1)};
   return launch(tile.kernels[by_vectors], shape, job.card, stream, a, b,
                 output_of<T>(job, operands, split.parts), split.depth);
 }
