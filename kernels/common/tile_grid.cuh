@@ -33,7 +33,7 @@ inline unsigned tile_count(const gemmlab_problem &problem, int bm, int bn) {
 template <int BM, int BN, class T>
 gemmlab_status launch_tiles(void (*kernel)(Operand<T>, Operand<T>, Output<T>), dim3 block,
                             const gemmlab_job &job, const gemmlab_operands &operands, cudaStream_t stream) {
-  return launch(kernel, {.grid = tile_count(job.problem, BM, BN), .block = block}, job.card, stream,
-                operand_a<T>(job.problem, operands), operand_b<T>(job.problem, operands),
-                output_of<T>(job, operands));
+  const Launch shape = {.grid = tile_count(job.problem, BM, BN), .block = block};
+  return launch(kernel, shape, job.card, stream, operand_a<T>(job.problem, operands),
+                operand_b<T>(job.problem, operands), output_of<T>(job, operands));
 }

@@ -59,12 +59,14 @@ gemmlab_status multiply(const gemmlab_job &job, const gemmlab_operands &operands
   const auto chunk = static_cast<int64_t>(job.workspace_bytes / bytes_per_output(problem));
   for (int64_t first = 0; first < outputs; first += chunk) {
     const int64_t count = std::min(chunk, outputs - first);
-    const dim3 grid(ceil_div(count, OUTPUTS_PER_BLOCK), ceil_div(problem.k, K_PER_BLOCK));
-    GEMMLAB_TRY(launch(write_products<T>, {.grid = grid, .block = {K_LANES, OUTPUTS_PER_BLOCK}}, job.card,
-                       stream, operand_a<T>(problem, operands), operand_b<T>(problem, operands), first, count,
-                       products));
-    GEMMLAB_TRY(launch(add_products<T>, {.grid = static_cast<unsigned>(count), .block = TREE_THREADS},
-                       job.card, stream, products, problem.k, first, output_of<T>(job, operands)));
+    const Launch writers = {.grid =
+                                dim3(ceil_div(count, OUTPUTS_PER_BLOCK), ceil_div(problem.k, K_PER_BLOCK)),
+                            .block = {K_LANES, OUTPUTS_PER_BLOCK}};
+    const Launch adders = {.grid = static_cast<unsigned>(count), .block = TREE_THREADS};
+    GEMMLAB_TRY(launch(write_products<T>, writers, job.card, stream, operand_a<T>(problem, operands),
+                       operand_b<T>(problem, operands), first, count, products));
+    GEMMLAB_TRY(launch(add_products<T>, adders, job.card, stream, products, problem.k, first,
+                       output_of<T>(job, operands)));
   }
   return GEMMLAB_OK;
 }
