@@ -9,8 +9,11 @@ namespace {
 using namespace hopper;
 
 constexpr int LIMBS = 4, PIECES_PER_LIMB = PIECES / LIMBS;
-constexpr gemmlab_hopper_step STEP = {
-    .depth = PACK_DEPTH, .line_bytes = PLANES_LINE_BYTES, .products = 10, .unit = GEMMLAB_UNIT_TENSOR_I8};
+constexpr gemmlab_hopper_step STEP = {.depth = PACK_DEPTH,
+                                      .line_bytes = PLANES_LINE_BYTES,
+                                      .products = 10,
+                                      .unit = GEMMLAB_UNIT_TENSOR_I8,
+                                      .packed = true};
 
 using Tiles = Variants<Tile{128, 128, 3, 1, 1}, Tile{128, 64, 4, 1, 1}, Tile{64, 32, 6, 1, 1}>;
 
@@ -26,11 +29,16 @@ struct LimbPacker {
                        __byte_perm(values[2], values[3], from_both), 0x5410);
   }
 
-  __device__ void write(const Slice<uint32_t> &values, int line, int block, int place) const {
+  __device__ void write(const Slices<uint32_t> &slices, int block) const {
+    const int place = Slice<uint32_t>::place();
 #pragma unroll
-    for (int limb = 0; limb < LIMBS; limb++) {
-      char *unit = planes.data + unit_offset(planes.index(block, line), limb / 2, limb % 2 * 4 + place / 2);
-      reinterpret_cast<uint2 *>(unit)[place % 2] = {limbs_of(values[0], limb), limbs_of(values[1], limb)};
+    for (int i = 0; i < SLICES * LIMBS; i++) {
+      const Slice<uint32_t> &slice = slices[i / LIMBS];
+      const int limb = i % LIMBS;
+      char *unit =
+          planes.data + unit_offset(planes.index(block, slice.line), limb / 2, limb % 2 * 4 + place / 2);
+      reinterpret_cast<uint2 *>(unit)[place % 2] = {limbs_of(slice.runs[0], limb),
+                                                    limbs_of(slice.runs[1], limb)};
     }
   }
 };

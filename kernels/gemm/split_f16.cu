@@ -13,8 +13,12 @@
 namespace {
 using namespace hopper;
 
-constexpr gemmlab_hopper_step STEP = {
-    .depth = PACK_DEPTH, .line_bytes = PLANES_LINE_BYTES, .products = 3, .unit = GEMMLAB_UNIT_TENSOR_F16};
+constexpr gemmlab_hopper_step STEP = {.depth = PACK_DEPTH,
+                                      .line_bytes = PLANES_LINE_BYTES,
+                                      .products = 3,
+                                      .unit = GEMMLAB_UNIT_TENSOR_F16,
+                                      .packed = true,
+                                      .guard_clocks = 1500};
 
 using Tiles =
     Variants<Tile{128, 128, 3, 1, 1}, Tile{128, 64, 4, 1, 1}, Tile{64, 64, 6, 1, 1}, Tile{64, 32, 8, 1, 1}>;
@@ -78,13 +82,21 @@ template <Tile BLOCK> struct SplitScheme {
       const float row_scales[] = {scales[first_row + sum_row(0)].scale(),
                                   scales[first_row + sum_row(2)].scale()};
       range.add(scales[threadIdx.x % LINES]);
+      const BlockScale *columns = scales + TILE.bm, squares[] = {columns[0], columns[TILE.bn - 1]};
+      static_assert(TILE.bn <= 2 * PACK_SIDE);
+      const bool common = settled(squares[0].bits & squares[1].bits) & BlockScale::COMMON;
       ptx::wgmma_wait<STILL_IN_FLIGHT>();
       ptx::pin_registers(block_sums);
+      if (common) {
 #pragma unroll
-      for (int i = 0; i < SUMS; i++) {
-        const auto columns =
-            *reinterpret_cast<const Vector<BlockScale, 2> *>(scales + TILE.bm + sum_column(i / 4 * 4));
-        sums[i] = fmaf(block_sums[i] * columns[i % 2].scale(), row_scales[i / 2 % 2], sums[i]);
+        for (int i = 0; i < SUMS; i++)
+          sums[i] = fmaf(block_sums[i], row_scales[i / 2 % 2] * squares[2 * i / PACK_SIDE].scale(), sums[i]);
+      } else {
+#pragma unroll
+        for (int i = 0; i < SUMS; i++) {
+          const auto pair = *reinterpret_cast<const Vector<BlockScale, 2> *>(columns + sum_column(i / 4 * 4));
+          sums[i] = fmaf(block_sums[i] * pair[i % 2].scale(), row_scales[i / 2 % 2], sums[i]);
+        }
       }
       ptx::pin_registers(sums);
       ring.release();
@@ -172,8 +184,9 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
                                     .b = operand_b<float>(problem, *operands),
                                     .output = output_of<float>(*job, *operands, schedule.parts)};
   using Job = PackJob<float, SplitPacker>;
-  GEMMLAB_TRY(launch_pack(Job{arguments.a, {arguments.planes.a, arguments.scales.a}},
-                          Job{arguments.b, {arguments.planes.b, arguments.scales.b}}, job->card, stream));
+  GEMMLAB_TRY(launch_pack(Job{arguments.a, {arguments.planes.a, arguments.scales.a, false}},
+                          Job{arguments.b, {arguments.planes.b, arguments.scales.b, true}}, job->card,
+                          stream));
   return Tiles::with_tile(job->variant, [&]<Tile TILE>() {
     return launch_pipeline<SplitScheme<TILE>>(*job, *operands, schedule, arguments, true, stream);
   });

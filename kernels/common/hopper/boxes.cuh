@@ -82,11 +82,13 @@ template <class T> struct RowPacker {
 
   __host__ __device__ int lines() const { return rows; }
 
-  __device__ void write(const Slice<T> &values, int line, int block, int place) const {
+  __device__ void write(const Slices<T> &slices, int block) const {
 #pragma unroll
-    for (int run = 0; run < RUNS; run++)
-      if (const int k = block * PACK_DEPTH + slice_k(place, run); line < rows && k < ld)
-        *reinterpret_cast<Vector<T, RUN> *>(data + line * ld + k) = values[run];
+    for (int i = 0; i < SLICES * RUNS; i++) {
+      const Slice<T> &slice = slices[i / RUNS];
+      if (const int k = block * PACK_DEPTH + slice.k_of(i % RUNS); slice.line < rows && k < ld)
+        *reinterpret_cast<Vector<T, RUN> *>(data + slice.line * ld + k) = slice.runs[i % RUNS];
+    }
   }
 };
 

@@ -1,8 +1,7 @@
 // The pass before a product, for operands that wgmma cannot take as they are. It reads A and B in any layout
 // and alignment, and hands them to a Packer, which rewrites them:
-//   lines()                              how many to write, in whole blocks of 64; past the operand's end
-//   they are zeros write(values, line, block, place)    gets a Slice; eight neighbouring lanes hold the
-//   line's 64 values
+//   lines()                how many to write, in blocks of 64; past the operand's end they are zeros
+//   write(slices, block)   called by the whole thread block, with each lane's Slices of a block of K
 #pragma once
 
 #include "common/block_reduce.cuh"
@@ -17,10 +16,19 @@ namespace hopper {
 constexpr int PACK_SIDE = 64, PACK_THREADS = 256, PACK_LANES = 8, RUN = 4, RUNS = 2;
 constexpr int PACK_DEPTH = PACK_SIDE;
 
-// One lane's values of one line. Run r starts at slice_k(place, r) in the block of K.
-template <class T> using Slice = Vector<T, RUN>[RUNS];
+constexpr int SLICES = PACK_SIDE * PACK_LANES / PACK_THREADS;
 
-__device__ inline int slice_k(int place, int run) { return (run * PACK_LANES + place) * RUN; }
+// A lane's values of one line. PACK_LANES neighbouring lanes hold the line's whole block of K.
+template <class T> struct Slice {
+  Vector<T, RUN> runs[RUNS];
+  int line;
+
+  __device__ static int place() { return threadIdx.x % PACK_LANES; }
+  __device__ static int k_of(int run) { return (run * PACK_LANES + place()) * RUN; }
+  __device__ T operator[](int i) const { return runs[i / RUN][i % RUN]; }
+};
+
+template <class T> using Slices = Slice<T>[SLICES];
 
 // A square of an operand in shared memory, as it is stored. It is read along the stored rows, whichever way K
 // runs, and swizzled so that a slice of a column meets no bank conflict.
@@ -90,15 +98,15 @@ __global__ __launch_bounds__(PACK_THREADS) void pack(const __grid_constant__ Pac
   else
     square.template fill<1>(first, operand.ld, rows - row, columns - column);
 
-  const int first_line = k_major ? row : column, block = (k_major ? column : row) / PACK_DEPTH,
-            place = threadIdx.x % PACK_LANES;
+  Slices<T> slices;
 #pragma unroll
-  for (int turn = 0; turn < PACK_SIDE * PACK_LANES / PACK_THREADS; turn++) {
-    const int line = (turn * PACK_THREADS + threadIdx.x) / PACK_LANES;
-    const Slice<T> slice = {square.run_of(line, slice_k(place, 0), k_major),
-                            square.run_of(line, slice_k(place, 1), k_major)};
-    job.packer.write(slice, first_line + line, block, place);
+  for (int i = 0; i < SLICES; i++) {
+    const int line = (i * PACK_THREADS + threadIdx.x) / PACK_LANES;
+    slices[i] = {
+        {square.run_of(line, Slice<T>::k_of(0), k_major), square.run_of(line, Slice<T>::k_of(1), k_major)},
+        (k_major ? row : column) + line};
   }
+  job.packer.write(slices, (k_major ? column : row) / PACK_DEPTH);
 }
 
 // One launch for both operands. A packer of no lines leaves its operand out.

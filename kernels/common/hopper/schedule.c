@@ -7,14 +7,14 @@
 /* The model's constants, fitted to the times of every variant. */
 #define TENSOR_SHARE 0.85         /* tensor work on real data holds the clock below its peak */
 #define NEAR_BYTES_PER_CLOCK 62.0 /* into one SM, while the operands fit half of L2 */
-#define FAR_BYTES_PER_CLOCK 50.0
+#define FAR_BYTES_PER_CLOCK 46.0
 #define ROW_CLOCKS 2.0 /* for TMA to fetch 128 bytes */
 #define STRADDLING_ROW_CLOCKS 4.7
 #define STORE_BYTES_PER_CLOCK 24.0
 #define TILE_CLOCKS 500.0 /* to drain and refill the tensor core */
 #define START_US 1.2
 #define CLUSTER_START_US 0.15
-#define PACK_START_US 1.3
+#define PACK_START_US 1.8
 
 static int64_t ceil_div(int64_t count, int64_t step) { return (count + step - 1) / step; }
 
@@ -40,7 +40,7 @@ static double step_clocks(const gemmlab_card *card, gemmlab_hopper_tile tile, ge
                           double input_bytes) {
   const double multiply = (double)tile.bm * tile.bn * step.depth * step.products /
                           (TENSOR_SHARE * gemmlab_sm_rate(card, step.unit));
-  const bool near = 2 * input_bytes < (double)card->l2_bytes;
+  const bool near = !step.packed && 2 * input_bytes < (double)card->l2_bytes;
   const double receive =
       (tile.bm + tile.bn) * step.line_bytes / (near ? NEAR_BYTES_PER_CLOCK : FAR_BYTES_PER_CLOCK);
   const double fetch = tile.bm * (step.a_straddles ? STRADDLING_ROW_CLOCKS : ROW_CLOCKS) / tile.cluster_n +
@@ -55,8 +55,8 @@ static double estimate_us(const gemmlab_problem *problem, const gemmlab_card *ca
                input_bytes = (m + n) * k * element_bytes;
   const double waves = ceil((double)schedule->rows * schedule->columns * schedule->parts /
                             (double)resident_clusters(card, tile));
-  const double store =
-      TILE_CLOCKS + tile.bm * tile.bn * (schedule->parts > 1 ? 4 : element_bytes) / STORE_BYTES_PER_CLOCK;
+  const double store = TILE_CLOCKS + step.guard_clocks +
+                       tile.bm * tile.bn * (schedule->parts > 1 ? 4 : element_bytes) / STORE_BYTES_PER_CLOCK;
   const double clocks =
       waves * (schedule->steps_per_part * step_clocks(card, tile, step, input_bytes) + store);
   const double memory_us = gemmlab_streaming_us(card, input_bytes + m * n * element_bytes);

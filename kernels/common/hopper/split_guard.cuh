@@ -23,7 +23,7 @@ struct alignas(8) LineRange {
 
   __device__ void add(BlockScale block) {
     loss += block.lossy_count() * (MOST_LOSS * SCALED_LIMIT / TOLERATED_LOSS) * block.scale();
-    top_scale = fmaxf(top_scale, block.scale());
+    top_scale = fmaxf(top_scale, block.bits & BlockScale::ALL_ZERO ? 0 : block.scale());
   }
 };
 
