@@ -2,6 +2,7 @@
 #include "bench/selection.h"
 #include "best.h"
 #include "harness/complain.h"
+#include "reduce/reduction.h"
 
 #include <stdio.h>
 
@@ -24,5 +25,8 @@ int command_list(int argc, char **argv) {
   printf("%-16s %-26s %-11s %8s  %s\n", "kernel", "types", "arithmetic", "variants", "idea");
   for (size_t i = 0; strategy_at(i); i++)
     print_strategy(strategy_at(i));
+  puts("\nFor gemmlab reduce:");
+  for (size_t i = 0; reduce_strategy_at(i); i++)
+    printf("%-16s %s\n", reduce_strategy_at(i)->name, reduce_strategy_at(i)->idea);
   return EXIT_FINE;
 }

@@ -9,11 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak command_step
-#pragma weak command_train
-#pragma weak command_reduce
-#pragma weak command_plot
-
 static const struct {
   const char *name;
   int (*run)(int argc, char **argv);

@@ -18,4 +18,4 @@ typedef struct finished_case {
 bool rows_write(csv_writer *csv, const finished_case *done, unsigned caches, uint64_t seed);
 
 /* The result as it stands in one mode: with the remarks on its timing, and skipped if it has none there. */
-result result_in_mode(const result *result, cache_mode mode);
+result result_in_mode(const result *whole, cache_mode mode);

@@ -8,7 +8,9 @@
 #include "harness/supervisor.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct session {
   const benchmark *benchmark;
@@ -67,15 +69,23 @@ static bool run_cases(session *session) {
   return true;
 }
 
+static void abandon_rows(session *session) {
+  if (!session->csv)
+    return;
+  csv_abandon(session->csv);
+  char *partial = formatted("%s.partial", session->options->out);
+  if (access(partial, F_OK) == 0) /* a pipe or a device has none */
+    complain("stopped early; the finished rows are in %s", partial);
+  free(partial);
+}
+
 static exit_status conclude(session *session, bool complete) {
   if (session->table)
     table_finish(session->table);
   if (complete && session->observer.finish)
     session->observer.finish(session->observer.context, session->screen);
   if (!complete || !flush_screen(session)) {
-    if (session->csv && strcmp(session->options->out, "-") != 0)
-      complain("stopped early; the finished rows are in %s.partial", session->options->out);
-    csv_abandon(session->csv);
+    abandon_rows(session);
     return EXIT_ENVIRONMENT;
   }
   if (session->csv && !csv_finish(session->csv))

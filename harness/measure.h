@@ -24,7 +24,7 @@ typedef struct measurement {
 typedef enum measurement_end {
   MEASURED,
   MEASURE_AGAIN,     /* a contender's terms have changed */
-  MEASURE_ELSEWHERE, /* a contender has spoilt the CUDA context: the others need a new process */
+  MEASURE_ELSEWHERE, /* the CUDA context is spoilt: the contenders that are left need a new process */
 } measurement_end;
 
 measurement_end measure_case(const measurement *measurement);

@@ -2,6 +2,8 @@
 #include "harness/stream_control.h"
 #include "ptx/grid_dependency.cuh"
 
+#include <algorithm>
+
 namespace {
 
 constexpr size_t SWEEP_OVER_L2 = 4; // L2 does not evict strictly the oldest line
@@ -45,8 +47,21 @@ uint4 *zeros;
 volatile Latch *latch;
 unsigned ticket;
 
+// Reads the first `bytes`, with `property` on the first `window_bytes` of them.
+gemmlab_status read_zeros(size_t bytes, size_t window_bytes, cudaAccessProperty property,
+                          const gemmlab_card &card, cudaStream_t stream) {
+  cudaLaunchAttribute policy = {.id = cudaLaunchAttributeAccessPolicyWindow};
+  policy.val.accessPolicyWindow = {zeros, window_bytes, 1, property, cudaAccessPropertyNormal};
+  const cudaLaunchConfig_t config = {
+      card.sm_count * SWEEP_BLOCKS_PER_SM, SWEEP_THREADS, 0, stream, &policy, window_bytes > 0};
+  return gemmlab_cuda_status(cudaLaunchKernelEx(&config, sweep, zeros, bytes / sizeof *zeros), "flushing L2");
+}
+
 } // namespace
 
+// Persisting lines outlast ordinary reads, so a first pass displaces them with persisting lines of its own,
+// which the second makes ordinary again. cudaCtxResetPersistingL2Cache would do, but it works on a second
+// hardware queue, and slows every later launch in the process.
 gemmlab_status flush_l2(cudaStream_t stream) {
   gemmlab_card card;
   GEMMLAB_TRY(gemmlab_current_card(&card));
@@ -55,11 +70,14 @@ gemmlab_status flush_l2(cudaStream_t stream) {
     GEMMLAB_TRY_CUDA(cudaMalloc(&zeros, bytes));
     GEMMLAB_TRY_CUDA(cudaMemsetAsync(zeros, 0, bytes, stream));
   }
-  // Lines that a kernel has marked as persisting would outlast the sweep. Not every card has them.
-  if (cudaCtxResetPersistingL2Cache() != cudaSuccess)
-    cudaGetLastError();
-  return launch(sweep, {.grid = card.sm_count * SWEEP_BLOCKS_PER_SM, .block = SWEEP_THREADS}, card, stream,
-                zeros, bytes / sizeof *zeros);
+  int device, most_persisting, widest_window;
+  GEMMLAB_TRY_CUDA(cudaGetDevice(&device));
+  GEMMLAB_TRY_CUDA(cudaDeviceGetAttribute(&most_persisting, cudaDevAttrMaxPersistingL2CacheSize, device));
+  GEMMLAB_TRY_CUDA(cudaDeviceGetAttribute(&widest_window, cudaDevAttrMaxAccessPolicyWindowSize, device));
+  const size_t window_bytes = std::min<size_t>(SWEEP_OVER_L2 * most_persisting, widest_window);
+  if (window_bytes > 0)
+    GEMMLAB_TRY(read_zeros(window_bytes, window_bytes, cudaAccessPropertyPersisting, card, stream));
+  return read_zeros(bytes, window_bytes, cudaAccessPropertyNormal, card, stream);
 }
 
 gemmlab_status hold_stream(cudaStream_t stream) {
@@ -81,8 +99,8 @@ bool release_stream(void) {
   return held;
 }
 
-gemmlab_status launch_nothing(cudaStream_t stream) {
+gemmlab_status launch_nothing(bool dependent, cudaStream_t stream) {
   gemmlab_card card;
   GEMMLAB_TRY(gemmlab_current_card(&card));
-  return launch(nothing, {.grid = 1, .block = 1, .dependent = true}, card, stream);
+  return launch(nothing, {.grid = 1, .block = 1, .dependent = dependent}, card, stream);
 }

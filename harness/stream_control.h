@@ -17,8 +17,7 @@ gemmlab_status hold_stream(cudaStream_t stream);
 /* Returns false if the hold had given up already. */
 bool release_stream(void);
 
-/* The cheapest launch that the card has. */
-gemmlab_status launch_nothing(cudaStream_t stream);
+gemmlab_status launch_nothing(bool dependent, cudaStream_t stream);
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,7 @@
 
 #include "harness/complain.h"
 #include "harness/measure.h"
+#include "harness/timer.h"
 #include "harness/worker.h"
 
 #include <math.h>
@@ -41,7 +42,9 @@ static bool open_machine(void *context) {
 
 static bool measure(void *context) {
   supervisor *supervisor = context;
-  supervisor->end = measure_case(&supervisor->measurement);
+  const bool times_launches = supervisor->opening.machine.has_gpu && supervisor->settings.caches != 0;
+  supervisor->end =
+      times_launches && launches_have_slowed() ? MEASURE_ELSEWHERE : measure_case(&supervisor->measurement);
   return supervisor->end != MEASURE_ELSEWHERE;
 }
 

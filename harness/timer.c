@@ -1,6 +1,7 @@
 #include "harness/timer.h"
 
 #include "harness/clock.h"
+#include "harness/monitor.h"
 #include "harness/stream_control.h"
 
 #include <math.h>
@@ -10,6 +11,7 @@
 #define SLOW_CALL_US 2000.0
 /* What two events around a lone call add to its time, at most. */
 #define EVENT_PAIR_US 3.0
+#define SLOWED_LAUNCH 1.12
 #define SHORTEST_CALL_US 0.01
 enum { MOST_CALLS = 256 };
 
@@ -129,21 +131,32 @@ gemmlab_status call_synchronises(gemmlab_call call, bool *synchronises) {
   return GEMMLAB_OK;
 }
 
-static gemmlab_status enqueue_nothing(const void *context) {
-  (void)context;
-  return launch_nothing(cudaStreamPerThread);
+static gemmlab_status enqueue_nothing(const void *dependent) {
+  return launch_nothing(*(const bool *)dependent, cudaStreamPerThread);
 }
 
-double launch_floor_us(cache_mode mode) {
-  static double floor_us[CACHE_MODE_COUNT];
+/* The least of a few samples; 0 on failure. */
+static double empty_kernel_us(bool dependent, cache_mode mode) {
   timer timer;
-  if (floor_us[mode] > 0 ||
-      timer_start(&timer, (gemmlab_call){.enqueue = enqueue_nothing}, BY_GRAPH) != GEMMLAB_OK)
-    return floor_us[mode];
+  if (timer_start(&timer, (gemmlab_call){enqueue_nothing, &dependent}, BY_GRAPH) != GEMMLAB_OK)
+    return 0;
   double samples[FEWEST_FOR_INTERVAL] = {0};
   for (int i = 0; i < FEWEST_FOR_INTERVAL; i++)
     timer_sample(&timer, mode, &samples[i]);
   timer_stop(&timer);
-  floor_us[mode] = summarise(samples, FEWEST_FOR_INTERVAL).low;
+  return summarise(samples, FEWEST_FOR_INTERVAL).low;
+}
+
+double launch_floor_us(cache_mode mode) {
+  static double floor_us[CACHE_MODE_COUNT];
+  if (floor_us[mode] == 0)
+    floor_us[mode] = empty_kernel_us(true, mode);
   return floor_us[mode];
+}
+
+bool launches_have_slowed(void) {
+  static double least_us = INFINITY;
+  const double us = empty_kernel_us(false, CACHE_WARM);
+  least_us = us > 0 ? fmin(least_us, us) : least_us;
+  return us > SLOWED_LAUNCH * least_us && monitor_read().throttle_bits == 0;
 }

@@ -36,3 +36,7 @@ gemmlab_status call_synchronises(gemmlab_call call, bool *synchronises);
 
 /* The time of a kernel that does nothing, measured once in a process; 0 if that fails. */
 double launch_floor_us(cache_mode mode);
+
+/* Whether a launch costs more than it did earlier in this process. Once a few dozen operations have gone
+ * through a second hardware queue, the driver adds a fraction of a microsecond to every launch, for good. */
+bool launches_have_slowed(void);

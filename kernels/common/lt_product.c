@@ -22,6 +22,7 @@ gemmlab_cublas_terms gemmlab_cublas_terms_of(const gemmlab_problem *problem) {
   static const gemmlab_cublas_terms by_type[GEMMLAB_TYPE_COUNT] = {
       [GEMMLAB_F32] = {CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F, .arithmetic = "fma"},
       [GEMMLAB_F64] = {CUDA_R_64F, CUDA_R_64F, CUBLAS_COMPUTE_64F, .arithmetic = "tensor-or-fma"},
+      [GEMMLAB_I32] = {CUDA_R_32I, CUDA_R_32I, CUBLAS_COMPUTE_32I, .arithmetic = "none"},
       [GEMMLAB_TF32] = {CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32, .arithmetic = "tensor"},
       [GEMMLAB_F16] = {CUDA_R_16F, CUDA_R_32F, CUBLAS_COMPUTE_32F, .arithmetic = "tensor"},
       [GEMMLAB_BF16] = {CUDA_R_16BF, CUDA_R_32F, CUBLAS_COMPUTE_32F, .arithmetic = "tensor"},

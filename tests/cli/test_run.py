@@ -152,7 +152,9 @@ class RunTest(unittest.TestCase):
         self.assertRegex(gemmlab("--version").stdout, r"^gemmlab \d+\.\d+\.\d+")
         self.assertIn("--kernel-file", gemmlab("run", "--help").stdout)
         self.assertRegex(gemmlab("info").stdout, r"GPU +none")
-        names = [line.split()[0] for line in gemmlab("list").stdout.splitlines()]
+        products, reductions = gemmlab("list").stdout.split("\n\n")
+        self.assertIn("warp_shuffle", reductions)
+        names = [line.split()[0] for line in products.splitlines()]
         self.assertEqual((names[1], names[-1]), ("pointer_naive", "cpu_blas"))
 
     def assert_rows_kept(self):
