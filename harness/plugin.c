@@ -18,16 +18,13 @@
 typedef void plain_function(int m, int n, int k, const void *a, const void *b, void *c, cudaStream_t stream);
 
 typedef struct loaded_plugin {
-  char arithmetic[32]; /* first: a job's pointer to it leads back to this struct */
-  gemmlab_strategy strategy;
+  gemmlab_strategy strategy; /* first, so that a job's pointer to it leads back here */
   gemmlab_status (*own_plan)(gemmlab_job *job);
   plain_function *functions[GEMMLAB_TYPE_COUNT];
   int64_t multiples[3];
 } loaded_plugin;
 
-static const loaded_plugin *owner_of(const gemmlab_job *job) {
-  return (const loaded_plugin *)job->arithmetic;
-}
+static const loaded_plugin *owner_of(const gemmlab_job *job) { return (const loaded_plugin *)job->strategy; }
 
 static gemmlab_status plan(gemmlab_job *job) {
   const loaded_plugin *loaded = owner_of(job);
@@ -114,9 +111,6 @@ static gemmlab_status load(const plugin *plugin) {
   GEMMLAB_TRY(descriptors == 1 ? adopt_descriptor(loaded, dlsym(library, descriptor))
                                : adopt_functions(loaded, library, plugin->compiled.library));
   GEMMLAB_TRY(adopt_multiples(plugin, library));
-  snprintf(loaded->arithmetic, sizeof loaded->arithmetic, "%s",
-           loaded->strategy.arithmetic ? loaded->strategy.arithmetic : "unknown");
-  loaded->strategy.arithmetic = loaded->arithmetic;
   loaded->strategy.plan = plan;
   loaded->strategy.name = plugin->name;
   return GEMMLAB_OK;

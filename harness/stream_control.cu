@@ -47,21 +47,33 @@ uint4 *zeros;
 volatile Latch *latch;
 unsigned ticket;
 
-// Reads the first `bytes`, with `property` on the first `window_bytes` of them.
+// Reads the first `bytes`, with `property` on the first `window_bytes` of them. The window is set on the
+// stream: as a launch's own attribute, it leaves some persisting lines in place.
 gemmlab_status read_zeros(size_t bytes, size_t window_bytes, cudaAccessProperty property,
                           const gemmlab_card &card, cudaStream_t stream) {
-  cudaLaunchAttribute policy = {.id = cudaLaunchAttributeAccessPolicyWindow};
-  policy.val.accessPolicyWindow = {zeros, window_bytes, 1, property, cudaAccessPropertyNormal};
-  const cudaLaunchConfig_t config = {
-      card.sm_count * SWEEP_BLOCKS_PER_SM, SWEEP_THREADS, 0, stream, &policy, window_bytes > 0};
-  return gemmlab_cuda_status(cudaLaunchKernelEx(&config, sweep, zeros, bytes / sizeof *zeros), "flushing L2");
+  cudaStreamAttrValue policy = {};
+  policy.accessPolicyWindow = {zeros, window_bytes, 1, property, cudaAccessPropertyNormal};
+  if (window_bytes > 0)
+    GEMMLAB_TRY_CUDA(cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &policy));
+  return launch(sweep, {.grid = card.sm_count * SWEEP_BLOCKS_PER_SM, .block = SWEEP_THREADS}, card, stream,
+                zeros, bytes / sizeof *zeros);
+}
+
+// Persisting lines outlast ordinary reads, so a first pass displaces them with persisting lines of its own,
+// which the second makes ordinary again. cudaCtxResetPersistingL2Cache would do, but after a few calls of it
+// every launch in the process is slower.
+gemmlab_status read_past_persisting(size_t bytes, size_t window_bytes, const gemmlab_card &card,
+                                    cudaStream_t stream) {
+  cudaStreamAttrValue before = {};
+  GEMMLAB_TRY_CUDA(cudaStreamGetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &before));
+  GEMMLAB_TRY(read_zeros(window_bytes, window_bytes, cudaAccessPropertyPersisting, card, stream));
+  GEMMLAB_TRY(read_zeros(bytes, window_bytes, cudaAccessPropertyNormal, card, stream));
+  GEMMLAB_TRY_CUDA(cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &before));
+  return GEMMLAB_OK;
 }
 
 } // namespace
 
-// Persisting lines outlast ordinary reads, so a first pass displaces them with persisting lines of its own,
-// which the second makes ordinary again. cudaCtxResetPersistingL2Cache would do, but it works on a second
-// hardware queue, and slows every later launch in the process.
 gemmlab_status flush_l2(cudaStream_t stream) {
   gemmlab_card card;
   GEMMLAB_TRY(gemmlab_current_card(&card));
@@ -75,9 +87,8 @@ gemmlab_status flush_l2(cudaStream_t stream) {
   GEMMLAB_TRY_CUDA(cudaDeviceGetAttribute(&most_persisting, cudaDevAttrMaxPersistingL2CacheSize, device));
   GEMMLAB_TRY_CUDA(cudaDeviceGetAttribute(&widest_window, cudaDevAttrMaxAccessPolicyWindowSize, device));
   const size_t window_bytes = std::min<size_t>(SWEEP_OVER_L2 * most_persisting, widest_window);
-  if (window_bytes > 0)
-    GEMMLAB_TRY(read_zeros(window_bytes, window_bytes, cudaAccessPropertyPersisting, card, stream));
-  return read_zeros(bytes, window_bytes, cudaAccessPropertyNormal, card, stream);
+  return window_bytes > 0 ? read_past_persisting(bytes, window_bytes, card, stream)
+                          : read_zeros(bytes, 0, cudaAccessPropertyNormal, card, stream);
 }
 
 gemmlab_status hold_stream(cudaStream_t stream) {

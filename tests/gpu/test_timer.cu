@@ -72,7 +72,7 @@ void synchronising_is_noticed(int *calls) {
   }
 }
 
-// Each load waits for the one before. The median is safe from other processes' time slices.
+// Each load waits for the one before.
 __global__ void chase(const int *zeros, float *clocks) {
   int next = 0;
   for (int line = 0; line < LINES; line++) {
@@ -83,12 +83,13 @@ __global__ void chase(const int *zeros, float *clocks) {
   }
 }
 
-double median_latency(const int *zeros, float *clocks) {
+// Of the quickest twentieth, so that a few surviving lines show.
+double low_latency(const int *zeros, float *clocks) {
   chase<<<1, 1, 0, cudaStreamPerThread>>>(zeros, clocks);
   static float seen[LINES];
   cudaMemcpy(seen, clocks, sizeof seen, cudaMemcpyDeviceToHost);
-  std::nth_element(seen, seen + LINES / 2, seen + LINES);
-  return seen[LINES / 2];
+  std::nth_element(seen, seen + LINES / 20, seen + LINES);
+  return seen[LINES / 20];
 }
 
 void mark_as_persisting(int *zeros) {
@@ -109,9 +110,9 @@ void flush_evicts_persisting_lines() {
   mark_as_persisting(zeros);
   double warm = 1e9, cold = 1e9;
   for (int i = 0; i < SAMPLES; i++) {
-    warm = std::min(warm, median_latency(zeros, clocks));
+    warm = std::min(warm, low_latency(zeros, clocks));
     flush_l2(cudaStreamPerThread);
-    cold = std::min(cold, median_latency(zeros, clocks));
+    cold = std::min(cold, low_latency(zeros, clocks));
   }
   expect(cold > 1.3 * warm, "after a flush, loads go to memory", cold / warm);
 }
