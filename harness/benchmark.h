@@ -39,6 +39,7 @@ typedef struct trial {
   void *own;             /* the benchmark's, from `prepare` to `release` */
   gemmlab_stream stream; /* every call goes here; NULL for a contender on the host */
   result *result;
+  bool graphed; /* from `recheck` on: its calls were timed as a graph, so they can be captured */
 } trial;
 
 /* Calls made just as the timed ones were. */

@@ -231,7 +231,8 @@ static void recheck(runner *runner) {
     return;
   const benchmark *benchmark = benchmark_of(runner);
   const replay sample = {runner->timer.calls, replay_sample, runner}, once = {1, replay_once, runner};
-  const bool has_graph = runner->timer.method == BY_GRAPH && !benchmark->calls_change_state;
+  runner->trial.graphed = runner->timer.method == BY_GRAPH;
+  const bool has_graph = runner->trial.graphed && !benchmark->calls_change_state;
   if (has_graph && !benchmark->recheck(&runner->trial, &sample)) {
     if (only_graph_fails(runner, &sample, &once)) {
       runner->terms->no_graph = true;
