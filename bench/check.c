@@ -25,15 +25,14 @@ static char *usage_text(void) {
   char *text;
   size_t size;
   FILE *to = must_have(open_memstream(&text, &size));
-  fputs(
-      "usage: gemmlab check [OPTIONS]\n\n"
-      "Checks matrix products, with no timing. By default: every strategy in each type that it offers, on\n"
-      "hard shapes and hard inputs. Shapes that you name are tried with every transpose, padded rows,\n"
-      "unaligned pointers, alpha and beta, and with the hard inputs.\n\n"
-      "  --variants             every variant NAME:N of each built-in strategy, in place of its own choice\n"
-      "  --no-huge              leave out the shapes that take gigabytes and millions of blocks\n"
-      "  --inputs A,B           only these classes of values; 'hard' is all from 'positive' on:\n",
-      to);
+  fputs("usage: gemmlab check [OPTIONS]\n\n"
+        "Checks matrix products, with no timing. By default: every strategy in each type that it offers, on\n"
+        "hard shapes and hard inputs. Shapes that you name are tried with every transpose, padded rows,\n"
+        "unaligned pointers, alpha and beta, and with the hard inputs.\n\n"
+        "  --variants             every variant NAME:N of each built-in strategy, with one call a case\n"
+        "  --no-huge              leave out the shapes that take gigabytes or have a side of 500000 or more\n"
+        "  --inputs A,B           only these classes of values; 'hard' is all from 'positive' on:\n",
+        to);
   for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
     fprintf(to, "      %-18s %s\n", input_class_name(inputs), input_class_idea(inputs));
   fclose(to);
@@ -168,7 +167,8 @@ int command_check(int argc, char **argv) {
 
   examination exam = {.cases = select_cases(&options, &asked),
                       .cpu_budget_s = options.cpu_budget_s,
-                      .one_class_a_case = asked.classes != 0};
+                      .classes_are_named = asked.classes != 0,
+                      .brief = asked.variants};
   exam.contenders = select_contenders(&options, options.kernel_files.count > 0 ? "" : "all");
   if (asked.variants)
     exam.contenders = with_variants(exam.contenders);

@@ -48,6 +48,9 @@ static void case_done(void *context, size_t index, const result *results, const 
     own->counts[i][type].skipped += results[i].status == ROW_SKIPPED;
     own->exam->faults[i][type] += result_is_fault(&results[i]);
     note_closeness(&own->closest[the_case->inputs], contender->name, &info, results[i].figures);
+    if (result_is_fault(&results[i])) /* at once, so that a run which is cut short still tells */
+      complain("%s: %s in %s at %s", contender->name, row_status_name(results[i].status), info.group,
+               info.label);
     if (results[i].status != ROW_OK)
       notes_add(&own->notes, contender->name, &info, &results[i]);
   }

@@ -11,8 +11,10 @@
 
 /* A case takes several calls, and there are hundreds of cases. */
 #define SHARE_OF_CPU_BUDGET 0.05
-/* Past this many elements of C, one call on integers must do: it finds the faults of size. */
+/* Past this many elements of C, one call must do. */
 #define MANY_ELEMENTS 0x1p30
+/* Asking for the free memory takes longer than a smaller case does. */
+#define BYTES_WORTH_ASKING 0x1p26
 /* Filling and judging operands on the host takes about a second for this much. */
 #define HOST_BYTES_A_SECOND 0x1p28
 
@@ -69,7 +71,7 @@ static bool admit(const void *context, size_t index, const contender *contender,
     return result_fail(result, ROW_SKIPPED, "it has no kernel for this type");
   if (*faults_of(exam, contender, problem->type) >= ENOUGH_FAULTS)
     return result_fail(result, ROW_SKIPPED, "it has failed %d cases in this type", ENOUGH_FAULTS);
-  if (!fits_for_check(problem, contender, result))
+  if (checker_operand_bytes(problem) > BYTES_WORTH_ASKING && !fits_for_check(problem, contender, result))
     return false;
   return !contender->on_host || host_can_afford(contender, problem, exam->cpu_budget_s) ||
          result_fail(result, ROW_SKIPPED, "too large for the time budget (see --cpu-budget)");
@@ -129,10 +131,10 @@ static finding examine(trial *trial) {
     figures[FIGURE_CUBLAS_SCORE] = cublas_score(opened, trial->stream);
     figures[FIGURE_LIMIT] = fmax(BLAS_SCORE_LIMIT, 2 * figures[FIGURE_CUBLAS_SCORE]);
   }
-  if (the_case->inputs != INPUTS_UNIFORM || opened->exam->one_class_a_case)
+  if (the_case->inputs != INPUTS_UNIFORM || opened->exam->classes_are_named)
     return verify_inputs(opened->checks, &subject, the_case->inputs, figures[FIGURE_LIMIT]);
-  if ((double)the_case->problem.m * (double)the_case->problem.n > MANY_ELEMENTS)
-    return verify_inputs(opened->checks, &subject, INPUTS_INTEGERS, 0);
+  if (opened->exam->brief || (double)the_case->problem.m * (double)the_case->problem.n > MANY_ELEMENTS)
+    return verify_inputs(opened->checks, &subject, most_telling_class(&the_case->problem), 0);
   return verify_before_timing(opened->checks, &subject);
 }
 

@@ -14,7 +14,8 @@ typedef struct examination {
   contender_list contenders;
   case_list cases;
   double cpu_budget_s;
-  bool one_class_a_case; /* the user chose the classes, so a case tries no others */
+  bool classes_are_named; /* by the user, so a case tries no others */
+  bool brief;             /* one call a case, on the class that tells most */
   /* For each contender and type. The parent counts in its copy, which a new worker inherits. */
   int (*faults)[GEMMLAB_TYPE_COUNT];
 } examination;

@@ -50,20 +50,19 @@ const gemmlab_operands *checker_operands(const checker *checks, bool on_host) {
   return &checks->operands[on_host].pointers;
 }
 
-static gemmlab_status upload(reference_cell **to, const reference_cell *from, size_t bytes) {
-  void *memory;
-  GEMMLAB_TRY(gemmlab_cuda_status(cudaMalloc(&memory, bytes + sizeof *from), "allocating the reference"));
-  *to = memory;
-  return gemmlab_cuda_status(cudaMemcpy(memory, from, bytes, cudaMemcpyHostToDevice),
-                             "copying the reference");
-}
-
-static gemmlab_status provide_reference(checker *checks, const draw *values, bool on_host) {
+static gemmlab_status provide_reference(checker *checks, const draw *values, const check_subject *subject) {
   reference_cell **host = &checks->references[ON_HOST][values->inputs];
   reference_cell **device = &checks->references[ON_DEVICE][values->inputs];
   if (!*host && !(*host = reference_compute(values)))
     return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for the reference");
-  return on_host || *device ? GEMMLAB_OK : upload(device, *host, reference_bytes(values));
+  if (subject_on_host(subject) || *device)
+    return GEMMLAB_OK;
+  const size_t bytes = reference_bytes(values);
+  void *memory;
+  GEMMLAB_TRY(gemmlab_cuda_status(cudaMalloc(&memory, bytes + sizeof **host), "allocating the reference"));
+  *device = memory;
+  return gemmlab_cuda_status(cudaMemcpyAsync(memory, *host, bytes, cudaMemcpyHostToDevice, subject->stream),
+                             "copying the reference");
 }
 
 /* Near 1e-4, where an absolute tolerance would pass anything; f16 and i32 cannot go there. */
@@ -85,15 +84,21 @@ static gemmlab_status stage(checker *checks, const check_subject *subject, const
     set->allowed.limit = tried->limit;
   if (!operands->pointers.c)
     GEMMLAB_TRY(operands_allocate(operands, &set->problem, the_case->offset, on_host));
-  GEMMLAB_TRY(provide_reference(checks, &set->values, on_host));
+  GEMMLAB_TRY(provide_reference(checks, &set->values, subject));
   memcpy(set->buffers, operands->buffers, sizeof set->buffers);
   set->reference = checks->references[on_host][tried->inputs];
   return operands_fill(operands, set, subject->stream);
 }
 
+static gemmlab_status wait_for_fill(const check_subject *subject) {
+  return subject_on_host(subject) ? GEMMLAB_OK
+                                  : gemmlab_cuda_status(cudaDeviceSynchronize(), "filling the operands");
+}
+
 gemmlab_status checker_stage(checker *checks, const check_subject *subject) {
   scene set;
-  return stage(checks, subject, &(attempt){.inputs = checks->the_case.inputs}, &set);
+  GEMMLAB_TRY(stage(checks, subject, &(attempt){.inputs = checks->the_case.inputs}, &set));
+  return wait_for_fill(subject);
 }
 
 /* The first judgement waits for the subject's stream alone, as the timer does. */
@@ -101,6 +106,8 @@ static gemmlab_status call_and_judge(checker *checks, const check_subject *subje
                                      outcome *seen) {
   const operand_set *operands = &checks->operands[subject_on_host(subject)];
   GEMMLAB_TRY(stage(checks, subject, tried, &seen->set));
+  if (subject->selector || tried->replay) /* a user's kernel may start on a stream of its own */
+    GEMMLAB_TRY(wait_for_fill(subject));
   GEMMLAB_TRY(tried->replay ? tried->replay(tried->context)
                             : gemmlab_plan_run(subject->plan, &operands->pointers, subject->stream));
   GEMMLAB_TRY(operands_judge(operands, &seen->set, subject->stream, &seen->found));

@@ -37,9 +37,9 @@ static void add_empty_products(case_list *list, gemmlab_type type) {
 
 void add_hard_shapes(case_list *list, gemmlab_type type) {
   static const int64_t shapes[][3] = {
-      {1, 1, 1},        {2, 4, 3},          {7, 11, 13},    {256, 512, 768},  {264, 136, 200},
-      {1, 2048, 2048},  {2048, 1, 2048},    {5, 1031, 521}, {1031, 13, 521},  {1, 1, 5003},
-      {16, 16, 500000}, {1031, 1033, 1039}, {520, 504, 1},  {2312, 2184, 72},
+      {1, 1, 1},       {2, 4, 3},          {7, 11, 13},    {256, 512, 768},  {264, 136, 200},
+      {1, 2048, 2048}, {2048, 1, 2048},    {5, 1031, 521}, {1031, 13, 521},  {1, 1, 5003},
+      {16, 16, 10007}, {1031, 1033, 1039}, {520, 504, 1},  {2312, 2184, 72},
   };
   int turn = 0;
   for (size_t i = 0; i < COUNT_OF(shapes); i++)
@@ -55,6 +55,7 @@ void add_hard_shapes(case_list *list, gemmlab_type type) {
 }
 
 void add_huge_shapes(case_list *list, gemmlab_type type) {
+  add_case(list, case_in_layout(type, 16, 16, 500000, 0));
   add_case(list, case_in_layout(type, 8388609, 1, 1, 0));
   add_case(list, case_in_layout(type, 1, 8388609, 1, 0));
   add_case(list, case_in_layout(type, 46341, 46341, 16, 0));
@@ -64,7 +65,7 @@ void add_hard_inputs(case_list *list, gemmlab_type type, input_class inputs) {
   static const struct {
     int64_t m, n, k;
     int transposes; /* as a dense layout */
-  } shapes[] = {{40, 56, 200, 0},      {1, 1024, 4096, 0},  {64, 64, 20000, 2},
+  } shapes[] = {{40, 56, 200, 0},      {1, 1024, 4096, 0},  {64, 64, 10000, 2},
                 {1024, 1024, 1024, 0}, {520, 504, 2050, 3}, {2000, 1500, 130, 1}};
   for (size_t i = 0; i < COUNT_OF(shapes); i++) {
     check_case made = case_in_layout(type, shapes[i].m, shapes[i].n, shapes[i].k, shapes[i].transposes);

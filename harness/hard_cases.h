@@ -12,7 +12,7 @@ typedef struct case_list {
 /* Shapes that break kernels, in a spread of layouts; and products with nothing to multiply. */
 void add_hard_shapes(case_list *list, gemmlab_type type);
 
-/* Shapes past 32-bit indices and past the limits of a grid. They take up to 17 GB. */
+/* A very long sum, and shapes past the limits of a grid and of 32-bit indices. They take up to 17 GB. */
 void add_huge_shapes(case_list *list, gemmlab_type type);
 
 /* One class of inputs on shapes that reach small, skinny, split-K and tensor-core kernels. */

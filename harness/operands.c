@@ -86,10 +86,8 @@ static void fill_on_host(const scene *wanted, matrix_name matrix) {
 }
 
 gemmlab_status operands_fill(const operand_set *set, const scene *wanted, gemmlab_stream stream) {
-  if (!set->on_host) {
-    GEMMLAB_TRY(fill_on_device(wanted, stream));
-    return gemmlab_cuda_status(cudaDeviceSynchronize(), "filling the operands");
-  }
+  if (!set->on_host)
+    return fill_on_device(wanted, stream);
   for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++)
     fill_on_host(wanted, matrix);
   return GEMMLAB_OK;

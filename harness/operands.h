@@ -18,7 +18,7 @@ double operands_bytes(const gemmlab_problem *problem);
 gemmlab_status operands_allocate(operand_set *set, const gemmlab_problem *problem, int offset, bool on_host);
 void operands_free(operand_set *set);
 
-/* Writes every element of the scene's buffers, and waits until the whole device is idle. */
+/* Writes every element of the scene's buffers; on the device, in the order of `stream`. */
 gemmlab_status operands_fill(const operand_set *set, const scene *wanted, gemmlab_stream stream);
 
 /* Judges every element, as it is once the work on `stream` has ended. */

@@ -6,7 +6,6 @@
 #include "harness/complain.h"
 
 #include <cblas.h>
-#include <omp.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -152,10 +151,9 @@ static scratch *own_scratch(void) {
 }
 
 static void run_tasks(const work *job, int64_t tasks) {
-  const int threads = tasks > 1 ? (int)smaller(omp_get_max_threads(), MOST_THREADS) : 1;
   const int blas_threads = openblas_get_num_threads();
   openblas_set_num_threads(1);
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+#pragma omp parallel for schedule(dynamic) num_threads(tasks > 1 ? smaller(blas_threads, MOST_THREADS) : 1)
   for (int64_t task = 0; task < tasks; task++)
     run_task(job, task, own_scratch());
   openblas_set_num_threads(blas_threads);

@@ -139,6 +139,13 @@ finding verify_inputs(checker *checks, const check_subject *subject, input_class
   return run_attempts(checks, subject, &(attempt){.inputs = inputs, .limit = limit}, 1, 0);
 }
 
+/* Reals show a lost term as well as lost precision, unless the sum is long. */
+input_class most_telling_class(const gemmlab_problem *problem) {
+  if (problem->k > LONGEST_TELLING_SUM)
+    return INPUTS_INTEGERS;
+  return problem->type == GEMMLAB_TF32 ? INPUTS_NEAR_TF32 : INPUTS_UNIFORM;
+}
+
 finding verify_case(const check_case *the_case, const check_subject *subject) {
   rig opened;
   const gemmlab_status status = rig_open(&opened, the_case, subject);

@@ -28,7 +28,7 @@ typedef struct check_subject {
   int variant;           /* or GEMMLAB_ANY_VARIANT */
   gemmlab_plan *plan;    /* for the case's problem; the caller owns it */
   gemmlab_stream stream; /* the one that the timer's events are on */
-  const char *selector;  /* the shell words that select it in a rerun command; NULL for --kernels NAME */
+  const char *selector;  /* the shell words that select it in a rerun command; NULL for a built-in strategy */
   int64_t multiples[3];  /* that M, N and K must be; 0 means any */
 } check_subject;
 
@@ -82,6 +82,9 @@ finding verify_probes(const check_subject *subject, gemmlab_type type, uint64_t 
 /* One call on one class of inputs, which stay in the operands. A `limit` above 0 replaces the class's own
  * limit on the score. */
 finding verify_inputs(checker *checks, const check_subject *subject, input_class inputs, double limit);
+
+/* The class to use if there is time for only one call. */
+input_class most_telling_class(const gemmlab_problem *problem);
 
 /* verify_before_timing with a checker and a plan of its own. A refusal gives CHECK_SKIPPED. */
 finding verify_case(const check_case *the_case, const check_subject *subject);

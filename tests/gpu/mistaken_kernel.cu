@@ -124,8 +124,9 @@ void gemm(int m, int n, int k, const T *a, const T *b, T *c, cudaStream_t stream
 } // namespace
 
 #define EXPORT(name, T, type)                                                                                \
-  extern "C" void name(int m, int n, int k, const T *a, const T *b, void *c, cudaStream_t stream) {          \
-    gemm<mistakes[type]>(m, n, k, a, b, static_cast<std::add_pointer_t<T>>(c), stream);                      \
+  extern "C" void name(int m, int n, int k, const T *a, const T *b, std::add_pointer_t<T> c,                 \
+                       cudaStream_t stream) {                                                                \
+    gemm<mistakes[(type)]>(m, n, k, a, b, c, stream);                                                        \
   }
 
 EXPORT(gemm_f32, float, F32)

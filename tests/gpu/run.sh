@@ -18,14 +18,13 @@ list_jobs() {
   for tool in check_variants racecheck memcheck; do
     for type in $types; do echo "${tool}_$type"; done
   done
-  printf '%s\n' check_huge check_baselines
+  printf '%s\n' check_huge check_best check_baselines
   for file in tests/gpu/test_*; do basename "${file%.*}"; done
 }
 
 own_strategies() {
   local file
-  for file in kernels/gemm/*; do basename "${file%.*}"; done | grep -v '^cublas' | tr '\n' ','
-  echo best_fma,best
+  for file in kernels/gemm/*; do basename "${file%.*}"; done | grep -v '^cublas' | paste -sd,
 }
 
 sanitize() {
@@ -38,9 +37,10 @@ limited() { timeout --foreground --verbose $time_limit_s "$@"; }
 run_job() {
   case $1 in
   check_variants_*) limited "$GEMMLAB" check --kernels "$(own_strategies)" --variants --types "${1##*_}" --no-huge ;;
+  check_best) limited "$GEMMLAB" check --kernels best,best_fma ;;
   check_baselines) limited "$GEMMLAB" check --kernels cublas,cublaslt --sizes 33x65x17 ;;
   check_huge) limited "$GEMMLAB" check --kernels "$(own_strategies)" --inputs integers \
-    --sizes 8388609x1x1,1x8388609x1,46341x46341x16 ;;
+    --sizes 16x16x500000,8388609x1x1,1x8388609x1,46341x46341x16 ;;
   racecheck_* | memcheck_*) sanitize "${1%_*}" "${1##*_}" ;;
   *) if [ -f "tests/gpu/$1.sh" ]; then limited "tests/gpu/$1.sh"; else limited "$BUILD/tests/gpu/$1"; fi ;;
   esac
@@ -63,7 +63,7 @@ if [ "${1:-}" = --list ]; then
 fi
 mapfile -t chosen < <(list_jobs | grep -F "$(printf '%s\n' "$@")")
 if [ ${#chosen[@]} = 0 ]; then
-  echo "no GPU test matches '$*'; the choices are:" $(list_jobs) >&2
+  echo "no GPU test matches '$*'; the choices are: $(list_jobs | xargs)" >&2
   exit 2
 fi
 if ! reason=$("$GEMMLAB" info --device 0 2>&1); then
@@ -74,7 +74,7 @@ fi
 logs=${LOGS:-$(mktemp -d)}
 mkdir -p "$logs"
 [ -n "${LOGS:-}" ] || trap 'rm -rf "$logs"' EXIT
-trap 'trap - INT TERM; pkill -P "$(jobs -p | paste -sd,)"; exit 130' INT TERM
+trap 'pkill -P "$(jobs -p | paste -sd,)"; exit 130' INT TERM
 running=0
 for job in "${chosen[@]}"; do
   [[ $job == test_time* ]] && continue
