@@ -118,10 +118,11 @@ def every_type(run: Run, rows: list[Row], file: str) -> Table:
 
 
 def ladder(rows: list[Row]) -> Table:
-    header = ["strategy", "us", "GFLOP/s", "against the fastest above", "against cuBLAS", "error"]
+    header = ["strategy", "us", "GFLOP/s", "against the fastest earlier rung", "against cuBLAS", "error"]
     table = Table(header)
     for row in rows:
-        gain = math.nan if row.kernel in (*BASELINES, "best", "best_fma") else row.gain
+        is_rung = row.kernel not in (*BASELINES, "best", "best_fma")
+        gain = row.gain if is_rung and table.rows else math.nan
         figures = [number(row.rate), times(gain), times(row.ratio), scientific(row.error)]
         table.rows.append([name_cell(row.kernel), time_of(row), *map(number_cell, figures)])
     return table.without_empty_columns()
