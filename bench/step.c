@@ -184,8 +184,8 @@ static bool weights_are_finite(const sgd_step *step, result *result) {
   return finite;
 }
 
-/* The timed step itself, on new values at the same addresses. At its rate, the rounding of the weights is
- * most of the error, so the row keeps the first check's figure. */
+/* One more step like the timed ones, on new values at the same addresses. At its rate, the rounding of the
+ * weights is most of the error, so the row keeps the first check's figure. */
 static bool recheck(trial *trial, const replay *replay) {
   const sgd_step *step = trial->own;
   const step_example *example = &((const open_case *)trial->shared)->after_timing;

@@ -31,7 +31,7 @@ static gemmlab_status run_dense(const product *product) {
   const product_request *request = &product->request;
   const gemmlab_problem *problem = &request->problem;
   const gemmlab_card *card = &product->place.card;
-  const gemmlab_stream stream = product->place.stream;
+  gemmlab_stream stream = product->place.stream;
   const gemmlab_matrix a = {(float *)request->operands.a, problem->lda};
   const gemmlab_matrix b = {(float *)request->operands.b, problem->ldb};
   GEMMLAB_TRY(gemmlab_nn_copy(a, problem->trans_a, product->dense_a, problem->m, problem->k, card, stream));

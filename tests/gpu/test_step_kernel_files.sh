@@ -23,7 +23,7 @@ start ok examples/plain_kernel.cu
 start ok examples/descriptor_kernel.cu
 start ok tests/gpu/unruly_kernel.cu --nvcc-flag -DHABIT=SYNCHRONISES
 start ok tests/gpu/unruly_kernel.cu --nvcc-flag -DHABIT=WHOLE_TILES --multiples 16x16x16
-for mistake in ROUNDS_TO_TF32 DROPS_K_TAIL REPLAYS_ITS_ANSWER; do
+for mistake in ROUNDS_TO_TF32 DROPS_K_TAIL ADDS_INTO_C; do
   start wrong tests/gpu/mistaken_kernel.cu --nvcc-flag -DMISTAKE=$mistake
 done
 

@@ -1,6 +1,9 @@
 /* Steps, the resident kernel and whole training runs on the card, against the twin. */
+#include "common/stopwatch.h"
 #include "tests/gpu/gpu_test.h"
 #include "tests/support/training.h"
+
+#include <math.h>
 
 static void expect_under(double limit, double error, const char *what, const char *layers) {
   const bool right = error <= limit;
@@ -57,6 +60,35 @@ static void test_runs(void) {
   }
 }
 
+static gemmlab_status enqueue_step(const void *step) { return step_run(step, 1e-4F); }
+
+/* In a graph each kernel starts before the one before it has ended, which must change no bit. */
+static void test_steps_back_to_back(const char *layers, int rows) {
+  enum { STEPS = 20 };
+  const network_shape shape = shape_of(layers, RELU, SOFTMAX);
+  step_example example = example_create(&shape, rows, 1);
+  network apart = network_create(&shape), together = network_create(&shape);
+  sgd_step step;
+  cudaGraphExec_t graph;
+  REQUIRE(!step_create(&step, &shape, rows, (multiplier){&gemmlab_strategy_best, GEMMLAB_ANY_VARIANT},
+                       STEP_LEARNS));
+  REQUIRE(!example_stage(&example, &step.buffers));
+  for (int i = 0; i < STEPS; i++)
+    REQUIRE(!enqueue_step(&step) && !cudaDeviceSynchronize());
+  REQUIRE(!buffers_get_weights(&step.buffers, &apart) && !example_stage(&example, &step.buffers));
+  REQUIRE(!gemmlab_capture((gemmlab_call){enqueue_step, &step}, STEPS, cudaStreamPerThread, &graph));
+  REQUIRE(!cudaGraphLaunch(graph, cudaStreamPerThread) && !buffers_get_weights(&step.buffers, &together));
+  double gap = 0;
+  for (size_t i = 0; i < parameter_count(&shape); i++)
+    gap += fabsf(apart.parameters[i] - together.parameters[i]);
+  expect_under(0, gap, "back to back", layers);
+  REQUIRE_CUDA(cudaGraphExecDestroy(graph));
+  step_destroy(&step);
+  network_free(&apart);
+  network_free(&together);
+  example_free(&example);
+}
+
 /* Each kernel once, on little data. */
 static void test_for_the_sanitizer(void) {
   const network_shape narrow = shape_of("131-37-10", RELU, SOFTMAX),
@@ -78,6 +110,9 @@ int main(int argc, char **argv) {
   expect_under(1e-6, textbook_error(TRAIN_RESIDENT), "textbook, resident", "3-2-1");
   expect_under(1e-6, textbook_error(TRAIN_BY_STEPS), "textbook, by steps", "3-2-1");
   test_runs();
+  for (int rows = 1; rows <= 1024; rows *= 4)
+    test_steps_back_to_back("784-100-10", rows);
+  test_steps_back_to_back("784-1000-1000-10", 1000);
   test_steps();
   return conclusion();
 }
