@@ -5,6 +5,7 @@
 
 #include "common/slice_sums.cuh"
 #include "common/sliced_grid.cuh"
+#include "ptx/grid_dependency.cuh"
 
 #include <utility>
 
@@ -42,12 +43,6 @@ template <class T, int LINES, int DEPTH> struct Stream {
   }
 };
 
-// Whether Stream's stride holds the distance between the K positions of one slice.
-inline bool strides_fit(const Orientation &sides, const SlicedTile &tile) {
-  const auto fits = [&](const Side &side) { return side.k_major || side.ld <= UINT32_MAX / tile.slices; };
-  return fits(sides.thin) && fits(sides.wide);
-}
-
 // Block z takes the z-th `part_depth` positions of K. With ONE_STEP those are at most the tile's depth, and
 // every size fits 32 bits.
 template <class T, SlicedTile TILE, bool ONE_STEP>
@@ -58,13 +53,14 @@ __global__ __launch_bounds__(TILE.threads(),
   using Index = std::conditional_t<ONE_STEP, uint32_t, uint64_t>;
   constexpr int THIN_LANES = TILE.thin / TILE.own_thin, WIDE_LANES = TILE.wide / TILE.own_wide;
   constexpr int DEPTH = TILE.depth / TILE.slices;
-  // Where every thread has a slice of its own, a warp adds its sums by shuffles first.
-  constexpr int MERGED = TILE.lanes() == 1 ? WARP_SIZE : 1;
+  // Where a warp runs along K, it adds its sums by shuffles first.
+  constexpr int MERGED = TILE.along_k ? WARP_SIZE : 1;
   using Sums = SliceSums<T, TILE.thin, TILE.wide, TILE.slices / MERGED, TILE.threads()>;
   __shared__ Sum slices[Sums::SIZE];
 
-  const unsigned slice = threadIdx.x / TILE.lanes();
-  const unsigned thin_lane = threadIdx.x / WIDE_LANES % THIN_LANES, wide_lane = threadIdx.x % WIDE_LANES;
+  const unsigned slice = TILE.along_k ? threadIdx.x % TILE.slices : threadIdx.x / TILE.lanes();
+  const unsigned lane = TILE.along_k ? threadIdx.x / TILE.slices : threadIdx.x % TILE.lanes();
+  const unsigned thin_lane = lane / WIDE_LANES, wide_lane = lane % WIDE_LANES;
   const Index first_thin = blockIdx.y * TILE.thin, first_wide = Index{blockIdx.x} * TILE.wide;
   const Index first_k = ONE_STEP ? 0 : Index{blockIdx.z} * part_depth;
   Stream<T, TILE.own_thin, DEPTH> thin(product.thin, first_thin + thin_lane, THIN_LANES, first_k + slice,
@@ -76,7 +72,13 @@ __global__ __launch_bounds__(TILE.threads(),
   int left = count_before(product.wide.depth, first_k, part_depth) - static_cast<int>(slice);
   ptx::settle_shared(own);
   ptx::settle(left);
-  result.wait_and_fetch();
+  // This branch is also what keeps the assembler from sinking the settled values below the wait.
+  if (result.needs_fetch()) {
+    ptx::wait_for_previous_kernel();
+    result.fetch();
+  }
+  ptx::wait_for_previous_kernel();
+  ptx::launch_dependents();
 
   Sum sums[TILE.own_thin][TILE.own_wide] = {};
 #pragma unroll 1

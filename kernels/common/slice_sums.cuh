@@ -4,7 +4,7 @@
 
 #include "common/block_reduce.cuh"
 #include "common/oriented.cuh"
-#include "ptx/grid_dependency.cuh"
+#include "common/output_corner.cuh"
 #include "ptx/settle.cuh"
 
 #include <algorithm>
@@ -17,6 +17,7 @@ template <class T, int THIN, int WIDE, int SLICES, int THREADS> class SliceSums 
   static constexpr int AT_ONCE = THREADS / SHARERS, ROUNDS = ceil_div(OUTPUTS, AT_ONCE);
   // Padded against bank conflicts, whichever way the tile lies in C.
   static constexpr int PITCH = WIDE + 4, SLICE = round_up(THIN * PITCH, 32) + 32 / std::max(SHARERS, 2);
+  static_assert(ROUNDS == 1 || (AT_ONCE % THIN == 0 && AT_ONCE % WIDE == 0), "a round is whole rows of C");
 
 public:
   static constexpr int SIZE = SLICES * SLICE;
@@ -37,51 +38,50 @@ public:
     const bool writes = sharer == 0 && at < OUTPUTS && column < output.n;
     rows_left = writes ? count_before(output.m, row, OUTPUTS) : 0;
     source = slices + index(sharer, thin, wide);
-    target = output.c + row * output.ld + column;
-    plain = output.is_plain();
+    corner = output_from(output, row, column);
     ptx::settle(rows_left);
-    ptx::settle_global(target);
+    ptx::settle_global(corner.c);
     ptx::settle_shared(source);
   }
 
-  // Waits for the previous kernel, and starts the reads that beta and the epilogue need. The branch stands
-  // before the wait on purpose: it is what keeps the assembler from sinking settled values below it.
-  __device__ void wait_and_fetch() {
-    if (!plain) {
-      ptx::wait_for_previous_kernel();
+  __device__ bool needs_fetch() const { return !output.partials && !corner.is_plain(); }
+
+  // Starts the reads that beta and the epilogue need, so that they overlap the product.
+  __device__ void fetch() {
 #pragma unroll
-      for (int round = 0; round < ROUNDS; round++)
-        if (round * row_step < rows_left)
-          output.fetch(row + round * row_step, column, inputs[round]);
-    }
-    ptx::wait_for_previous_kernel();
-    ptx::launch_dependents();
+    for (int round = 0; round < ROUNDS; round++)
+      inputs[round][0] = fetch_if(round * row_step < rows_left, corner, round * row_step, 0);
   }
 
   // For all threads of the block, once each has put its sums in `slices`.
-  __device__ void add_and_store() const {
+  __device__ void add_and_store() {
     static_assert(OUTPUTS * SHARERS % WARP_SIZE == 0 || SHARERS == 1, "shuffles need whole warps");
     __syncthreads();
     if (AT_ONCE > OUTPUTS && threadIdx.x >= OUTPUTS * SHARERS)
       return;
-    Sum sums[ROUNDS];
+    Vector<Sum, 1> sums[ROUNDS];
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++)
-      sums[round] = warp_sum<SHARERS>(tree_sum<SLICES / SHARERS>(source + round * source_step));
-    if (plain) {
-#pragma unroll
-      for (int round = 0; round < ROUNDS; round++)
-        if (round * row_step < rows_left)
-          target[round * row_step * output.ld] = static_cast<T>(output.alpha * sums[round]);
-      return;
-    }
-#pragma unroll
-    for (int round = 0; round < ROUNDS; round++)
-      if (round * row_step < rows_left)
-        output.finish(row + round * row_step, column, Vector<Sum, 1>{{sums[round]}}, inputs[round]);
+      sums[round][0] = warp_sum<SHARERS>(tree_sum<SLICES / SHARERS>(source + round * source_step));
+    if (!output.partials && !output.has_epilogue)
+      each_round([&](int round, int rows_down) {
+        corner.c[rows_down * corner.ld] =
+            static_cast<T>(corner.alpha * sums[round][0] + corner.beta * inputs[round][0].old);
+      });
+    else if (output.partials)
+      each_round([&](int round, int rows_down) { output.store(row + rows_down, column, sums[round]); });
+    else
+      each_round([&](int round, int rows_down) { corner.finish(rows_down, 0, sums[round], inputs[round]); });
   }
 
 private:
+  template <class Action> __device__ void each_round(Action action) {
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++)
+      if (round * row_step < rows_left)
+        action(round, round * row_step);
+  }
+
   template <int COUNT> __device__ static Sum tree_sum(const Sum *first) {
     if constexpr (COUNT == 1)
       return *first;
@@ -93,7 +93,6 @@ private:
   int64_t row, column;
   int row_step, rows_left, source_step;
   const Sum *source;
-  T *target;
-  bool plain;
-  typename Output<T>::Inputs inputs[ROUNDS][1];
+  Output<T> corner;
+  typename Output<T>::Inputs inputs[ROUNDS][1] = {};
 };

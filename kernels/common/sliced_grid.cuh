@@ -1,6 +1,7 @@
 // Tiles whose K is sliced among the threads of a block, and the grids that cover a problem with them.
 #pragma once
 
+#include "common/block_cost.cuh"
 #include "common/launch.cuh"
 #include "common/oriented.cuh"
 
@@ -13,8 +14,10 @@ struct SlicedTile {
   int own_thin, own_wide; // a thread's
   int slices;             // groups of threads, each with the whole tile and a share of K
   int depth;              // K positions that the block takes in one step
+  bool along_k = false;   // whether neighbouring threads differ in their slice, rather than in their lines
 
   __host__ __device__ constexpr int lanes() const { return thin / own_thin * (wide / own_wide); }
+  __host__ __device__ constexpr int own_sums() const { return own_thin * own_wide; }
   __host__ __device__ constexpr int threads() const { return lanes() * slices; }
 };
 
@@ -35,6 +38,16 @@ inline SlicedGrid sliced_grid(const gemmlab_problem &problem, const SlicedTile &
   const int64_t parts = std::max<int64_t>(wanted_blocks / wide_blocks / thin_blocks, 1);
   const int64_t part_depth = round_up(ceil_div(problem.k, parts), tile.depth);
   return {wide_blocks, thin_blocks, ceil_div(problem.k, part_depth), part_depth};
+}
+
+inline double sliced_us(const gemmlab_problem &problem, const gemmlab_card &card, const SlicedGrid &grid,
+                        const BlockCost &cost) {
+  return grid_us(card, grid.blocks(), cost, traffic_us(problem, card, grid.thin_blocks)) +
+         gemmlab_finish_us(&problem, &card, static_cast<int>(grid.splits));
+}
+
+inline size_t sliced_workspace_bytes(const gemmlab_problem &problem, const SlicedGrid &grid) {
+  return gemmlab_partial_bytes(&problem, static_cast<int>(grid.splits));
 }
 
 template <class T> using SlicedFunction = void (*)(Oriented<T>, int part_depth);

@@ -157,7 +157,7 @@ template <class T, SlicedTile TILE, bool THIN_K_MAJOR, bool WIDE_K_MAJOR> struct
 
 // Two where the registers allow, so that the next launch finds room beside this one.
 __host__ __device__ constexpr int blocks_per_sm(const SlicedTile &tile) {
-  return tile.own_thin * tile.own_wide > 32 ? 1 : 2;
+  return tile.own_sums() > 32 ? 1 : 2;
 }
 
 // Block z takes the z-th `part_depth` positions of K.
@@ -185,11 +185,16 @@ __global__ __launch_bounds__(TILE.threads(), blocks_per_sm(TILE)) void sliced_pr
   };
   ptx::settle_shared(ring);
   ptx::settle(uncopied);
-  result.wait_and_fetch();
+  ptx::wait_once_settled();
+  ptx::launch_dependents();
 
 #pragma unroll 1
   for (int panel = 0; panel < AHEAD; panel++)
     copy_next(panel);
+  // Threads with many sums have no registers to hold these reads meanwhile.
+  constexpr bool FETCH_EARLY = TILE.own_sums() <= QUAD * QUAD;
+  if (FETCH_EARLY && result.needs_fetch())
+    result.fetch();
 #pragma unroll 1
   for (int panel = 0; panel < panels; panel++) {
     ptx::cp_async_wait<AHEAD - 1>();
@@ -197,6 +202,8 @@ __global__ __launch_bounds__(TILE.threads(), blocks_per_sm(TILE)) void sliced_pr
     copy_next(panel + AHEAD);
     work.multiply(ring + static_cast<unsigned>(panel) % STAGES * Work::STAGE);
   }
+  if (!FETCH_EARLY && result.needs_fetch())
+    result.fetch();
   __syncthreads();
   work.leave_sums(ring);
   result.add_and_store();

@@ -1,17 +1,24 @@
-// A matrix times one vector, or two. Tiled kernels stage their operands in shared memory so as to use each
+// A matrix times one vector, or a few. Tiled kernels stage their operands in shared memory so as to use each
 // value many times, but here a value of the matrix is used once, and the only limit is how fast it arrives.
 // So threads stream it straight into registers. Where C is too small to fill the card, blocks split K too.
+#include "common/direct_cost.cuh"
 #include "common/direct_kernel.cuh"
-#include "rates.h"
-
-#include <cmath>
 
 namespace {
 
-// A warp runs along K in the first tiles, and across the matrix's lines in the others.
-constexpr SlicedTile TILES[] = {{1, 1, 1, 1, 256, 4096}, {1, 4, 1, 4, 128, 1024}, {1, 4, 1, 4, 32, 256},
-                                {1, 8, 1, 8, 256, 1024}, {2, 4, 2, 4, 128, 1024}, {1, 16, 1, 1, 32, 1024},
-                                {1, 32, 1, 1, 16, 512},  {1, 128, 1, 4, 8, 64}};
+constexpr SlicedTile TILES[] = {
+    // For a matrix whose lines lie along K.
+    {1, 1, 1, 1, 256, 4096, true},
+    {1, 4, 1, 4, 128, 1024, true},
+    {2, 4, 2, 4, 128, 1024, true},
+    {1, 16, 1, 4, 32, 128, true},
+    // For one whose lines lie side by side.
+    {1, 16, 1, 1, 32, 1024},
+    {1, 32, 1, 1, 16, 512},
+    {1, 128, 1, 4, 8, 64},
+    {1, 256, 1, 4, 4, 32}};
+constexpr int MOST_VECTORS = 4;
+// K is left whole, or split over as many blocks as give each SM this many.
 constexpr int BLOCKS_PER_SM[] = {0, 1, 2, 4}, SPLIT_CHOICES = std::size(BLOCKS_PER_SM);
 
 SlicedGrid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int variant) {
@@ -19,22 +26,22 @@ SlicedGrid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int
                      BLOCKS_PER_SM[variant % SPLIT_CHOICES] * card.sm_count);
 }
 
+const char *refuse(const gemmlab_problem *problem, const gemmlab_card * /*card*/) {
+  return std::min(problem->m, problem->n) > MOST_VECTORS ? "it needs M or N of at most 4" : nullptr;
+}
+
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
   const SlicedTile &tile = TILES[variant / SPLIT_CHOICES];
   const SlicedGrid grid = grid_of(*problem, *card, variant);
-  const Orientation sides = orientation_of(*problem);
-  if (!grid.can_launch() || !strides_fit(sides, tile) || sides.wide.k_major != (tile.lanes() == 1) ||
-      grid.thin_blocks > 2 ||
-      (variant % SPLIT_CHOICES > 0 && grid.splits == grid_of(*problem, *card, variant - 1).splits))
+  const bool repeats =
+      variant % SPLIT_CHOICES > 0 && grid.splits == grid_of(*problem, *card, variant - 1).splits;
+  if (repeats || tile.along_k != orientation_of(*problem).wide.k_major)
     return INFINITY;
-  const double rounds = std::ceil(grid.blocks() / card->sm_count);
-  return 1 + gemmlab_clocks_to_us(card, rounds * (300 + grid.part_depth * tile.wide * 4 / 22.0)) +
-         gemmlab_finish_us(problem, card, grid.splits);
+  return direct_us(*problem, *card, tile, grid);
 }
 
 gemmlab_status plan(gemmlab_job *job) {
-  const auto splits = static_cast<int>(grid_of(job->problem, job->card, job->variant).splits);
-  job->workspace_bytes = gemmlab_partial_bytes(&job->problem, splits);
+  job->workspace_bytes = sliced_workspace_bytes(job->problem, grid_of(job->problem, job->card, job->variant));
   return GEMMLAB_OK;
 }
 
@@ -54,6 +61,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_matvec = {
     .flags = GEMMLAB_FUSES_EPILOGUE,
     .rung = 310,
     .variants = std::size(TILES) * SPLIT_CHOICES,
+    .refuse = refuse,
     .estimate = estimate,
     .plan = plan,
     .run = run,

@@ -1,13 +1,14 @@
-// Outer products, and others whose K is at most 16. Such a product is all writing, and a kernel that walks
-// along K spends its time on setting out and on multiplying padding. Here a thread keeps four whole columns
+// Outer products, and others whose K is at most 64. Such a product is all writing, and a kernel that walks
+// along K spends its time on setting out and on multiplying padding. Here a thread keeps a few whole columns
 // of B in registers and runs down the rows of C. The block takes the shape of C, from one row to one column.
+#include "common/block_cost.cuh"
+#include "common/block_reduce.cuh"
 #include "common/launch.cuh"
-#include "common/operand.cuh"
-#include "common/output.cuh"
+#include "common/oriented.cuh"
+#include "common/output_corner.cuh"
 #include "ptx/cp_async.cuh"
 #include "ptx/grid_dependency.cuh"
 #include "ptx/settle.cuh"
-#include "rates.h"
 
 #include <algorithm>
 #include <bit>
@@ -17,9 +18,12 @@
 
 namespace {
 
-constexpr int THREAD_BITS = 8, THREADS = 1 << THREAD_BITS, COLUMN_BITS = 2, COLUMNS = 1 << COLUMN_BITS;
-constexpr int DEPTHS[] = {4, 8, 16};
-constexpr int VARIANTS = 5; // variant v gives each thread 2^v rows
+constexpr int THREAD_BITS = 8, THREADS = 1 << THREAD_BITS;
+constexpr int DEPTHS[] = {1, 4, 8, 16, 32, 64};
+constexpr int VARIANTS = 6; // variant v gives each thread 2^v rows
+
+// A thread has four columns of B, or as many as fit 64 values.
+__host__ __device__ constexpr int own_column_bits(int depth) { return depth <= 16 ? 2 : depth <= 32 ? 1 : 0; }
 
 // A block's tile of C, whose sides are powers of two.
 struct Tile {
@@ -31,127 +35,168 @@ struct Tile {
 };
 
 // Shared memory holds both operands as lines of K, padded against bank conflicts.
-__host__ __device__ constexpr int pitch_of(int depth) { return depth == 4 ? 4 : depth + 4; }
+__host__ __device__ constexpr int pitch_of(int depth) { return depth <= 4 ? depth : depth + 4; }
 
-// Starts copying 2^line_bits lines, in the order in which they lie in memory. What does not exist is zero.
-template <class T, int DEPTH>
-__device__ void stage(T *lines, const Operand<T> &operand, int64_t first_line, int line_bits) {
-  const T *first = operand.address(first_line, 0);
-  const auto count = static_cast<unsigned>(min(operand.lines - first_line, int64_t{1} << line_bits));
-  const auto depth = static_cast<unsigned>(operand.depth);
-#pragma unroll 2
-  for (unsigned at = threadIdx.x; at < unsigned{DEPTH} << line_bits; at += THREADS) {
-    const unsigned line = operand.k_major ? at / DEPTH : at & ((1U << line_bits) - 1);
-    const unsigned k = operand.k_major ? at % DEPTH : at >> line_bits;
-    const T *source = first + (operand.k_major ? line : k) * operand.ld + (operand.k_major ? k : line);
-    T *target = lines + line * pitch_of(DEPTH) + k;
-    const bool exists = line < count && k < depth;
-    if constexpr (sizeof(T) >= 4)
-      ptx::cp_async_or_zero<sizeof(T)>(target, source, exists);
-    else
-      *target = exists ? *source : T{};
+// Copies 2^line_bits lines of an operand, in the order in which they lie in memory, and pads K with zeros.
+// Lines past the edge are left out: nobody stores their sums.
+template <class T, int DEPTH> class LineCopy {
+public:
+  __device__ LineCopy(const Operand<T> &operand, int64_t first_line, int line_bits)
+      : lines(count_before(operand.lines, first_line, 1 << line_bits)),
+        depth(static_cast<int>(operand.depth)) {
+    const int thread = static_cast<int>(threadIdx.x), lane_bits = min(line_bits, THREAD_BITS);
+    own_line = operand.k_major ? thread / DEPTH : thread & ((1 << lane_bits) - 1);
+    own_k = operand.k_major ? thread % DEPTH : thread >> lane_bits;
+    line_step = operand.k_major ? THREADS / DEPTH : THREADS;
+    k_step = operand.k_major ? DEPTH : THREADS >> lane_bits;
+    source = operand.address(first_line + own_line, own_k);
+    line_stride = line_step * operand.line_stride();
+    k_stride = k_step * operand.k_stride();
+    ptx::settle_global(source);
   }
-}
+
+  __device__ void start(T *shared) const {
+#pragma unroll 1
+    for (int k = own_k, steps = 0; k < DEPTH; k += k_step, steps++) {
+      const T *from = source + steps * k_stride;
+#pragma unroll 4
+      for (int line = own_line; line < lines; line += line_step, from += line_stride)
+        if constexpr (sizeof(T) >= 4)
+          ptx::cp_async_or_zero<sizeof(T)>(shared + line * pitch_of(DEPTH) + k, from, k < depth);
+        else
+          shared[line * pitch_of(DEPTH) + k] = k < depth ? *from : T{};
+    }
+  }
+
+private:
+  const T *source;
+  int64_t line_stride, k_stride;
+  int lines, depth, own_line, own_k, line_step, k_step;
+};
 
 template <class T, int DEPTH> __device__ void read_line(const T *line, SumOf<T> (&values)[DEPTH]) {
+  constexpr int N = DEPTH < 4 ? DEPTH : 4;
 #pragma unroll
-  for (int k = 0; k < DEPTH; k += 4) {
-    const auto quad = *reinterpret_cast<const Vector<T, 4> *>(line + k);
+  for (int k = 0; k < DEPTH; k += N) {
+    const auto some = *reinterpret_cast<const Vector<T, N> *>(line + k);
 #pragma unroll
-    for (int i = 0; i < 4; i++)
-      values[k + i] = static_cast<SumOf<T>>(quad[i]);
+    for (int i = 0; i < N; i++)
+      values[k + i] = static_cast<SumOf<T>>(some[i]);
   }
 }
 
-template <class T, int DEPTH>
-__device__ void multiply(const T *a_line, const SumOf<T> (&b)[COLUMNS][DEPTH], SumOf<T> (&sums)[COLUMNS]) {
-  SumOf<T> a[DEPTH];
-  read_line(a_line, a);
+// A thread's columns of B and of C. They lie `lanes` apart, so that a warp writes neighbours however C is
+// aligned, and the first `reach` of that span are inside C.
+template <class T, int DEPTH> struct Columns {
+  using Sum = SumOf<T>;
+  using Inputs = typename Output<T>::Inputs;
+  static constexpr int COUNT = 1 << own_column_bits(DEPTH);
+
+  int lanes, reach;
+  Sum b[COUNT][DEPTH];
+
+  template <class Action> __device__ void each(Action action) const {
 #pragma unroll
-  for (int k = 0; k < DEPTH; k++)
+    for (int j = 0; j < COUNT; j++)
+      if (j * lanes < reach)
+        action(j, j * lanes);
+  }
+
+  __device__ void read(const T *first_line) {
 #pragma unroll
-    for (int j = 0; j < COLUMNS; j++)
-      sums[j] += a[k] * b[j][k];
-}
+    for (int j = 0; j < COUNT; j++)
+      read_line(first_line + j * lanes * pitch_of(DEPTH), b[j]);
+  }
+
+  __device__ Vector<Sum, COUNT> times(const T *a_line) const {
+    Sum a[DEPTH];
+    read_line(a_line, a);
+    Vector<Sum, COUNT> sums = {};
+#pragma unroll
+    for (int k = 0; k < DEPTH; k++)
+#pragma unroll
+      for (int j = 0; j < COUNT; j++)
+        sums[j] += a[k] * b[j][k];
+    return sums;
+  }
+};
 
 template <class T, int DEPTH>
 __global__ __launch_bounds__(THREADS) void short_k(Operand<T> a, Operand<T> b, Output<T> output, Tile tile) {
-  using Sum = SumOf<T>;
+  using Own = Columns<T, DEPTH>;
   constexpr int PITCH = pitch_of(DEPTH);
   T *b_lines = dynamic_shared<T>(), *a_lines = b_lines + tile.columns() * PITCH;
-  int64_t first_row = int64_t{blockIdx.x / tile.per_row} << tile.row_bits;
-  int64_t first_column = int64_t{blockIdx.x % tile.per_row} << tile.column_bits;
-  // A thread's columns lie `lanes` apart, so that a warp writes neighbours however C is aligned.
-  const int lane_bits = tile.column_bits - COLUMN_BITS, lanes = 1 << lane_bits,
-            row_step = THREADS >> lane_bits;
-  const int lane = static_cast<int>(threadIdx.x) & (lanes - 1),
-            own_row = static_cast<int>(threadIdx.x) >> lane_bits;
-  const auto rows = static_cast<int>(min(output.m - first_row, int64_t{tile.rows()}));
-  const auto columns = static_cast<int>(min(output.n - first_column, int64_t{tile.columns()})) - lane;
-  T *target = output.c + (first_row + own_row) * output.ld + first_column + lane;
-  ptx::settle(first_row);
-  ptx::settle(first_column);
-  ptx::settle_global(target);
+  const int64_t first_row = int64_t{blockIdx.x / tile.per_row} << tile.row_bits;
+  const int64_t first_column = int64_t{blockIdx.x % tile.per_row} << tile.column_bits;
+  const int lane_bits = tile.column_bits - own_column_bits(DEPTH), row_step = THREADS >> lane_bits;
+  const int thread = static_cast<int>(threadIdx.x), lane = thread & ((1 << lane_bits) - 1),
+            own_row = thread >> lane_bits;
+  const int rows = count_before(output.m, first_row, tile.rows()) - own_row;
+  const LineCopy<T, DEPTH> a_copy(a, first_row, tile.row_bits), b_copy(b, first_column, tile.column_bits);
+  Output<T> corner = output_from(output, first_row + own_row, first_column + lane);
+  Own columns;
+  columns.lanes = 1 << lane_bits;
+  columns.reach = count_before(output.n, first_column, tile.columns()) - lane;
+  ptx::settle_global(corner.c);
   ptx::wait_once_settled();
   ptx::launch_dependents();
 
-  stage<T, DEPTH>(a_lines, a, first_row, tile.row_bits);
-  stage<T, DEPTH>(b_lines, b, first_column, tile.column_bits);
+  a_copy.start(a_lines);
+  b_copy.start(b_lines);
   ptx::cp_async_commit();
-  typename Output<T>::Inputs inputs[COLUMNS][1];
+  // What beta and the epilogue need is read a row ahead.
+  typename Own::Inputs inputs[Own::COUNT][1] = {};
   const auto fetch = [&](int row) {
 #pragma unroll
-    for (int j = 0; j < COLUMNS; j++)
-      output.fetch(first_row + row, first_column + lane + j * lanes, inputs[j]);
+    for (int j = 0; j < Own::COUNT; j++)
+      inputs[j][0] =
+          fetch_if(row < rows && j * columns.lanes < columns.reach, corner, row, j * columns.lanes);
   };
-  const bool plain = output.is_plain();
-  if (!plain)
-    fetch(own_row);
+  if (!corner.is_plain())
+    fetch(0);
   ptx::cp_async_wait<0>();
   __syncthreads();
 
-  Sum own_b[COLUMNS][DEPTH];
-#pragma unroll
-  for (int j = 0; j < COLUMNS; j++)
-    read_line(b_lines + (lane + j * lanes) * PITCH, own_b[j]);
-  if (plain) {
-#pragma unroll 2
-    for (int row = own_row; row < rows; row += row_step, target += row_step * output.ld) {
-      Sum sums[COLUMNS] = {};
-      multiply(a_lines + row * PITCH, own_b, sums);
-#pragma unroll
-      for (int j = 0; j < COLUMNS; j++)
-        if (j * lanes < columns)
-          target[j * lanes] = static_cast<T>(output.alpha * sums[j]);
+  columns.read(b_lines + lane * PITCH);
+  const T *own_a = a_lines + own_row * PITCH;
+  if (corner.is_plain()) {
+#pragma unroll 1
+    for (int row = 0; row < rows; row += row_step, corner.c += row_step * corner.ld) {
+      const auto sums = columns.times(own_a + row * PITCH);
+      columns.each([&](int j, int column) { corner.c[column] = static_cast<T>(corner.alpha * sums[j]); });
     }
     return;
   }
 #pragma unroll 1
-  for (int row = own_row; row < rows; row += row_step) {
-    Sum sums[COLUMNS] = {};
-    multiply(a_lines + row * PITCH, own_b, sums);
-#pragma unroll
-    for (int j = 0; j < COLUMNS; j++)
-      output.finish(first_row + row, first_column + lane + j * lanes, Vector<Sum, 1>{{sums[j]}}, inputs[j]);
-    if (row + row_step < rows)
-      fetch(row + row_step);
+  for (int row = 0; row < rows; row += row_step) {
+    const auto sums = columns.times(own_a + row * PITCH);
+    if (corner.has_epilogue)
+      columns.each(
+          [&](int j, int column) { corner.finish(row, column, Vector<SumOf<T>, 1>{{sums[j]}}, inputs[j]); });
+    else
+      columns.each([&](int j, int column) {
+        corner.c[row * corner.ld + column] =
+            static_cast<T>(corner.alpha * sums[j] + corner.beta * inputs[j][0].old);
+      });
+    fetch(row + row_step);
   }
 }
 
 int bits_for(int64_t count) { return std::bit_width(static_cast<uint64_t>(count - 1)); }
 
+int depth_index(const gemmlab_problem &problem) {
+  return static_cast<int>(std::ranges::lower_bound(DEPTHS, problem.k) - DEPTHS);
+}
+
 Tile tile_of(const gemmlab_problem &problem, int variant) {
   constexpr int WARP_BITS = 5;
   // One warp along a row, or fewer lanes for a narrow C, or more for a flat one.
   const int most_lane_bits = std::clamp(THREAD_BITS + variant - bits_for(problem.m), WARP_BITS, THREAD_BITS);
-  const int lane_bits = std::min(bits_for(ceil_div(problem.n, COLUMNS)), most_lane_bits);
-  const int column_bits = lane_bits + COLUMN_BITS;
+  const int own_bits = own_column_bits(DEPTHS[depth_index(problem)]);
+  const int lane_bits = std::min(bits_for(ceil_div(problem.n, 1 << own_bits)), most_lane_bits);
+  const int column_bits = lane_bits + own_bits;
   return {THREAD_BITS - lane_bits + variant, column_bits,
           static_cast<unsigned>(ceil_div(problem.n, 1 << column_bits))};
-}
-
-int depth_index(const gemmlab_problem &problem) {
-  return static_cast<int>(std::ranges::lower_bound(DEPTHS, problem.k) - DEPTHS);
 }
 
 int64_t block_count(const gemmlab_problem &problem, const Tile &tile) {
@@ -164,17 +209,35 @@ size_t shared_bytes(const gemmlab_problem &problem, const Tile &tile) {
 }
 
 const char *refuse(const gemmlab_problem *problem, const gemmlab_card * /*card*/) {
-  return problem->k > *std::rbegin(DEPTHS) ? "it takes K up to 16" : nullptr;
+  return problem->k > *std::rbegin(DEPTHS) ? "it takes K up to 64" : nullptr;
+}
+
+BlockCost block_cost(const gemmlab_problem &problem, const gemmlab_card &card, const Tile &tile) {
+  constexpr double SET_OUT = 570, PER_WARP_COPY = 7, PER_VALUE_OF_B = 6, ARITHMETIC_SLACK = 1.5,
+                   STORE_BYTES = 100;
+  constexpr double START = 300, PER_ROUND = 120, PER_READ_OF_C = 600;
+  const int depth = DEPTHS[depth_index(problem)], own_values = depth << own_column_bits(depth);
+  const auto rows = static_cast<double>(std::min<int64_t>(tile.rows(), problem.m));
+  const auto columns = static_cast<double>(std::min<int64_t>(tile.columns(), problem.n));
+  const auto bytes = static_cast<double>(gemmlab_type_size(problem.type));
+  const double rounds = std::ceil(rows * (tile.columns() >> own_column_bits(depth)) / THREADS);
+  return {.busy_clocks =
+              SET_OUT + PER_WARP_COPY * (rows + columns) * depth / WARP_SIZE + PER_VALUE_OF_B * own_values +
+              ARITHMETIC_SLACK * multiply_add_clocks(problem, card, rows * tile.columns() * depth) +
+              rows * columns * bytes / STORE_BYTES,
+          .waiting_clocks = START + rounds * (PER_ROUND + (problem.beta != 0 ? PER_READ_OF_C : 0)),
+          .threads = THREADS,
+          .registers = 40 + own_values * (problem.type == GEMMLAB_F64 ? 2 : 1),
+          .shared_bytes = shared_bytes(problem, tile)};
 }
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
   const Tile tile = tile_of(*problem, variant);
-  if (block_count(*problem, tile) > INT_MAX || shared_bytes(*problem, tile) > card->shared_per_block)
+  const int64_t blocks = block_count(*problem, tile);
+  if (blocks > INT_MAX || shared_bytes(*problem, tile) > card->shared_per_block)
     return INFINITY;
-  return 1.2 +
-         gemmlab_streaming_us(card,
-                              4.0 * (problem->m * problem->n + (problem->m + problem->n) * problem->k)) +
-         0.01 * std::abs(variant - 3);
+  return grid_us(*card, static_cast<double>(blocks), block_cost(*problem, *card, tile),
+                 traffic_us(*problem, *card, 1));
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
@@ -186,7 +249,8 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
                         .dependent = true};
   return with_element(problem.type, [&](auto element) {
     using T = decltype(element);
-    const auto kernels = {short_k<T, DEPTHS[0]>, short_k<T, DEPTHS[1]>, short_k<T, DEPTHS[2]>};
+    const auto kernels = {short_k<T, DEPTHS[0]>, short_k<T, DEPTHS[1]>, short_k<T, DEPTHS[2]>,
+                          short_k<T, DEPTHS[3]>, short_k<T, DEPTHS[4]>, short_k<T, DEPTHS[5]>};
     return launch(kernels.begin()[depth_index(problem)], shape, job->card, stream,
                   operand_a<T>(problem, *operands), operand_b<T>(problem, *operands),
                   output_of<T>(*job, *operands), tile);
@@ -198,7 +262,7 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
 extern "C" const gemmlab_strategy gemmlab_strategy_short_k = {
     .version = GEMMLAB_STRATEGY_VERSION,
     .name = "short_k",
-    .idea = "K of 16 or less: columns of B stay in registers while rows of C stream out",
+    .idea = "K of 64 or less: columns of B stay in registers while rows of C stream out",
     .arithmetic = "fma",
     .types = GEMMLAB_ALL_TYPES,
     .flags = GEMMLAB_FUSES_EPILOGUE,

@@ -1,20 +1,17 @@
 // Products of a few microseconds, and skinny ones. `small` reads every value from L1 once for each thread
 // that needs it, and past a few million multiply-adds that is its limit. Here the tiles are still small
 // enough to fill the card, and the threads of a block still split K, but each value is copied to shared
-// memory once.
+// memory once. Thin tiles serve a matrix times a few dozen vectors. tf32 inputs keep all their bits.
 #include "common/sliced_kernel.cuh"
-#include "rates.h"
 
-#include <cmath>
 #include <utility>
 
 namespace {
 
-constexpr SlicedTile TILES[] = {{4, 4, 4, 4, 128, 512}, {4, 16, 4, 4, 64, 256}, {4, 32, 4, 4, 32, 128},
-                                {8, 8, 4, 4, 64, 256},  {8, 16, 4, 4, 16, 128}, {8, 16, 4, 4, 32, 128},
-                                {8, 32, 4, 4, 16, 128}, {8, 64, 8, 4, 16, 64},  {16, 16, 4, 4, 16, 128},
-                                {16, 32, 4, 4, 8, 64},  {16, 64, 8, 4, 8, 64},  {32, 32, 8, 4, 8, 64},
-                                {32, 32, 4, 4, 4, 32},  {32, 64, 8, 8, 8, 64}};
+constexpr SlicedTile TILES[] = {{4, 16, 4, 4, 64, 256},  {4, 32, 4, 4, 32, 128}, {8, 8, 4, 4, 64, 256},
+                                {8, 16, 4, 4, 16, 128},  {8, 32, 4, 4, 16, 128}, {8, 64, 8, 4, 16, 64},
+                                {16, 16, 4, 4, 16, 128}, {16, 32, 4, 4, 8, 64},  {16, 64, 8, 4, 8, 64},
+                                {32, 32, 8, 4, 8, 64},   {32, 64, 8, 8, 8, 64}};
 constexpr int LAYOUTS = 4;
 // K is left whole, or split over as many blocks as give each SM one, or two.
 constexpr int SPLIT_CHOICES = 3;
@@ -51,24 +48,40 @@ size_t shared_bytes(const gemmlab_problem &problem, const gemmlab_card &card, in
   return std::max<int64_t>(stages * kernel.stage_size, kernel.sums_size) * sizeof(float);
 }
 
+// For one operand's share of one panel: a request for each cache line, and more work where rows are
+// unaligned.
+double copy_clocks(const Side &side, int lines, int depth) {
+  constexpr double PER_CACHE_LINE = 1.25, PER_WARP_OF_SCALARS = 2.2, IN_A_CACHE_LINE = 32;
+  const double present = static_cast<double>(std::min<int64_t>(lines, side.lines)) / IN_A_CACHE_LINE;
+  const double cache_lines = depth * (side.k_major ? present : std::ceil(present));
+  return PER_CACHE_LINE * cache_lines +
+         (side.ld % QUAD != 0 ? PER_WARP_OF_SCALARS * lines * depth / WARP_SIZE : 0);
+}
+
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
+  constexpr double START = 650, STEP_LATENCY = 160, PER_SUM = 5.5, PER_OUTPUT = 16, ARITHMETIC_SLACK = 1.5;
   const SlicedTile &tile = TILES[variant / SPLIT_CHOICES];
   const SlicedGrid grid = grid_of(*problem, *card, variant);
-  if (!grid.can_launch() || shared_bytes(*problem, *card, variant) > card->shared_per_block ||
-      (variant % SPLIT_CHOICES > 0 && grid.splits == grid_of(*problem, *card, variant - 1).splits))
+  const size_t shared = shared_bytes(*problem, *card, variant);
+  const bool repeats =
+      variant % SPLIT_CHOICES > 0 && grid.splits == grid_of(*problem, *card, variant - 1).splits;
+  if (repeats || !grid.can_launch() || shared > card->shared_per_block)
     return INFINITY;
-  const double rounds = std::ceil(grid.blocks() / card->sm_count);
-  return 0.9 +
-         std::max(gemmlab_streaming_us(card, 4.0 * (problem->m + problem->n) * problem->k),
-                  gemmlab_clocks_to_us(card,
-                                       rounds * (400 + grid.part_depth * ((tile.thin + tile.wide) * 4 / 40.0 +
-                                                                          tile.thin * tile.wide / 80.0)))) +
-         gemmlab_finish_us(problem, card, grid.splits);
+  const Orientation sides = orientation_of(*problem);
+  const double steps = static_cast<double>(grid.part_depth) / tile.depth, outputs = tile.thin * tile.wide;
+  const double step = ARITHMETIC_SLACK * multiply_add_clocks(*problem, *card, outputs * tile.depth) +
+                      copy_clocks(sides.thin, tile.thin, tile.depth) +
+                      copy_clocks(sides.wide, tile.wide, tile.depth);
+  return sliced_us(*problem, *card, grid,
+                   {.busy_clocks = steps * step + (PER_SUM * tile.slices + PER_OUTPUT) * outputs / WARP_SIZE,
+                    .waiting_clocks = START + steps * STEP_LATENCY,
+                    .threads = tile.threads(),
+                    .registers = 256 / blocks_per_sm(tile),
+                    .shared_bytes = shared});
 }
 
 gemmlab_status plan(gemmlab_job *job) {
-  const auto splits = static_cast<int>(grid_of(job->problem, job->card, job->variant).splits);
-  job->workspace_bytes = gemmlab_partial_bytes(&job->problem, splits);
+  job->workspace_bytes = sliced_workspace_bytes(job->problem, grid_of(job->problem, job->card, job->variant));
   return GEMMLAB_OK;
 }
 

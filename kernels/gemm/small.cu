@@ -2,31 +2,36 @@
 // a small product leaves most SMs idle while a few wait for one load after another. Here tiles are tiny and a
 // block takes all of K in one step: the product costs a single trip to L2. The kernel is launched early, and
 // has its addresses ready when its turn comes. tf32 inputs keep all their bits.
+#include "common/direct_cost.cuh"
 #include "common/direct_kernel.cuh"
-#include "rates.h"
-
-#include <cmath>
 
 namespace {
 
 constexpr SlicedTile TILES[] = {
-    {2, 16, 1, 1, 4, 16},  {4, 8, 1, 1, 4, 16},    {4, 8, 1, 1, 8, 32},    {4, 8, 2, 1, 8, 32},
-    {8, 8, 2, 1, 8, 32},   {8, 8, 2, 2, 8, 32},    {8, 8, 4, 1, 16, 64},   {8, 8, 2, 2, 16, 64},
-    {4, 16, 4, 1, 16, 64}, {8, 16, 4, 2, 16, 64},  {8, 16, 4, 2, 16, 128}, {8, 16, 8, 1, 16, 128},
-    {8, 8, 4, 2, 32, 128}, {1, 8, 1, 1, 64, 1024}, {1, 8, 1, 1, 64, 512},  {1, 32, 1, 1, 8, 128}};
+    {8, 8, 2, 2, 8, 32},
+    {8, 8, 4, 1, 8, 64},
+    {4, 16, 4, 1, 16, 64},
+    {8, 16, 4, 2, 16, 128},
+    {4, 32, 4, 1, 8, 128},
+    // For a few vectors.
+    {1, 32, 1, 1, 8, 128},
+    {1, 8, 1, 1, 64, 1024},
+};
+constexpr int MOST_VECTORS = 4;
 
 const char *refuse(const gemmlab_problem *problem, const gemmlab_card * /*card*/) {
+  if (problem->k > std::rbegin(TILES)->depth)
+    return "K is too long for one step";
   const bool fits = std::max({problem->m, problem->n, problem->lda, problem->ldb}) <= INT_MAX;
-  return fits ? nullptr : "its sizes are 32-bit numbers";
+  return fits ? nullptr : "a size does not fit its 32-bit indices";
 }
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
   const SlicedTile &tile = TILES[variant];
   const SlicedGrid grid = sliced_grid(*problem, tile, 0);
-  if (problem->k > tile.depth || !grid.can_launch() || !strides_fit(orientation_of(*problem), tile))
+  if (problem->k > tile.depth || (tile.thin == 1 && grid.thin_blocks > MOST_VECTORS))
     return INFINITY;
-  const double loads = tile.threads() / 32 * (tile.own_thin + tile.own_wide) * tile.depth / tile.slices;
-  return 0.65 + std::ceil(grid.blocks() / card->sm_count) * (0.05 + loads * 0.002);
+  return direct_us(*problem, *card, tile, grid);
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {

@@ -30,7 +30,7 @@ template <class T> __device__ inline void settle_shared(T *&pointer) {
 }
 
 // wait_for_previous_kernel(), behind all that was settled. The assembler reorders freely up to a branch, so
-// there is one, which one-dimensional blocks never take.
+// there is one, which changes nothing whether it is taken or not.
 __device__ inline void wait_once_settled() {
   if (threadIdx.y > 0)
     wait_for_previous_kernel();
