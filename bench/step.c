@@ -217,7 +217,7 @@ static gemmlab_status enqueue_phase(const void *context) {
 static void time_phases(trial *trial) {
   const sgd_step *step = trial->own;
   const int layers = step->buffers.shape.layers;
-  for (step_phase phase = 0; phase < PHASE_COUNT && !trial->contender->on_host; phase++) {
+  for (step_phase phase = 0; phase < PHASE_COUNT && trial->graphed; phase++) {
     const bool empty = (phase == PHASE_FORWARD && layers < 2) || (phase == PHASE_BACKWARD && layers < 3);
     const phase_call which = {step, phase};
     double us;
