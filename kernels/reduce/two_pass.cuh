@@ -37,9 +37,9 @@ template <class Block> gemmlab_status reduce_in_two_passes(const reduce_job *job
   const unsigned blocks = std::min(ceil_div(job->problem.n, Block::THREADS), resident_blocks);
   return with_operation(job->problem, [&]<class Op>(Op) {
     auto *partials = static_cast<typename Op::Partial *>(job->workspace);
-    GEMMLAB_TRY(launch(sum_each_block<Op, Block>, {.grid = blocks, .block = Block::THREADS}, card, stream,
-                       input_of<Op>(*job), job->problem.n, partials));
-    return launch(sum_partials<Op, Block>, {.grid = 1, .block = Block::THREADS}, card, stream, partials,
+    GEMMLAB_TRY(launch(sum_each_block<Op, Block>, Launch{.grid = blocks, .block = Block::THREADS}, card,
+                       stream, input_of<Op>(*job), job->problem.n, partials));
+    return launch(sum_partials<Op, Block>, Launch{.grid = 1, .block = Block::THREADS}, card, stream, partials,
                   blocks, result_of<Op>(*job));
   });
 }

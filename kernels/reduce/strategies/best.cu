@@ -84,7 +84,7 @@ gemmlab_status launch_grid(const reduce_job &job, int64_t most_blocks, cudaStrea
   static_assert(sizeof(Mail) <= REDUCE_WORKSPACE_BYTES);
   const int64_t tiles = ceil_div(job.problem.n / LANES<Op>, THREADS * LOADS);
   const unsigned blocks = std::min<int64_t>({tiles, most_blocks, Mail::MOST_BLOCKS});
-  return launch(reduce_grid<Op, THREADS, LOADS>, {.grid = blocks, .block = THREADS, .dependent = true},
+  return launch(reduce_grid<Op, THREADS, LOADS>, Launch{.grid = blocks, .block = THREADS, .dependent = true},
                 job.card, stream, input_of<Op>(job), job.problem.n, static_cast<Mail *>(job.workspace),
                 result_of<Op>(job));
 }
@@ -94,7 +94,7 @@ gemmlab_status launch_grid(const reduce_job &job, int64_t most_blocks, cudaStrea
 template <class Op> gemmlab_status reduce(Op, const reduce_job &job, cudaStream_t stream) {
   const int64_t n = job.problem.n, packs = n / LANES<Op>, sms = job.card.sm_count;
   if (n <= WARP_SIZE)
-    return launch(reduce_warp<Op>, {.grid = 1, .block = WARP_SIZE, .dependent = true}, job.card, stream,
+    return launch(reduce_warp<Op>, Launch{.grid = 1, .block = WARP_SIZE, .dependent = true}, job.card, stream,
                   input_of<Op>(job), static_cast<int>(n), result_of<Op>(job));
   if (packs <= 256 || (packs > 512 * 4 && packs <= 256 * sms))
     return launch_grid<Op, 256, 1>(job, sms, stream);
