@@ -2,7 +2,7 @@
 
 #include "common/launch.cuh"
 #include "common/output.cuh"
-#include "ptx/grid_dependency.cuh"
+#include "ptx/settle.cuh"
 #include "rates.h"
 
 #include <algorithm>
@@ -10,38 +10,54 @@
 
 namespace {
 
-constexpr int THREADS = 256, WIDTH = 4, MOST_SHARERS = 32;
+constexpr int THREADS = 256, WIDTH = 4, MOST_SHARERS = 32, BATCH = 8;
+
+// Adds `count` vectors that lie `pitch` apart. All of a batch's reads are in flight before the first is used.
+template <class Sums> __device__ void add_all(Sums &total, const Sums *parts, unsigned pitch, int count) {
+#pragma unroll 1
+  for (; count > 0; count -= BATCH, parts += size_t{pitch} * BATCH) {
+    Sums batch[BATCH] = {};
+#pragma unroll
+    for (int j = 0; j < BATCH; j++)
+      if (j < count)
+        batch[j] = parts[size_t{pitch} * j];
+#pragma unroll
+    for (const Sums &part : batch)
+#pragma unroll
+      for (int i = 0; i < WIDTH; i++)
+        total[i] += part[i];
+  }
+}
 
 // The threads along y share the parts of one vector of C: many parts mean a small C, which alone would leave
 // each of a few threads a long chain of reads.
 template <class T>
-__global__ __launch_bounds__(THREADS) void add_parts(const SumOf<T> *partials, int splits, Output<T> output) {
+__global__ __launch_bounds__(THREADS, 2) void add_parts(const SumOf<T> *partials, int splits,
+                                                        Output<T> output) {
   using Sums = Vector<SumOf<T>, WIDTH>;
   __shared__ Sums shares[THREADS];
   const int64_t per_row = round_up(output.n, GEMMLAB_PARTIAL_ROW_MULTIPLE) / WIDTH,
                 count = output.m * per_row;
   const int64_t at = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  const int64_t row = at / per_row, column = at % per_row * WIDTH;
+  int64_t row = at / per_row, column = at % per_row * WIDTH;
+  const bool inside = at < count && column < output.n;
+  int own_parts = inside ? static_cast<int>((splits + blockDim.y - 1 - threadIdx.y) / blockDim.y) : 0;
+  const Sums *first_part = reinterpret_cast<const Sums *>(partials) + threadIdx.y * count + at;
+  ptx::settle(row);
+  ptx::settle(column);
+  ptx::settle(own_parts);
+  ptx::settle_global(first_part);
+  ptx::wait_once_settled();
   ptx::launch_dependents();
-  ptx::wait_for_previous_kernel();
 
   Sums total = {};
-  const auto add = [&](const Sums part) {
-#pragma unroll
-    for (int i = 0; i < WIDTH; i++)
-      total[i] += part[i];
-  };
-  if (at < count && column < output.n)
-#pragma unroll 4
-    for (unsigned part = threadIdx.y; part < static_cast<unsigned>(splits); part += blockDim.y)
-      add(reinterpret_cast<const Sums *>(partials)[part * count + at]);
+  add_all(total, first_part, static_cast<unsigned>(blockDim.y * count), own_parts);
   if (blockDim.y > 1) {
     shares[threadIdx.y * blockDim.x + threadIdx.x] = total;
     __syncthreads();
     if (threadIdx.y > 0)
       return;
-    for (unsigned sharer = 1; sharer < blockDim.y; sharer++)
-      add(shares[sharer * blockDim.x + threadIdx.x]);
+    add_all(total, shares + blockDim.x + threadIdx.x, blockDim.x, static_cast<int>(blockDim.y) - 1);
   }
   output.store(row, column, total);
 }
@@ -63,7 +79,7 @@ gemmlab_status gemmlab_finish(const gemmlab_job *job, const gemmlab_operands *op
   if (splits == 1)
     return GEMMLAB_OK;
   unsigned sharers = 1;
-  while (sharers < MOST_SHARERS && static_cast<int>(sharers) * 4 < splits)
+  while (sharers < MOST_SHARERS && static_cast<int>(sharers) * BATCH < splits)
     sharers *= 2;
   const int64_t vectors = job->problem.m * round_up(job->problem.n, GEMMLAB_PARTIAL_ROW_MULTIPLE) / WIDTH;
   const Launch shape = {.grid = static_cast<unsigned>(ceil_div(vectors, THREADS / sharers)),
