@@ -118,7 +118,7 @@ typedef struct gemmlab_job {
   void *workspace;        /* ... and `run` finds that much device memory here, zeroed before the first run */
   void *state;            /* the strategy's own, from `plan` to `release` */
   const struct gemmlab_epilogue *epilogue; /* NULL unless the strategy says GEMMLAB_FUSES_EPILOGUE */
-const struct gemmlab_strategy *strategy;
+  const struct gemmlab_strategy *strategy;
 } gemmlab_job;
 
 enum {

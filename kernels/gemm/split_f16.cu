@@ -35,8 +35,7 @@ template <Tile BLOCK> struct SplitScheme {
   static constexpr Tile TILE = BLOCK;
   static constexpr int LINES = TILE.bm + TILE.bn, SUMS = TILE.bn / 2, BATCH = 4;
   static constexpr int STAGE_BYTES = PLANES_STAGE_BYTES<TILE> + LINES * sizeof(BlockScale);
-  static constexpr int SCRATCH_BYTES = STORE_SCRATCH_BYTES<TILE> + LINES * sizeof(LineRange);
-  static_assert(LINES <= CONSUMERS<TILE>, "each line needs a thread to follow its range");
+  static constexpr int SCRATCH_BYTES = STORE_SCRATCH_BYTES<TILE> + sizeof(Guard<TILE>);
 
   __device__ static void prefetch(const Arguments &) {}
 
@@ -124,16 +123,11 @@ template <Tile BLOCK> struct SplitScheme {
     }
 
     __device__ void end_tile(Corner corner, int turn) {
-      auto *ranges = reinterpret_cast<LineRange *>(ring.scratch() + STORE_SCRATCH_BYTES<TILE>);
-      if (threadIdx.x < LINES)
-        ranges[threadIdx.x] = range;
-      ptx::sync_some<CONSUMERS<TILE>>();
-      const uint64_t doubtful = doubtful_sums(sums, ranges + first_row, ranges + TILE.bm);
-      if (ptx::sync_some_any<CONSUMERS<TILE>>(__reduce_add_sync(0xffffffff, __popcll(doubtful)) >
-                                              MOST_MENDED)) {
+      auto *guard = reinterpret_cast<Guard<TILE> *>(ring.scratch() + STORE_SCRATCH_BYTES<TILE>);
+      if (const Doubts doubts = guard->judge(sums, range); doubts.too_many) {
         rejected_tiles |= 1U << turn;
       } else {
-        mend_sums(sums, doubtful, [&](int row, int column) {
+        mend_sums(sums, doubts.own, [&](int row, int column) {
           return warp_dot(arguments.a, arguments.b, corner.row + first_row + row, corner.column + column,
                           first_k(), end_k());
         });

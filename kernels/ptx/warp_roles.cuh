@@ -27,14 +27,4 @@ template <int THREADS> __device__ void sync_some() {
   asm volatile("bar.sync 1, %0;" ::"n"(THREADS) : "memory");
 }
 
-// The same, and whether `vote` held in any of them.
-template <int THREADS> __device__ bool sync_some_any(bool vote) {
-  uint32_t any;
-  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; bar.red.or.pred p, 1, %2, p; selp.u32 %0, 1, 0, p; }"
-               : "=r"(any)
-               : "r"(uint32_t{vote}), "n"(THREADS)
-               : "memory");
-  return any;
-}
-
 } // namespace ptx

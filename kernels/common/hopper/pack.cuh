@@ -48,6 +48,7 @@ template <class T> struct Square {
     const T *source = first + row * ld + column;
     Values values[TURNS] = {};
     ptx::wait_for_previous_kernel();
+    ptx::launch_dependents();
 #pragma unroll
     for (int turn = 0; turn < TURNS; turn++)
       if (row + turn * ROWS_AT_ONCE < rows && column < columns)
@@ -82,7 +83,6 @@ template <class T, class Packer> struct PackJobs {
 template <class T, class Packer>
 __global__ __launch_bounds__(PACK_THREADS) void pack(const __grid_constant__ PackJobs<T, Packer> jobs) {
   __shared__ Square<T> square;
-  ptx::launch_dependents();
   const bool of_a = blockIdx.x < jobs.blocks_of_a;
   const PackJob<T, Packer> &job = of_a ? jobs.a : jobs.b;
   const Operand<T> &operand = job.operand;

@@ -14,6 +14,7 @@
 #define TILE_CLOCKS 500.0 /* to drain and refill the tensor core */
 #define START_US 1.2
 #define CLUSTER_START_US 0.15
+#define SPLIT_US 1.2 /* beyond the adding: that kernel cannot start early */
 #define PACK_START_US 1.8
 
 static int64_t ceil_div(int64_t count, int64_t step) { return (count + step - 1) / step; }
@@ -62,7 +63,7 @@ static double estimate_us(const gemmlab_problem *problem, const gemmlab_card *ca
   const double memory_us = gemmlab_streaming_us(card, input_bytes + m * n * element_bytes);
   return START_US + (tile.cluster_m * tile.cluster_n - 1) * CLUSTER_START_US +
          fmax(gemmlab_clocks_to_us(card, clocks), memory_us) +
-         gemmlab_finish_us(problem, card, schedule->parts);
+         gemmlab_finish_us(problem, card, schedule->parts) + (schedule->parts > 1 ? SPLIT_US : 0);
 }
 
 static gemmlab_schedule schedule_in_parts(const gemmlab_problem *problem, const gemmlab_card *card,

@@ -14,8 +14,9 @@ namespace hopper {
 
 // Two units of f32's epsilon go to lossy values.
 constexpr float TOLERATED_LOSS = 0x1p-22f;
-// A warp mends this many sums one by one. Past that, the whole tile by multiply-adds is faster.
-constexpr int MOST_MENDED = 8;
+// Sums are mended one by one while at most one in this many is in doubt. Past that, the whole tile by
+// multiply-adds is faster.
+constexpr int SUMS_PER_MENDED = 256;
 
 // One line's scales so far, with the constants of the bound folded into `loss`.
 struct alignas(8) LineRange {
@@ -27,26 +28,47 @@ struct alignas(8) LineRange {
   }
 };
 
-// Bit i says that sum i of this lane is in doubt. `rows` starts at the warp's first row.
-template <int SUMS>
-__device__ uint64_t doubtful_sums(const float (&sums)[SUMS], const LineRange *rows,
-                                  const LineRange *columns) {
+struct Doubts {
+  uint64_t own; // bit i: sum i of this lane
+  bool too_many;
+};
+
+// The consumers' meeting place in shared memory.
+template <Tile TILE> struct Guard {
+  static constexpr int LINES = TILE.bm + TILE.bn, SUMS = TILE.bn / 2, WARPS = CONSUMERS<TILE> / WARP_SIZE;
+  static_assert(LINES <= CONSUMERS<TILE>, "each line needs a thread to follow its range");
   static_assert(SUMS <= 64);
-  uint64_t doubtful = 0;
+
+  LineRange ranges[LINES];
+  int counts[WARPS];
+
+  // Called by all consumers, each with the range of line threadIdx.x.
+  __device__ Doubts judge(const float (&sums)[SUMS], LineRange range) {
+    if (threadIdx.x < LINES)
+      ranges[threadIdx.x] = range;
+    ptx::sync_some<CONSUMERS<TILE>>();
+    const LineRange *rows = ranges + warp() * WARP_ROWS, *columns = ranges + TILE.bm;
+    uint64_t doubtful = 0;
 #pragma unroll
-  for (int i = 0; i < SUMS; i++) {
-    const LineRange row = rows[sum_row(i)], column = columns[sum_column(i)];
-    const float least = row.loss * column.top_scale + row.top_scale * column.loss, size = fabsf(sums[i]);
-    if (!(size >= least && size <= FLT_MAX))
-      doubtful |= uint64_t{1} << i;
+    for (int i = 0; i < SUMS; i++) {
+      const LineRange row = rows[sum_row(i)], column = columns[sum_column(i)];
+      const float least = row.loss * column.top_scale + row.top_scale * column.loss, size = fabsf(sums[i]);
+      if (!(size >= least && size <= FLT_MAX))
+        doubtful |= uint64_t{1} << i;
+    }
+    const int of_warp = __reduce_add_sync(0xffffffff, __popcll(doubtful));
+    if (lane() == 0)
+      counts[warp()] = of_warp;
+    ptx::sync_some<CONSUMERS<TILE>>();
+    const int of_tile = __reduce_add_sync(0xffffffff, lane() < WARPS ? counts[lane()] : 0);
+    return {doubtful, of_tile > TILE.bm * TILE.bn / SUMS_PER_MENDED};
   }
-  return doubtful;
-}
+};
 
 // The whole warp sums C[row][column] over a range of K.
 __device__ inline float warp_dot(const Operand<float> &a, const Operand<float> &b, int row, int column,
                                  int first_k, int end_k) {
-  constexpr int IN_FLIGHT = 16;
+  constexpr int IN_FLIGHT = 32;
   float sum = 0;
   if (row >= a.lines || column >= b.lines)
     return sum;
