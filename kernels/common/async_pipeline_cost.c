@@ -7,9 +7,10 @@
 #include <math.h>
 
 #define LAUNCH_US 1.2
-#define BLOCK_START_CLOCKS 2300.0 /* filling the pipeline, and draining it */
-#define STALLED_WARPS 0.6         /* of an SM's, at any time */
-#define OUTPUT_BYTES_PER_CLOCK 15.0
+#define BLOCK_START_CLOCKS 900.0 /* filling the pipeline, and draining it */
+#define STALLED_WARPS 0.4        /* of an SM's, at any time */
+#define OUTPUT_BYTES_PER_CLOCK 12.5
+#define EXPOSED_OUTPUT_SHARE 0.85 /* where other blocks compute meanwhile */
 #define SHARED_RESERVED_PER_BLOCK 1024
 #define MOST_WAVES_OF_PARTS 4
 
@@ -22,11 +23,9 @@ static gemmlab_unit unit_of(gemmlab_type type) {
 }
 
 /* As the launcher decides, for aligned pointers. */
-static int operands_by_vectors(const gemmlab_problem *problem) {
-  const bool stored_as_f32 = problem->type == GEMMLAB_F32 || problem->type == GEMMLAB_TF32;
-  if (!stored_as_f32 || problem->trans_b || problem->n % 4 != 0 || problem->ldb % 4 != 0)
-    return 0;
-  return problem->trans_a && problem->m % 4 == 0 && problem->lda % 4 == 0 ? 2 : 1;
+static double loop_efficiency(const gemmlab_problem *problem, const gemmlab_fma_block *block) {
+  const bool allows_vectors = !problem->trans_b && problem->n % 4 == 0 && problem->ldb % 4 == 0;
+  return allows_vectors ? at_least(block->efficiency_by_vectors, block->efficiency) : block->efficiency;
 }
 
 static int64_t blocks_per_sm(const gemmlab_card *card, const gemmlab_fma_block *block) {
@@ -38,10 +37,10 @@ static int64_t blocks_per_sm(const gemmlab_card *card, const gemmlab_fma_block *
 static double wave_clocks(const gemmlab_problem *problem, const gemmlab_card *card,
                           const gemmlab_fma_block *block, int64_t stages, int64_t count) {
   const double sums = (double)count * block->bm * block->bn, warps = (double)count * block->threads / 32;
-  const double efficiency = block->efficiency[operands_by_vectors(problem)] * (1 - STALLED_WARPS / warps);
+  const double efficiency = loop_efficiency(problem, block) * (1 - STALLED_WARPS / warps);
   const double stage = sums * block->bk / gemmlab_sm_rate(card, unit_of(problem->type)) / efficiency;
   const double output = sums * (problem->type == GEMMLAB_F64 ? 8 : 4) / OUTPUT_BYTES_PER_CLOCK;
-  return BLOCK_START_CLOCKS + (double)stages * stage + output;
+  return BLOCK_START_CLOCKS + (double)stages * stage + output * (count > 1 ? EXPOSED_OUTPUT_SHARE : 1);
 }
 
 static double memory_us(const gemmlab_problem *problem, const gemmlab_card *card) {

@@ -11,9 +11,9 @@ typedef struct gemmlab_fma_block {
   int bm, bn, bk, threads;
   int most_per_sm; /* as its registers allow */
   size_t shared_bytes;
-  /* The share of the multiply-add rate that its main loop reaches with warps to spare, by how many operands
-   * are copied as vectors: none, B, or both. Only f32 storage has the last two. */
-  double efficiency[3];
+  /* The share of the multiply-add rate that its main loop reaches with warps to spare: with B copied by
+   * elements, and by vectors (0 where it has no such kernel). */
+  double efficiency, efficiency_by_vectors;
 } gemmlab_fma_block;
 
 typedef struct gemmlab_fma_split {

@@ -28,8 +28,10 @@ template <class T, FmaShape SHAPE, Copy COPY_A, Copy COPY_B> class FmaPipeline {
   static constexpr int SIZE_A = BK * PADDED<Sum, BM>,
                        STAGE_BYTES = (SIZE_A + BK * PADDED<Sum, BN>)*sizeof(Sum);
   static constexpr int LANES_M = (TN > TM && BM >= 8 * TM) || BN < 8 * TN ? 8 : 4, LANES_N = 32 / LANES_M;
-  // Copies queue with the reads of shared memory, and a burst would hold those up. So they are spread out.
-  static constexpr int COPY_GAP = STEPS > 8 ? 4 : 1, COPY_PARTS = ceil_div(STEPS - 1, COPY_GAP);
+  // Copies queue with the reads of shared memory, and a burst would hold those up. So they are spread over
+  // the stage, as finely as its length repays the few instructions that each group costs.
+  static constexpr int COPY_GAP = STEPS <= 8 && STEPS * TM * TN >= 512 ? 1 : 4;
+  static constexpr int COPY_PARTS = ceil_div(STEPS - 1, COPY_GAP);
   using FragmentsA = Fragments<Sum, BM, TM, LANES_M>;
   using FragmentsB = Fragments<Sum, BN, TN, LANES_N>;
   static_assert(STEPS % 2 == 0 && STAGES >= 2);

@@ -12,14 +12,14 @@
 
 namespace {
 
-template <class T, FmaShape SHAPE, int BLOCKS_PER_SM, Copy COPY_A, Copy COPY_B>
+template <class T, FmaShape SHAPE, int BLOCKS_PER_SM, Copy COPY_B>
 __global__ __launch_bounds__(SHAPE.threads(), BLOCKS_PER_SM) void async_pipeline(Operand<T> a, Operand<T> b,
                                                                                  Output<T> output,
                                                                                  int64_t part_depth) {
   const Corner corner = tile_corner<SHAPE.bm, SHAPE.bn>(output.n);
   const int64_t first_k = blockIdx.z * part_depth;
-  FmaPipeline<T, SHAPE, COPY_A, COPY_B> pipeline(a, b, corner.row, corner.column, first_k,
-                                                 dynamic_shared<SumOf<T>>());
+  FmaPipeline<T, SHAPE, Copy::ELEMENTS, COPY_B> pipeline(a, b, corner.row, corner.column, first_k,
+                                                         dynamic_shared<SumOf<T>>());
   ptx::wait_for_previous_kernel();
   ptx::launch_dependents();
   pipeline.multiply(min(part_depth, a.depth - first_k));
@@ -27,44 +27,39 @@ __global__ __launch_bounds__(SHAPE.threads(), BLOCKS_PER_SM) void async_pipeline
 }
 
 template <class T> struct Tile {
+  using Kernel = void (*)(Operand<T>, Operand<T>, Output<T>, int64_t);
   gemmlab_fma_block block;
-  // By how many operands are copied as vectors: none, B, or both.
-  void (*kernels[3])(Operand<T>, Operand<T>, Output<T>, int64_t);
+  Kernel by_elements, b_by_vectors;
 };
 
-// Only f32 is worth the two kernels with vector copies.
+// Only f32 is worth a second kernel, with vector copies of B. A third, for a transposed A, would gain little.
 template <class T, FmaShape SHAPE, int BLOCKS_PER_SM>
-constexpr Tile<T> tile(double by_elements, double b_by_vectors = 0, double by_vectors = 0) {
+constexpr Tile<T> tile(double by_elements, double b_by_vectors = 0) {
   constexpr Copy FAST = std::is_same_v<T, float> ? Copy::VECTORS : Copy::ELEMENTS;
-  return {{SHAPE.bm,
-           SHAPE.bn,
-           SHAPE.bk,
-           SHAPE.threads(),
-           BLOCKS_PER_SM,
-           SHAPE.shared_bytes(sizeof(SumOf<T>)),
-           {by_elements, b_by_vectors, by_vectors}},
-          {async_pipeline<T, SHAPE, BLOCKS_PER_SM, Copy::ELEMENTS, Copy::ELEMENTS>,
-           async_pipeline<T, SHAPE, BLOCKS_PER_SM, Copy::ELEMENTS, FAST>,
-           async_pipeline<T, SHAPE, BLOCKS_PER_SM, FAST, FAST>}};
+  return {{SHAPE.bm, SHAPE.bn, SHAPE.bk, SHAPE.threads(), BLOCKS_PER_SM, SHAPE.shared_bytes(sizeof(SumOf<T>)),
+           by_elements, b_by_vectors},
+          async_pipeline<T, SHAPE, BLOCKS_PER_SM, Copy::ELEMENTS>,
+          async_pipeline<T, SHAPE, BLOCKS_PER_SM, FAST>};
 }
 
-constexpr int MOST_TILES = 6;
+constexpr int MOST_TILES = 7;
 
 template <class T> constexpr auto tiles() {
   // The shape is bm, bn, bk, tm, tn, stages and slices. Then come blocks per SM, and the efficiencies.
   if constexpr (std::is_same_v<T, float>)
-    return std::array{tile<T, FmaShape{128, 256, 16, 16, 8, 3, 1}, 1>(0.85, 0.89, 0.9),
-                      tile<T, FmaShape{128, 128, 16, 8, 8, 4, 1}, 2>(0.79, 0.85, 0.86),
-                      tile<T, FmaShape{64, 128, 32, 16, 8, 3, 4}, 1>(0.75, 0.85, 0.86),
-                      tile<T, FmaShape{64, 64, 16, 8, 8, 4, 2}, 3>(0.71, 0.81, 0.87),
-                      tile<T, FmaShape{32, 64, 32, 8, 8, 4, 8}, 2>(0.6, 0.75, 0.78),
-                      tile<T, FmaShape{32, 32, 32, 4, 8, 4, 4}, 4>(0.49, 0.59, 0.65)};
+    return std::array{tile<T, FmaShape{128, 256, 16, 16, 8, 3, 1}, 1>(0.81, 0.88),
+                      tile<T, FmaShape{128, 128, 16, 8, 8, 4, 1}, 2>(0.78, 0.83),
+                      tile<T, FmaShape{64, 128, 32, 16, 8, 3, 4}, 1>(0.72, 0.815),
+                      tile<T, FmaShape{64, 64, 16, 8, 8, 4, 2}, 3>(0.7, 0.75),
+                      tile<T, FmaShape{32, 64, 32, 8, 8, 4, 8}, 2>(0.57, 0.7),
+                      tile<T, FmaShape{64, 32, 32, 8, 8, 4, 8}, 2>(0.54, 0.62),
+                      tile<T, FmaShape{32, 32, 32, 4, 8, 4, 4}, 4>(0.43, 0.56)};
   else if constexpr (std::is_same_v<T, uint32_t>)
-    return std::array{tile<T, FmaShape{64, 64, 16, 8, 8, 3, 2}, 3>(0.99)};
+    return std::array{tile<T, FmaShape{64, 64, 16, 8, 8, 3, 2}, 3>(0.96)};
   else if constexpr (std::is_same_v<T, double>)
-    return std::array{tile<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>(0.7)};
+    return std::array{tile<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>(0.69)};
   else
-    return std::array{tile<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>(0.52)};
+    return std::array{tile<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>(0.56)};
 }
 
 // Variant 2t is tile t with K whole, and 2t + 1 the same with K in parts.
@@ -104,13 +99,12 @@ gemmlab_status multiply(const gemmlab_job &job, const gemmlab_operands &operands
                         const gemmlab_fma_split &split, cudaStream_t stream) {
   const Tile<T> &tile = *tile_of<T>(job.variant);
   const Operand<T> a = operand_a<T>(job.problem, operands), b = operand_b<T>(job.problem, operands);
-  const int by_vectors = allows_vectors(b) ? 1 + allows_vectors(a) : 0;
   const Launch shape = {.grid = dim3(tile_count(job.problem, tile.block.bm, tile.block.bn), 1, split.parts),
                         .block = static_cast<unsigned>(tile.block.threads),
                         .shared_bytes = shared_to_ask(tile.block, job.card, split.blocks_on_busiest_sm),
                         .dependent = true,
                         .most_shared_bytes = shared_to_ask(tile.block, job.card, 1)};
-  return launch(tile.kernels[by_vectors], shape, job.card, stream, a, b,
+  return launch(allows_vectors(b) ? tile.b_by_vectors : tile.by_elements, shape, job.card, stream, a, b,
                 output_of<T>(job, operands, split.parts), split.depth);
 }
 
