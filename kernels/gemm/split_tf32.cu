@@ -10,9 +10,10 @@ using namespace mma;
 
 // The same threads in the FMA pipeline, on the same tile or the least that it takes.
 template <class Tile> __host__ __device__ constexpr FmaShape fallback_shape() {
-  constexpr int BM = Tile::BM < 32 ? 32 : Tile::BM, SUMS = BM * Tile::BN, SIDE = SUMS >= 64 * 32 ? 8 : 4;
-  constexpr int SLICES = Tile::THREADS * SIDE * SIDE / SUMS, BK = SLICES > 4 ? 32 : 16;
-  return {.bm = BM, .bn = Tile::BN, .bk = BK, .tm = SIDE, .tn = SIDE, .stages = 4, .slices = SLICES};
+  constexpr int BM = Tile::BM < 32 ? 32 : Tile::BM, SUMS = BM * Tile::BN;
+  constexpr int TM = SUMS >= 64 * 32 ? 8 : 4, TN = Tile::BLOCKS_PER_SM == 1 ? 8 : 4;
+  constexpr int SLICES = Tile::THREADS * TM * TN / SUMS, BK = SLICES > 2 ? 32 : 16;
+  return {.bm = BM, .bn = Tile::BN, .bk = BK, .tm = TM, .tn = TN, .stages = 4, .slices = SLICES};
 }
 
 struct SplitTf32 {
@@ -72,7 +73,7 @@ struct SplitTf32 {
       pair[1] *= 1 / (SCALE * SCALE);
       total += pair[0] + pair[1];
     });
-    if (__syncthreads_or(!isfinite(total)))
+    if (__builtin_expect(__syncthreads_or(!isfinite(total)), 0))
       recompute<Tile>(sums, work, reinterpret_cast<float *>(shared));
   }
 
@@ -98,12 +99,13 @@ struct SplitTf32 {
 // clang-format off
 constexpr gemmlab_mma_kernel KERNELS[] = {
     //                      bm   bn   bk   wm  wn  slices stages blocks reads_ahead
-    KERNEL<SplitTf32, Shape{128, 64,  32,  32, 32, 1,     4,     1,     true}>,
-    KERNEL<SplitTf32, Shape{64,  64,  32,  32, 32, 1,     3,     2,     false}>,
-    KERNEL<SplitTf32, Shape{64,  32,  64,  32, 32, 4,     3,     1,     true}>,
-    KERNEL<SplitTf32, Shape{32,  64,  64,  32, 32, 4,     3,     1,     true}>,
-    KERNEL<SplitTf32, Shape{32,  32,  64,  16, 32, 4,     4,     2,     true}>,
+    KERNEL<SplitTf32, Shape{128, 128, 32,  64, 32, 1,     3,     1,     false}>,
+    KERNEL<SplitTf32, Shape{64,  64,  32,  32, 32, 1,     3,     3,     false}>,
+    KERNEL<SplitTf32, Shape{64,  32,  64,  32, 32, 4,     3,     2,     false}>,
+    KERNEL<SplitTf32, Shape{32,  64,  64,  32, 32, 4,     3,     2,     false}>,
+    KERNEL<SplitTf32, Shape{32,  32,  128, 32, 32, 8,     3,     2,     false}>,
     KERNEL<SplitTf32, Shape{16,  32,  128, 16, 32, 8,     3,     2,     true}>,
+    KERNEL<SplitTf32, Shape{64,  64,  64,  64, 32, 4,     3,     1,     false}>,
 };
 // clang-format on
 

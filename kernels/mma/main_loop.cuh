@@ -50,8 +50,9 @@ template <class Policy, Shape SHAPE> struct Tile : Policy {
   __device__ static int slice() { return SLICES > 1 ? threadIdx.x / (32 * WARPS_M * WARPS_N) : 0; }
 };
 
-// A ring of stages in shared memory. The block's threads all fill it, and all multiply from it.
-template <class Tile, bool A_K_MAJOR, bool B_K_MAJOR> class MainLoop {
+// A ring of stages in shared memory. The block's threads all fill it, and all multiply from it. WIDE says
+// that both operands take copies of 16 bytes.
+template <class Tile, bool A_K_MAJOR, bool B_K_MAJOR, bool WIDE> class MainLoop {
   using T = typename Tile::Element;
   using SlabA = Slab<T, Tile::BM, Tile::BK, A_K_MAJOR>;
   using SlabB = Slab<T, Tile::BN, Tile::BK, B_K_MAJOR>;
@@ -69,8 +70,8 @@ template <class Tile, bool A_K_MAJOR, bool B_K_MAJOR> class MainLoop {
 public:
   __device__ MainLoop(const Work<T> &work, char *shared)
       : shared(shared), stages_left((work.depth + Tile::BK - 1) / Tile::BK),
-        copier_a(work.a, work.width_a, work.first_row, work.first_k, work.depth),
-        copier_b(work.b, work.width_b, work.first_column, work.first_k, work.depth),
+        copier_a(work.a, WIDE ? 16 : work.width_a, work.first_row, work.first_k, work.depth),
+        copier_b(work.b, WIDE ? 16 : work.width_b, work.first_column, work.first_k, work.depth),
         reader_a(Tile::warp_row(), Tile::slice() * STEPS * Tile::STEP),
         reader_b(Tile::warp_column(), Tile::slice() * STEPS * Tile::STEP) {}
 
@@ -82,8 +83,6 @@ public:
       ready = prepare(read(0));
 #pragma unroll 1
     for (; stages_left > 0; stages_left--) {
-      const bool more = stages_left >= STAGES;
-      copy_narrow(more);
 #pragma unroll
       for (int step = 0; step < STEPS; step++) {
         const bool last = step == STEPS - 1;
@@ -92,7 +91,7 @@ public:
           ready = prepare(read(step));
         else if (!last)
           next = read(step + 1);
-        copy_wide<STEPS>(step, more);
+        copy<STEPS>(step, stages_left >= STAGES);
         // The last fragments of a stage are in registers, so their product hides the change of stage.
         if (last)
           change_stage();
@@ -114,8 +113,8 @@ private:
         ptx::wait_for_previous_kernel();
         ptx::launch_dependents();
       }
-      copy_wide<1>(0, ahead < stages_left);
-      copy_narrow(ahead < stages_left);
+      if (ahead < stages_left)
+        copy<1>(0, true);
       close_stage();
       writing += Tile::STAGE_BYTES;
     }
@@ -128,15 +127,16 @@ private:
     reading = reading == (STAGES - 1) * Tile::STAGE_BYTES ? 0 : reading + Tile::STAGE_BYTES;
   }
 
-  template <int PARTS> __device__ void copy_wide(int part, bool wanted) const {
-    copier_a.template copy_wide<PARTS>(shared + writing, part, wanted & copier_a.is_wide());
-    copier_b.template copy_wide<PARTS>(shared + writing + SlabA::BYTES, part, wanted & copier_b.is_wide());
-  }
-
-  __device__ void copy_narrow(bool wanted) const {
-    if (wanted & !(copier_a.is_wide() & copier_b.is_wide())) {
-      copier_a.copy_if_narrow(shared + writing);
-      copier_b.copy_if_narrow(shared + writing + SlabA::BYTES);
+  template <int PARTS> __device__ void copy(int part, bool wanted) {
+    char *slab_a = shared + writing, *slab_b = slab_a + SlabA::BYTES;
+    if constexpr (WIDE) {
+      copier_a.template copy_wide<PARTS>(slab_a, part, wanted);
+      copier_b.template copy_wide<PARTS>(slab_b, part, wanted);
+    } else if (wanted) {
+      if (part == 0)
+        copier_a.copy_at_any_width(slab_a);
+      if (part == PARTS / 2)
+        copier_b.copy_at_any_width(slab_b);
     }
   }
 
@@ -169,18 +169,25 @@ private:
   ReaderB reader_b;
 };
 
-// One kernel holds the loop for each way that A and B may lie, and everything else once.
+// Calls action(std::true_type{}) or action(std::false_type{}).
+template <class Action> __device__ void with_constant(bool value, Action action) {
+  if (value)
+    action(std::true_type{});
+  else
+    action(std::false_type{});
+}
+
+// One kernel holds a loop for each way that A and B may lie, and everything else once.
 template <class Tile>
 __device__ void add_products(typename Tile::Sums &sums, const Work<typename Tile::Element> &work,
                              char *shared) {
-  if (work.a.k_major && !work.b.k_major)
-    MainLoop<Tile, true, false>(work, shared).add_to(sums);
-  else if (work.a.k_major)
-    MainLoop<Tile, true, true>(work, shared).add_to(sums);
-  else if (!work.b.k_major)
-    MainLoop<Tile, false, false>(work, shared).add_to(sums);
-  else
-    MainLoop<Tile, false, true>(work, shared).add_to(sums);
+  with_constant(work.width_a == 16 && work.width_b == 16, [&]<class Wide>(Wide) {
+    with_constant(work.a.k_major, [&]<class A>(A) {
+      with_constant(work.b.k_major, [&]<class B>(B) {
+        MainLoop<Tile, A::value, B::value, Wide::value>(work, shared).add_to(sums);
+      });
+    });
+  });
 }
 
 } // namespace mma

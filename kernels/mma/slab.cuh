@@ -3,6 +3,7 @@
 
 #include "common/operand.cuh"
 #include "ptx/cp_async.cuh"
+#include "ptx/settle.cuh"
 
 namespace mma {
 
@@ -71,22 +72,24 @@ public:
     k_left = depth - k;
   }
 
-  __device__ bool is_wide() const { return width == 16; }
-
-  // Copies of 16 bytes are made in PARTS parts, with no branch, so that they can go between multiplications.
-  template <int PARTS> __device__ void copy_wide(char *slab, int part, bool wanted) const {
+  // For a width of 16: in PARTS parts and with no branch, so that the copies can go between multiplications.
+  template <int PARTS> __device__ void copy_wide(char *slab, int part, bool wanted) {
+    if (part == 0)
+      cursor = source;
 #pragma unroll
     for (int pass = 0; pass < WIDE_PASSES; pass++)
       if (pass * PARTS / WIDE_PASSES == part)
-        copy<16>(slab, target, pass, source + pass * pass_step, rows_left(), wanted);
+        copy<16>(slab, target, pass, cursor, rows_left(), wanted);
   }
 
-  __device__ void copy_if_narrow(char *slab) const {
-    if (width == 8)
+  __device__ void copy_at_any_width(char *slab) const {
+    if (width == 16)
+      copy_all<16>(slab);
+    else if (width == 8 || ELEMENT == 8)
       copy_all<8>(slab);
-    else if (width == 4)
+    else if (width == 4 || ELEMENT == 4)
       copy_all<4>(slab);
-    else if (width == 2)
+    else
       copy_all<2>(slab);
   }
 
@@ -102,21 +105,23 @@ private:
 
   template <int WIDTH> __device__ void copy_all(char *slab) const {
     if constexpr (WIDTH >= ELEMENT) {
-      constexpr int PASS = WIDTH * THREADS, PASSES = Layout::BYTES / PASS, BATCH = PASSES < 16 ? PASSES : 16;
+      constexpr int PASS = WIDTH * THREADS, PASSES = Layout::BYTES / PASS;
+      constexpr int MOST = WIDTH == 2 ? 16 : 4, BATCH = PASSES < MOST ? PASSES : MOST;
       const char *from = source;
 #pragma unroll 1
       for (int first = 0; first < PASSES; first += BATCH) {
         const unsigned start = Layout::moved(target, Layout::swizzled(first * PASS));
         const int rows = rows_left() - first * (PASS / Layout::ROW_BYTES);
 #pragma unroll
-        for (int pass = 0; pass < BATCH; pass++, from += pass_step)
+        for (int pass = 0; pass < BATCH; pass++)
           copy<WIDTH>(slab, start, pass, from, rows, true);
       }
     }
   }
 
+  // Makes one pass, and moves `from` on to the next.
   template <int WIDTH>
-  __device__ static void copy(char *slab, unsigned start, int pass, const char *from, int rows, bool wanted) {
+  __device__ void copy(char *slab, unsigned start, int pass, const char *&from, int rows, bool wanted) const {
     constexpr int PASS = WIDTH * THREADS;
     char *to = slab + Layout::moved(start, Layout::swizzled(pass * PASS));
     const bool exists = pass * (PASS / Layout::ROW_BYTES) < rows;
@@ -124,9 +129,11 @@ private:
       *reinterpret_cast<uint16_t *>(to) = exists ? __ldg(reinterpret_cast<const uint16_t *>(from)) : 0;
     else if (wanted)
       ptx::cp_async_or_zero<WIDTH>(to, from, exists);
+    from += pass_step;
+    ptx::settle(from); // or the compiler keeps every multiple of the step in registers
   }
 
-  const char *source;
+  const char *source, *cursor;  // the first piece of this slab, and the next
   int64_t pass_step, slab_step; // in bytes
   int width;
   unsigned target;
