@@ -1,0 +1,49 @@
+// split_tf32 on inputs that a plain split gets wrong. The emulated tensor core truncates its sums and has no
+// subnormals, so these fail without the scaling, the short sums or the guard.
+#include "harness/verify.h"
+#include "mma/schedule.h"
+
+#include "tests/emulator/cmocka_cpp.h"
+
+namespace {
+
+// False if the variant does not suit the shape.
+bool is_right(int variant, input_class inputs, int64_t m, int64_t n, int64_t k) {
+  const check_case the_case = {.problem = dense_problem(GEMMLAB_F32, m, n, k, false, false), .seed = 1};
+  check_subject subject = {.strategy = gemmlab_strategy_find("split_tf32"), .variant = variant};
+  if (gemmlab_plan_create_with(&subject.plan, subject.strategy, variant, &the_case.problem) != GEMMLAB_OK)
+    return false;
+  checker *checks = checker_create(&the_case);
+  const finding found = verify_inputs(checks, &subject, inputs, 16);
+  checker_destroy(checks);
+  gemmlab_plan_destroy(subject.plan);
+  if (found.status != CHECK_RIGHT)
+    fail_msg("variant %d, %s: %s", variant, input_class_name(inputs), found.note);
+  return true;
+}
+
+void is_safe_on_every_hard_class_of_inputs(void **) {
+  for (int inputs = INPUTS_POSITIVE; inputs < INPUT_CLASS_COUNT; inputs++)
+    assert_true(is_right(GEMMLAB_ANY_VARIANT, static_cast<input_class>(inputs), 24, 40, 100));
+}
+
+void every_variant_can_fall_back(void **) {
+  const int variants = gemmlab_strategy_find("split_tf32")->variants;
+  int tried = 0;
+  for (int variant = 0; variant < variants; variant++)
+    tried += is_right(variant, INPUTS_HUGE_MEETS_ZERO, 35, 37, 150);
+  assert_true(tried > variants / GEMMLAB_MMA_SPLITS);
+}
+
+void long_positive_sums_have_no_bias(void **) {
+  assert_true(is_right(GEMMLAB_ANY_VARIANT, INPUTS_POSITIVE, 8, 8, 20000));
+}
+
+} // namespace
+
+int main() {
+  const CMUnitTest tests[] = {cmocka_unit_test(is_safe_on_every_hard_class_of_inputs),
+                              cmocka_unit_test(every_variant_can_fall_back),
+                              cmocka_unit_test(long_positive_sums_have_no_bias)};
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
