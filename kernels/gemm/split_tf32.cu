@@ -103,9 +103,8 @@ constexpr gemmlab_mma_kernel KERNELS[] = {
     KERNEL<SplitTf32, Shape{64,  64,  32,  32, 32, 1,     3,     3,     false}>,
     KERNEL<SplitTf32, Shape{64,  32,  64,  32, 32, 4,     3,     2,     false}>,
     KERNEL<SplitTf32, Shape{32,  64,  64,  32, 32, 4,     3,     2,     false}>,
-    KERNEL<SplitTf32, Shape{32,  32,  128, 32, 32, 8,     3,     2,     false}>,
+    KERNEL<SplitTf32, Shape{32,  32,  128, 32, 32, 8,     3,     1,     false}>,
     KERNEL<SplitTf32, Shape{16,  32,  128, 16, 32, 8,     3,     2,     true}>,
-    KERNEL<SplitTf32, Shape{64,  64,  64,  64, 32, 4,     3,     1,     false}>,
 };
 // clang-format on
 

@@ -57,10 +57,10 @@ struct Limbs {
 
 // clang-format off
 constexpr gemmlab_mma_kernel KERNELS[] = {
-    //                  bm   bn  bk   wm  wn  slices stages blocks reads_ahead
-    KERNEL<Limbs, Shape{128, 64, 32,  32, 32, 1,     3,     1,     false}>,
-    KERNEL<Limbs, Shape{64,  32, 64,  32, 16, 2,     3,     2,     false}>,
-    KERNEL<Limbs, Shape{16,  32, 128, 16, 16, 4,     3,     2,     false}>,
+    //                  bm   bn   bk   wm  wn  slices stages blocks reads_ahead
+    KERNEL<Limbs, Shape{128, 64,  32,  32, 32, 1,     3,     1,     false}>,
+    KERNEL<Limbs, Shape{32,  64,  64,  32, 16, 2,     3,     2,     false}>,
+    KERNEL<Limbs, Shape{16,  32,  128, 16, 16, 4,     3,     2,     false}>,
 };
 // clang-format on
 

@@ -42,7 +42,7 @@ typedef struct gemmlab_mma_family {
 
 /* Variant v is kernel v / GEMMLAB_MMA_SPLITS of the family with the (v % GEMMLAB_MMA_SPLITS)-th way to split.
  */
-enum { GEMMLAB_MMA_SPLITS = 6, GEMMLAB_MMA_MOST_KERNELS = 7 };
+enum { GEMMLAB_MMA_SPLITS = 6, GEMMLAB_MMA_MOST_KERNELS = 6 };
 
 const char *gemmlab_mma_refuse(const gemmlab_problem *problem, const gemmlab_card *card);
 

@@ -54,18 +54,23 @@ template <class T> int copy_width(const Operand<T> &operand) {
 template <class Layout, int THREADS> class SlabCopier {
   using T = typename Layout::Element;
   static constexpr int ELEMENT = sizeof(T), BK = Layout::K_MAJOR ? Layout::COLUMNS : Layout::ROWS;
-  static constexpr int WIDE_PASSES = Layout::BYTES / (16 * THREADS);
+  static constexpr int CACHE_LINE_BYTES = 128, WIDE_PASSES = Layout::BYTES / (16 * THREADS);
   static_assert(Layout::ROW_BYTES / ELEMENT <= THREADS && WIDE_PASSES >= 1);
 
 public:
   __device__ SlabCopier(const Operand<T> &operand, int width, int64_t first_line, int64_t first_k, int depth)
-      : width(width), target(Layout::swizzled(threadIdx.x * width)) {
+      : width(width) {
     const int row = threadIdx.x * width / Layout::ROW_BYTES;
-    const int column = threadIdx.x * width % Layout::ROW_BYTES / ELEMENT;
-    const int line = Layout::K_MAJOR ? row : column, k = Layout::K_MAJOR ? column : row;
-    const int64_t first = Layout::K_MAJOR ? (first_line + line) * operand.ld + first_k + k
-                                          : (first_k + k) * operand.ld + first_line + line;
-    source = reinterpret_cast<const char *>(operand.data + first);
+    const T *row_start = operand.data + (Layout::K_MAJOR ? (first_line + row) * operand.ld + first_k
+                                                         : (first_k + row) * operand.ld + first_line);
+    // Eight lanes make one request for each cache line that they touch. Where a row starts inside a line, the
+    // threads are rotated along it so that only one such group touches two.
+    const unsigned skew = width == 16 ? reinterpret_cast<uintptr_t>(row_start) % CACHE_LINE_BYTES : 0;
+    const unsigned byte = (threadIdx.x * width - skew) % Layout::ROW_BYTES;
+    const int column = byte / ELEMENT, line = Layout::K_MAJOR ? row : column,
+              k = Layout::K_MAJOR ? column : row;
+    source = reinterpret_cast<const char *>(row_start) + byte;
+    target = Layout::swizzled(row * Layout::ROW_BYTES + byte);
     pass_step = operand.ld * (width * THREADS / Layout::COLUMNS);
     slab_step = (Layout::K_MAJOR ? BK : BK * operand.ld) * ELEMENT;
     lines_left = static_cast<int>(min(operand.lines - first_line, int64_t{INT32_MAX})) - line;

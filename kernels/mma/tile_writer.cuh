@@ -26,9 +26,9 @@ template <class Tile> class TileWriter {
   using T = typename Tile::Element;
   using Sum = typename Tile::Sum;
   static constexpr int BN = Tile::BN, THREADS = Tile::THREADS, VECTOR = 16 / sizeof(Sum);
-  static constexpr int ROWS_PER_PASS = THREADS / BN, PASSES = Tile::BM / ROWS_PER_PASS;
-  static constexpr int BATCH = PASSES < 4 ? PASSES : 4;
-  static_assert(THREADS % BN == 0 && PASSES >= 1);
+  static constexpr int PER_ROW = BN / VECTOR, ROWS_PER_PASS = THREADS / PER_ROW;
+  static constexpr int PASSES = (Tile::BM + ROWS_PER_PASS - 1) / ROWS_PER_PASS, BATCH = PASSES < 2 ? 1 : 2;
+  static_assert(THREADS % BN == 0);
 
 public:
   // Starts the first reads of C, which then overlap the adding of the sums.
@@ -60,8 +60,8 @@ public:
 private:
   template <int N, class Sums, class Target>
   __device__ void write_scaled(const Sums &sums, Sum factor, Target *matrix, int64_t ld) const {
-    constexpr int PER_ROW = BN / N, STEP = THREADS / PER_ROW;
-    const int row = threadIdx.x / PER_ROW, column = threadIdx.x % PER_ROW * N;
+    constexpr int ACROSS = BN / N, STEP = THREADS / ACROSS;
+    const int row = threadIdx.x / ACROSS, column = threadIdx.x % ACROSS * N;
     const int rows_left = column < columns ? rows - row : 0;
     Target *target = matrix + (first_row + row) * ld + first_column + column;
 #pragma unroll 2
@@ -80,14 +80,14 @@ private:
     }
   }
 
-  // This thread's column of the tile, from its first row down, as an Output of its own. Its bounds are small
+  // This thread's column of vectors, from its first row down, as an Output of its own. Its bounds are small
   // or constant, which spares Output's stores nearly all their tests.
   __device__ Output<T> own_column() const {
-    const int row = threadIdx.x / BN, column = threadIdx.x % BN;
+    const int row = threadIdx.x / PER_ROW, column = threadIdx.x % PER_ROW * VECTOR;
     Output<T> own = output;
     own.partials = nullptr;
     own.m = column < columns ? rows - row : 0;
-    own.n = 1;
+    own.n = max(columns - column, 1);
     own.c += (first_row + row) * own.ld + first_column + column;
     if (own.epilogue.bias)
       own.epilogue.bias += first_column + column;
@@ -106,15 +106,17 @@ private:
     const Output<T> own = own_column();
 #pragma unroll 1
     for (int first = 0; first < own.m;) {
-      typename Output<T>::Inputs arrived[BATCH][1];
+      typename Output<T>::Inputs arrived[BATCH][VECTOR];
       memcpy(arrived, inputs, sizeof inputs);
       if constexpr (BATCH < PASSES)
         fetch(own, first + BATCH * ROWS_PER_PASS);
 #pragma unroll
       for (int i = 0; i < BATCH; i++, first += ROWS_PER_PASS)
         if (first < own.m)
-          own.finish(first, 0, sums.template total<1>(threadIdx.x / BN + first, threadIdx.x % BN),
-                     arrived[i]);
+          own.finish(
+              first, 0,
+              sums.template total<VECTOR>(threadIdx.x / PER_ROW + first, threadIdx.x % PER_ROW * VECTOR),
+              arrived[i]);
       if constexpr (BATCH == PASSES)
         return;
     }
@@ -124,7 +126,7 @@ private:
   Writing writing;
   int64_t first_row, first_column;
   int rows, columns; // that lie inside C
-  typename Output<T>::Inputs inputs[BATCH][1];
+  typename Output<T>::Inputs inputs[BATCH][VECTOR];
 };
 
 } // namespace mma
