@@ -1,8 +1,9 @@
 // The kernel around the mma.sync main loop, and its launcher.
 #pragma once
 
-#include "common/tile_grid.cuh"
+#include "common/launch.cuh"
 #include "mma/main_loop.cuh"
+#include "mma/tile_order.cuh"
 #include "mma/tile_sums.cuh"
 #include "mma/tile_writer.cuh"
 #include "ptx/mma.cuh"
@@ -10,14 +11,6 @@
 #include <iterator>
 
 namespace mma {
-
-template <class T> struct Arguments {
-  Operand<T> a, b;
-  Output<T> output;
-  int width_a, width_b;
-  Writing writing;
-  gemmlab_mma_split split;
-};
 
 // A policy with a guard has the last word on its sums; see gemm/split_tf32.cu.
 template <class Tile>
@@ -33,42 +26,56 @@ template <class Tile> __host__ __device__ constexpr size_t shared_bytes() {
   return bytes;
 }
 
-// Blocks go down a band of rows before they go across, so that those that run together share lines in L2.
-template <class Tile> __device__ Corner banded_corner(int64_t m, int64_t n) {
-  constexpr unsigned BAND = 8;
-  const unsigned down = ceil_div(m, Tile::BM), per_band = min(BAND, down) * ceil_div(n, Tile::BN);
-  const unsigned first = blockIdx.x / per_band * BAND, at = blockIdx.x % per_band;
-  const unsigned height = min(BAND, down - first);
-  return {int64_t{first + at % height} * Tile::BM, int64_t{at / height} * Tile::BN};
+template <class T> struct Arguments {
+  Operand<T> a, b;
+  Output<T> output;
+  int width_a, width_b;
+  Writing writing;
+  gemmlab_mma_split split;
+  TileOrder order;
+};
+
+template <class Tile, class T> __device__ Work<T> work_of(const Arguments<T> &arguments) {
+  // Worked out anew after the main loop, which has no registers to keep it in.
+  unsigned block = blockIdx.x, part = blockIdx.z;
+  ptx::settle(block);
+  ptx::settle(part);
+  const TileOrder::Place place = arguments.order.place(block);
+  const int64_t first_k = int64_t{part} * arguments.split.depth;
+  return {.a = arguments.a,
+          .b = arguments.b,
+          .width_a = arguments.width_a,
+          .width_b = arguments.width_b,
+          .first_row = int64_t{place.down} * Tile::BM,
+          .first_column = int64_t{place.across} * Tile::BN,
+          .first_k = first_k,
+          .depth = static_cast<int>(min(arguments.a.depth - first_k, int64_t{arguments.split.depth}))};
 }
 
 template <class Tile>
 __global__ __launch_bounds__(Tile::THREADS, Tile::BLOCKS_PER_SM) void multiply_tile(
     const __grid_constant__ Arguments<typename Tile::Element> arguments) {
 #if __CUDA_ARCH__ >= 800
-  const auto &[a, b, output, width_a, width_b, writing, split] = arguments;
-  char *shared = dynamic_shared<char>();
   constexpr bool HAS_CLUSTERS = __CUDA_ARCH__ >= 900 && Tile::CLUSTERS;
-  const bool in_cluster = HAS_CLUSTERS && split.in_cluster;
+  const bool in_cluster = HAS_CLUSTERS && arguments.split.in_cluster;
+  char *shared = dynamic_shared<char>();
   const ClusterSums<Tile> cluster(shared + shared_bytes<Tile>());
   if constexpr (HAS_CLUSTERS)
     if (in_cluster)
       cluster.open();
-  const auto [row, column] = banded_corner<Tile>(output.m, output.n);
-  const int64_t first_k = int64_t{blockIdx.z} * split.depth;
-  const auto depth = static_cast<int>(min(a.depth - first_k, int64_t{split.depth}));
-  const Work<typename Tile::Element> work = {a, b, width_a, width_b, row, column, first_k, depth};
 
   typename Tile::Sums sums = {};
-  add_products<Tile>(sums, work, shared);
+  add_products<Tile>(sums, work_of<Tile>(arguments), shared);
 
+  const auto work = work_of<Tile>(arguments);
   if constexpr (Guarded<Tile>)
     Tile::template guard<Tile>(sums, work, shared);
   else
     __syncthreads();
 
-  const int rows = in_cluster ? cluster.rows() : Tile::BM;
-  TileWriter<Tile> writer(output, writing, row + (in_cluster ? blockIdx.z * rows : 0), column, rows);
+  const int rows = in_cluster ? cluster.rows() : Tile::BM, first = in_cluster ? blockIdx.z * rows : 0;
+  TileWriter<Tile> writer(arguments.output, arguments.writing, work.first_row + first, work.first_column,
+                          rows);
   const BlockSums<Tile> block(sums, shared);
   if constexpr (HAS_CLUSTERS)
     if (in_cluster) {
@@ -85,8 +92,10 @@ gemmlab_status launch_tile(const gemmlab_job *job, const gemmlab_operands *opera
                            size_t reserved_bytes, cudaStream_t stream) {
   using T = typename Tile::Element;
   const Operand<T> a = operand_a<T>(job->problem, *operands), b = operand_b<T>(job->problem, *operands);
+  const auto down = static_cast<unsigned>(ceil_div(a.lines, Tile::BM));
+  const auto across = static_cast<unsigned>(ceil_div(b.lines, Tile::BN));
   const unsigned parts = split.parts;
-  const Launch shape = {.grid = {tile_count(job->problem, Tile::BM, Tile::BN), 1, parts},
+  const Launch shape = {.grid = {down * across, 1, parts},
                         .block = Tile::THREADS,
                         .shared_bytes = reserved_bytes,
                         .dependent = true,
@@ -94,7 +103,8 @@ gemmlab_status launch_tile(const gemmlab_job *job, const gemmlab_operands *opera
                         .most_shared_bytes = job->card.shared_per_block};
   const Output<T> output = output_of<T>(*job, *operands, split.in_cluster ? 1 : split.parts);
   return launch(multiply_tile<Tile>, shape, job->card, stream,
-                Arguments<T>{a, b, output, copy_width(a), copy_width(b), writing_for(output), split});
+                Arguments<T>{a, b, output, copy_width(a), copy_width(b), writing_for(output), split,
+                             TileOrder(down, across)});
 }
 
 template <class Policy, Shape SHAPE>

@@ -59,7 +59,7 @@ template <class Layout, int THREADS> class SlabCopier {
 
 public:
   __device__ SlabCopier(const Operand<T> &operand, int width, int64_t first_line, int64_t first_k, int depth)
-      : width(width) {
+      : ld(operand.ld), width(width) {
     const int row = threadIdx.x * width / Layout::ROW_BYTES;
     const T *row_start = operand.data + (Layout::K_MAJOR ? (first_line + row) * operand.ld + first_k
                                                          : (first_k + row) * operand.ld + first_line);
@@ -71,8 +71,6 @@ public:
               k = Layout::K_MAJOR ? column : row;
     source = reinterpret_cast<const char *>(row_start) + byte;
     target = Layout::swizzled(row * Layout::ROW_BYTES + byte);
-    pass_step = operand.ld * (width * THREADS / Layout::COLUMNS);
-    slab_step = (Layout::K_MAJOR ? BK : BK * operand.ld) * ELEMENT;
     lines_left = static_cast<int>(min(operand.lines - first_line, int64_t{INT32_MAX})) - line;
     k_left = depth - k;
   }
@@ -99,7 +97,7 @@ public:
   }
 
   __device__ void advance() {
-    source += slab_step;
+    source += (Layout::K_MAJOR ? BK : BK * ld) * ELEMENT;
     k_left -= BK;
   }
 
@@ -134,12 +132,12 @@ private:
       *reinterpret_cast<uint16_t *>(to) = exists ? __ldg(reinterpret_cast<const uint16_t *>(from)) : 0;
     else if (wanted)
       ptx::cp_async_or_zero<WIDTH>(to, from, exists);
-    from += pass_step;
+    from += ld * (PASS / Layout::COLUMNS);
     ptx::settle(from); // or the compiler keeps every multiple of the step in registers
   }
 
-  const char *source, *cursor;  // the first piece of this slab, and the next
-  int64_t pass_step, slab_step; // in bytes
+  const char *source, *cursor; // the first piece of this slab, and the next
+  int64_t ld;
   int width;
   unsigned target;
   int lines_left, k_left; // counted from this thread's first piece
