@@ -1,58 +1,84 @@
-/* Times are in clocks of one SM. The constants were fitted on Hopper. */
+/* Times are in clocks of one SM. A block is busy for each of its stages, and waits before the first and after
+ * the last; blocks that share an SM fill part of each other's waits. The constants were fitted on Hopper. */
 #include "mma/cost.h"
 
 #include <math.h>
 
-#define LAUNCH_CLOCKS 1300.0
-#define BLOCK_CLOCKS 1300.0 /* from a block's start to its first stage, and from its last to its stores */
-#define CLUSTER_CLOCKS 600.0
-#define STAGE_CLOCKS 100.0 /* lost at each barrier */
-#define SUM_CLOCKS 0.06    /* for one sum of one slice to pass through shared memory */
-#define STORE_CLOCKS 0.04  /* for a byte of C */
-#define READ_C_CLOCKS 0.3  /* for an element of C, with beta */
-#define L2_BYTES_PER_CLOCK 32.0
-#define NARROW_COPY_CLOCKS 0.1    /* for a piece of 4 or 8 bytes */
-#define BLOCKING_COPY_CLOCKS 0.35 /* for a piece of 2 bytes */
-#define HOPPER_SHARE 0.62         /* of the tensor cores' rate that mma.sync reaches there, except in f64 */
-#define USUAL_SHARE 0.95
-#define SMS_IN_LARGE_CLUSTERS 0.91 /* a cluster lies within one GPC, so some SMs are left over */
-#define HIDDEN_BY_NEIGHBOUR 0.6    /* the share of a block's waits that others on its SM fill */
-#define LANES_PER_CLOCK 128.0
+#define LAUNCH_CLOCKS 1100.0
+#define BLOCK_CLOCKS 1100.0   /* from a block's start to its first stage, and from its last to its stores */
+#define CLUSTER_CLOCKS 1300.0 /* to exchange the parts of K */
+#define STAGE_CLOCKS 140.0    /* lost at each barrier */
+#define SUM_CLOCKS 0.013      /* for a byte of sums to pass through shared memory */
+#define STORE_CLOCKS 0.049    /* for a byte of C */
+#define UNALIGNED_STORE_CLOCKS 0.304 /* more, for an element of C that is not part of a vector */
+#define READ_C_CLOCKS 0.492          /* for an element of C, with beta */
+#define L2_BYTES_PER_CLOCK 80.0
+#define SPLIT_LINE_SLOWDOWN 1.6    /* for rows that start inside a cache line */
+#define NARROW_COPY_CLOCKS 0.121   /* for a piece of 4 or 8 bytes */
+#define BLOCKING_COPY_CLOCKS 0.123 /* for a piece of 2 bytes */
+#define HOPPER_SHARE 0.7           /* of the tensor cores' rate that mma.sync reaches there, except in f64 */
+#define USUAL_SHARE 0.984
+#define HIDDEN_BY_NEIGHBOURS 0.792      /* the share of a block's waits that others on its SM fill */
+#define LONE_WARP_SLOWDOWN 1.06         /* of a tensor core that has only one warp to feed it */
+#define LONE_BLOCK_MEMORY_SLOWDOWN 1.18 /* one block an SM has too few bytes in flight */
+#define OVERLAP_POWER 3.3
+
+/* A cluster lies within one GPC, so those of more than two blocks leave some SMs over. */
+static const double SMS_IN_LARGE_CLUSTERS = 0.91;
+
+enum { TENSOR_CORES_PER_SM = 4, LANES_PER_SM = 128, CACHE_LINE_BYTES = 128, VECTOR_BYTES = 16 };
 
 /* Two limits seldom overlap perfectly when they are close. */
-static double overlapped(double first, double second) { return pow(pow(first, 6) + pow(second, 6), 1.0 / 6); }
-
-/* What copying `count` values costs beyond their bytes, from rows of `length` that are `ld` apart. */
-static double copy_clocks(double count, int64_t length, int64_t ld, size_t size) {
-  const uint64_t bytes = (uint64_t)(length | ld) * size | 16, width = bytes & -bytes;
-  const double pieces = count * (double)size / (double)width;
-  return width == 16 ? 0 : pieces * (width == 2 ? BLOCKING_COPY_CLOCKS : NARROW_COPY_CLOCKS);
+static double overlapped(double first, double second) {
+  return pow(pow(first, OVERLAP_POWER) + pow(second, OVERLAP_POWER), 1 / OVERLAP_POWER);
 }
 
-static double stage_clocks(const gemmlab_mma_family *family, const gemmlab_mma_shape *shape,
-                           const gemmlab_problem *problem, const gemmlab_card *card) {
-  const size_t size = gemmlab_type_size(problem->type);
+/* One operand's part of a stage. */
+typedef struct slab {
+  double load_clocks;  /* on the way from L2, which overlaps the multiplying */
+  double issue_clocks; /* of narrow copies, which does not */
+} slab;
+
+static slab slab_of(int tile_lines, int bk, int64_t lines, bool k_major, int64_t ld,
+                    const gemmlab_problem *problem) {
+  const uint64_t size = gemmlab_type_size(problem->type), pitch = (uint64_t)ld * size;
+  const uint64_t ends =
+      pitch % VECTOR_BYTES == 0 ? VECTOR_BYTES : pitch | (uint64_t)(k_major ? problem->k : lines) * size;
+  const uint64_t width = ends & -ends;
+  const double bytes = fmin(tile_lines, (double)lines) * fmin(bk, (double)problem->k) * (double)size;
+  const double pieces = (double)tile_lines * bk * (double)size / (double)width;
+  return (slab){
+      .load_clocks = bytes / L2_BYTES_PER_CLOCK * (pitch % CACHE_LINE_BYTES == 0 ? 1 : SPLIT_LINE_SLOWDOWN),
+      .issue_clocks =
+          width == VECTOR_BYTES ? 0 : pieces * (width == 2 ? BLOCKING_COPY_CLOCKS : NARROW_COPY_CLOCKS)};
+}
+
+static slab stage_of(const gemmlab_mma_shape *shape, const gemmlab_problem *problem) {
+  const slab a = slab_of(shape->bm, shape->bk, problem->m, !problem->trans_a, problem->lda, problem);
+  const slab b = slab_of(shape->bn, shape->bk, problem->n, problem->trans_b, problem->ldb, problem);
+  return (slab){a.load_clocks + b.load_clocks, a.issue_clocks + b.issue_clocks};
+}
+
+static double multiply_clocks(const gemmlab_mma_family *family, const gemmlab_mma_shape *shape, size_t size,
+                              const gemmlab_card *card) {
   const bool needs_wgmma = card->arch >= 90 && card->arch < 120 && family->unit != GEMMLAB_UNIT_TENSOR_F64;
   const double rate = gemmlab_sm_rate(card, family->unit) * (needs_wgmma ? HOPPER_SHARE : USUAL_SHARE);
   const double products = (double)shape->bm * shape->bn * shape->bk;
   const double words = products * (1.0 / shape->wm + 1.0 / shape->wn) / (size == 2 ? 2 : 1);
-  const double computing = products * family->products / rate + words * family->word_clocks / LANES_PER_CLOCK;
-
-  const double from_a = fmin(shape->bm, (double)problem->m) * shape->bk;
-  const double from_b = fmin(shape->bn, (double)problem->n) * shape->bk;
-  return overlapped(computing, (from_a + from_b) * (double)size / L2_BYTES_PER_CLOCK) +
-         copy_clocks(shape->bm * shape->bk, problem->trans_a ? problem->m : problem->k, problem->lda, size) +
-         copy_clocks(shape->bn * shape->bk, problem->trans_b ? problem->k : problem->n, problem->ldb, size);
+  return products * family->products / rate + words * family->word_clocks / LANES_PER_SM;
 }
 
 static double ending_clocks(const gemmlab_mma_grid *grid, const gemmlab_problem *problem) {
   const gemmlab_mma_shape *shape = &grid->kernel->shape;
+  const size_t size = gemmlab_type_size(problem->type), sum_size = size == 8 ? 8 : 4;
   const double sums = shape->bm * shape->bn,
-               stored = grid->split.in_cluster ? sums / grid->split.parts : sums;
-  const double per_element =
-      (double)gemmlab_type_size(problem->type) * STORE_CLOCKS + (problem->beta != 0 ? READ_C_CLOCKS : 0);
-  return sums * shape->slices * SUM_CLOCKS + stored * per_element +
-         (grid->split.in_cluster ? CLUSTER_CLOCKS : 0);
+               collecting = sums * shape->slices * (double)sum_size * SUM_CLOCKS;
+  if (grid->split.parts > 1 && !grid->split.in_cluster)
+    return collecting + sums * (double)sum_size * STORE_CLOCKS;
+  const bool in_vectors = (uint64_t)(problem->n | problem->ldc) * sum_size % VECTOR_BYTES == 0;
+  const double per_element = (double)size * STORE_CLOCKS + (in_vectors ? 0 : UNALIGNED_STORE_CLOCKS) +
+                             (problem->beta != 0 ? READ_C_CLOCKS : 0);
+  return collecting + sums / grid->split.parts * per_element + (grid->split.in_cluster ? CLUSTER_CLOCKS : 0);
 }
 
 static double memory_us(const gemmlab_problem *problem, const gemmlab_card *card) {
@@ -65,16 +91,22 @@ double gemmlab_mma_cost_us(const gemmlab_mma_family *family, const gemmlab_mma_g
                            const gemmlab_problem *problem, const gemmlab_card *card) {
   const gemmlab_mma_shape *shape = &grid->kernel->shape;
   const bool large_clusters = grid->split.in_cluster && grid->split.parts > 2;
-  const double blocks_per_sm =
+  const double per_sm =
       ceil((double)grid->blocks / (card->sm_count * (large_clusters ? SMS_IN_LARGE_CLUSTERS : 1)));
-  const bool has_neighbour =
-      blocks_per_sm > 1 && shape->blocks_per_sm > 1 && 2 * grid->shared_bytes < card->shared_per_sm;
+  const double resident = fmin(fmin(per_sm, shape->blocks_per_sm),
+                               floor((double)card->shared_per_sm / (double)grid->shared_bytes));
+  const int warps = shape->bm / shape->wm * (shape->bn / shape->wn) * shape->slices;
 
+  const double multiplying = multiply_clocks(family, shape, gemmlab_type_size(problem->type), card);
+  const slab stage = stage_of(shape, problem);
   const double stages = ceil((double)grid->split.depth / shape->bk);
-  const double busy = stages * stage_clocks(family, shape, problem, card);
-  const double waiting = BLOCK_CLOCKS + stages * STAGE_CLOCKS + ending_clocks(grid, problem);
-  const double clocks = blocks_per_sm * busy +
-                        waiting * (1 + (blocks_per_sm - 1) * (has_neighbour ? 1 - HIDDEN_BY_NEIGHBOUR : 1));
+  const double busy = stages * (overlapped(multiplying, stage.load_clocks) + stage.issue_clocks) *
+                      (warps * resident <= TENSOR_CORES_PER_SM ? LONE_WARP_SLOWDOWN : 1);
+  const double waiting =
+      BLOCK_CLOCKS + stage.load_clocks + stages * STAGE_CLOCKS + ending_clocks(grid, problem);
+  const double hidden = HIDDEN_BY_NEIGHBOURS * (per_sm - ceil(per_sm / resident));
+  const double clocks = per_sm * busy + (per_sm - hidden) * waiting;
   return gemmlab_clocks_to_us(card, LAUNCH_CLOCKS) +
-         overlapped(gemmlab_clocks_to_us(card, clocks), memory_us(problem, card));
+         overlapped(gemmlab_clocks_to_us(card, clocks),
+                    memory_us(problem, card) * (resident > 1 ? 1 : LONE_BLOCK_MEMORY_SLOWDOWN));
 }

@@ -30,6 +30,7 @@ template <class T> struct Arguments {
   Operand<T> a, b;
   Output<T> output;
   int width_a, width_b;
+  bool wide;
   Writing writing;
   gemmlab_mma_split split;
   TileOrder order;
@@ -46,6 +47,7 @@ template <class Tile, class T> __device__ Work<T> work_of(const Arguments<T> &ar
           .b = arguments.b,
           .width_a = arguments.width_a,
           .width_b = arguments.width_b,
+          .wide = arguments.wide,
           .first_row = int64_t{place.down} * Tile::BM,
           .first_column = int64_t{place.across} * Tile::BN,
           .first_k = first_k,
@@ -103,7 +105,8 @@ gemmlab_status launch_tile(const gemmlab_job *job, const gemmlab_operands *opera
                         .most_shared_bytes = job->card.shared_per_block};
   const Output<T> output = output_of<T>(*job, *operands, split.in_cluster ? 1 : split.parts);
   return launch(multiply_tile<Tile>, shape, job->card, stream,
-                Arguments<T>{a, b, output, copy_width(a), copy_width(b), writing_for(output), split,
+                Arguments<T>{a, b, output, copy_width(a), copy_width(b),
+                             divides_into(a, 16) && divides_into(b, 16), writing_for(output), split,
                              TileOrder(down, across)});
 }
 

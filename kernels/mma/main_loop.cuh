@@ -22,6 +22,7 @@ struct Unprepared {
 template <class T> struct Work {
   const Operand<T> &a, &b;
   int width_a, width_b; // see copy_width
+  bool wide;            // see MainLoop
   int64_t first_row, first_column, first_k;
   int depth;
 };
@@ -51,7 +52,7 @@ template <class Policy, Shape SHAPE> struct Tile : Policy {
 };
 
 // A ring of stages in shared memory. The block's threads all fill it, and all multiply from it. WIDE says
-// that both operands take copies of 16 bytes.
+// that both operands divide into pieces of 16 bytes.
 template <class Tile, bool A_K_MAJOR, bool B_K_MAJOR, bool WIDE> class MainLoop {
   using T = typename Tile::Element;
   using SlabA = Slab<T, Tile::BM, Tile::BK, A_K_MAJOR>;
@@ -181,7 +182,7 @@ template <class Action> __device__ void with_constant(bool value, Action action)
 template <class Tile>
 __device__ void add_products(typename Tile::Sums &sums, const Work<typename Tile::Element> &work,
                              char *shared) {
-  with_constant(work.width_a == 16 && work.width_b == 16, [&]<class Wide>(Wide) {
+  with_constant(work.wide, [&]<class Wide>(Wide) {
     with_constant(work.a.k_major, [&]<class A>(A) {
       with_constant(work.b.k_major, [&]<class B>(B) {
         MainLoop<Tile, A::value, B::value, Wide::value>(work, shared).add_to(sums);

@@ -40,13 +40,18 @@ private:
   static_assert((LINES & (LINES - 1)) == 0 && (BK & (BK - 1)) == 0 && ROW_BYTES >= 32);
 };
 
-// The widest copy, in bytes, that suits the start and the end of every stored row.
+// Whether every stored row is made of whole, aligned pieces of `width` bytes.
+template <class T> bool divides_into(const Operand<T> &operand, int width) {
+  const int64_t length = operand.k_major ? operand.depth : operand.lines;
+  return operand.rows_aligned(width) && length * sizeof(T) % width == 0;
+}
+
+// The widest copy that suits an operand. Only one of 16 bytes may stop short at the end of a row.
 template <class T> int copy_width(const Operand<T> &operand) {
-  const int64_t row_bytes = (operand.k_major ? operand.depth : operand.lines) * int64_t{sizeof(T)};
-  int width = 16;
-  while (!operand.rows_aligned(width) || row_bytes % width != 0)
+  int width = 8;
+  while (!divides_into(operand, width))
     width /= 2;
-  return width;
+  return operand.rows_aligned(16) ? 16 : width;
 }
 
 // A thread's share of copying one slab after another along K. What lies outside the operand becomes zero. In
@@ -54,35 +59,35 @@ template <class T> int copy_width(const Operand<T> &operand) {
 template <class Layout, int THREADS> class SlabCopier {
   using T = typename Layout::Element;
   static constexpr int ELEMENT = sizeof(T), BK = Layout::K_MAJOR ? Layout::COLUMNS : Layout::ROWS;
-  static constexpr int CACHE_LINE_BYTES = 128, WIDE_PASSES = Layout::BYTES / (16 * THREADS);
+  static constexpr int WIDE_PASSES = Layout::BYTES / (16 * THREADS);
   static_assert(Layout::ROW_BYTES / ELEMENT <= THREADS && WIDE_PASSES >= 1);
 
 public:
   __device__ SlabCopier(const Operand<T> &operand, int width, int64_t first_line, int64_t first_k, int depth)
-      : ld(operand.ld), width(width) {
+      : ld(operand.ld), width(width), target(Layout::swizzled(threadIdx.x * width)) {
     const int row = threadIdx.x * width / Layout::ROW_BYTES;
-    const T *row_start = operand.data + (Layout::K_MAJOR ? (first_line + row) * operand.ld + first_k
-                                                         : (first_k + row) * operand.ld + first_line);
-    // Eight lanes make one request for each cache line that they touch. Where a row starts inside a line, the
-    // threads are rotated along it so that only one such group touches two.
-    const unsigned skew = width == 16 ? reinterpret_cast<uintptr_t>(row_start) % CACHE_LINE_BYTES : 0;
-    const unsigned byte = (threadIdx.x * width - skew) % Layout::ROW_BYTES;
-    const int column = byte / ELEMENT, line = Layout::K_MAJOR ? row : column,
-              k = Layout::K_MAJOR ? column : row;
-    source = reinterpret_cast<const char *>(row_start) + byte;
-    target = Layout::swizzled(row * Layout::ROW_BYTES + byte);
+    const int column = threadIdx.x * width % Layout::ROW_BYTES / ELEMENT;
+    const int line = Layout::K_MAJOR ? row : column, k = Layout::K_MAJOR ? column : row;
+    const int64_t first =
+        Layout::K_MAJOR ? (first_line + line) * ld + first_k + k : (first_k + k) * ld + first_line + line;
+    source = reinterpret_cast<const char *>(operand.data + first);
     lines_left = static_cast<int>(min(operand.lines - first_line, int64_t{INT32_MAX})) - line;
     k_left = depth - k;
   }
 
-  // For a width of 16: in PARTS parts and with no branch, so that the copies can go between multiplications.
+  // For whole pieces of 16 bytes: in PARTS parts and with no branch, so that they can go between
+  // multiplications.
   template <int PARTS> __device__ void copy_wide(char *slab, int part, bool wanted) {
     if (part == 0)
       cursor = source;
 #pragma unroll
     for (int pass = 0; pass < WIDE_PASSES; pass++)
-      if (pass * PARTS / WIDE_PASSES == part)
-        copy<16>(slab, target, pass, cursor, rows_left(), wanted);
+      if (pass * PARTS / WIDE_PASSES == part) {
+        if (wanted)
+          ptx::cp_async_or_zero<16>(slab + after<16>(target, pass), cursor,
+                                    pass * ROWS_PER_PASS<16> < rows_left());
+        skip_pass<16>(cursor);
+      }
   }
 
   __device__ void copy_at_any_width(char *slab) const {
@@ -102,38 +107,45 @@ public:
   }
 
 private:
-  __device__ int rows_left() const {
-    return Layout::K_MAJOR ? (k_left > 0 ? lines_left : 0) : (lines_left > 0 ? k_left : 0);
+  template <int WIDTH> static constexpr int ROWS_PER_PASS = WIDTH * THREADS / Layout::ROW_BYTES;
+
+  template <int WIDTH> __device__ static unsigned after(unsigned place, int passes) {
+    return Layout::moved(place, Layout::swizzled(passes * WIDTH * THREADS));
   }
+
+  template <int WIDTH> __device__ void skip_pass(const char *&from) const {
+    from += ld * (ROWS_PER_PASS<WIDTH> * ELEMENT);
+    ptx::settle(from); // or the compiler keeps every multiple of the step in registers
+  }
+
+  __device__ int columns_left() const { return Layout::K_MAJOR ? k_left : lines_left; }
+  __device__ int rows_left() const { return columns_left() <= 0 ? 0 : Layout::K_MAJOR ? lines_left : k_left; }
 
   template <int WIDTH> __device__ void copy_all(char *slab) const {
     if constexpr (WIDTH >= ELEMENT) {
-      constexpr int PASS = WIDTH * THREADS, PASSES = Layout::BYTES / PASS;
+      constexpr int PASSES = Layout::ROWS / ROWS_PER_PASS<WIDTH>;
       constexpr int MOST = WIDTH == 2 ? 16 : 4, BATCH = PASSES < MOST ? PASSES : MOST;
       const char *from = source;
 #pragma unroll 1
       for (int first = 0; first < PASSES; first += BATCH) {
-        const unsigned start = Layout::moved(target, Layout::swizzled(first * PASS));
-        const int rows = rows_left() - first * (PASS / Layout::ROW_BYTES);
+        const unsigned start = after<WIDTH>(target, first);
+        const int rows = rows_left() - first * ROWS_PER_PASS<WIDTH>;
 #pragma unroll
-        for (int pass = 0; pass < BATCH; pass++)
-          copy<WIDTH>(slab, start, pass, from, rows, true);
+        for (int pass = 0; pass < BATCH; pass++) {
+          copy_piece<WIDTH>(slab + after<WIDTH>(start, pass), from, pass * ROWS_PER_PASS<WIDTH> < rows);
+          skip_pass<WIDTH>(from);
+        }
       }
     }
   }
 
-  // Makes one pass, and moves `from` on to the next.
-  template <int WIDTH>
-  __device__ void copy(char *slab, unsigned start, int pass, const char *&from, int rows, bool wanted) const {
-    constexpr int PASS = WIDTH * THREADS;
-    char *to = slab + Layout::moved(start, Layout::swizzled(pass * PASS));
-    const bool exists = pass * (PASS / Layout::ROW_BYTES) < rows;
-    if constexpr (WIDTH == 2) // too narrow for cp.async
-      *reinterpret_cast<uint16_t *>(to) = exists ? __ldg(reinterpret_cast<const uint16_t *>(from)) : 0;
-    else if (wanted)
+  template <int WIDTH> __device__ void copy_piece(char *to, const char *from, bool exists) const {
+    if constexpr (WIDTH == 16)
+      ptx::cp_async<16>(to, from, exists ? min(columns_left(), 16 / ELEMENT) * ELEMENT : 0);
+    else if constexpr (WIDTH > 2)
       ptx::cp_async_or_zero<WIDTH>(to, from, exists);
-    from += ld * (PASS / Layout::COLUMNS);
-    ptx::settle(from); // or the compiler keeps every multiple of the step in registers
+    else // too narrow for cp.async
+      *reinterpret_cast<uint16_t *>(to) = exists ? __ldg(reinterpret_cast<const uint16_t *>(from)) : 0;
   }
 
   const char *source, *cursor; // the first piece of this slab, and the next
