@@ -83,11 +83,12 @@ private:
 #pragma unroll 1
     for (int row = top; row < rows; row += BATCH * STEP) {
       Values old[BATCH] = {};
-      if (target.beta != 0)
+      if (target.beta != 0) {
 #pragma unroll
         for (int i = 0; i < BATCH; i++)
           if (row + i * STEP < rows)
             old[i] = *plus_bytes(to, i * step_bytes);
+      }
 #pragma unroll
       for (int i = 0; i < BATCH; i++, to = plus_bytes(to, step_bytes)) {
         Values values = sum_of_slices<WIDTH>(row + i * STEP, column);

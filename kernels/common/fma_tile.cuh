@@ -25,8 +25,8 @@ template <class T, FmaShape SHAPE, Copy COPY_A, Copy COPY_B> class FmaPipeline {
   static constexpr int BM = SHAPE.bm, BN = SHAPE.bn, BK = SHAPE.bk, TM = SHAPE.tm, TN = SHAPE.tn;
   static constexpr int STAGES = SHAPE.stages, SLICES = SHAPE.slices, THREADS = SHAPE.threads();
   static constexpr int N = PER_VECTOR<Sum>, STEPS = BK / SLICES;
-  static constexpr int SIZE_A = BK * PADDED<Sum, BM>,
-                       STAGE_BYTES = (SIZE_A + BK * PADDED<Sum, BN>)*sizeof(Sum);
+  static constexpr int SIZE_A = BK * PADDED<Sum, BM>, SIZE_B = BK * PADDED<Sum, BN>;
+  static constexpr int STAGE_BYTES = (SIZE_A + SIZE_B) * sizeof(Sum);
   static constexpr int LANES_M = (TN > TM && BM >= 8 * TM) || BN < 8 * TN ? 8 : 4, LANES_N = 32 / LANES_M;
   // Copies queue with the reads of shared memory, and a burst would hold those up. So they are spread over
   // the stage, as finely as its length repays the few instructions that each group costs.
