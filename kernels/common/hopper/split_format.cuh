@@ -82,6 +82,14 @@ private:
            exponent <= MOST_COMMON;
   }
 
+  // A small value is spared if its high part is a normal f16 and it has no bits below f16's last, 2^-24,
+  // which is where adding 0.5 rounds. Values that come from cancellation are mostly of that kind.
+  __device__ static bool is_lossy(float value, float scaled) {
+    constexpr float LEAST_NORMAL = 0x1p-14f;
+    const float size = fabsf(scaled); // may have underflowed to zero
+    return value != 0 && size < LOSSY_BELOW && (size < LEAST_NORMAL || size + 0.5f - 0.5f != size);
+  }
+
   // An array of __half2 would be stored a word at a time.
   __device__ static uint32_t bits_of(__half2 pair) { return reinterpret_cast<const uint32_t &>(pair); }
 
@@ -89,11 +97,6 @@ private:
     constexpr uint32_t NOT_A_NUMBER = 0x7fc00000;
     const uint32_t scale = (BIAS + exponent) << MANTISSA;
     const float inverse = __uint_as_float((BIAS - exponent) << MANTISSA);
-    // Judged before scaling, which could flush the value to zero.
-    const auto is_lossy = [&](float value) {
-      return value != 0 && fabsf(value) < LOSSY_BELOW * __uint_as_float(scale);
-    };
-
     Vector<uint32_t, VALUES / 2> high, low;
     uint32_t lossy = 0;
 #pragma unroll
@@ -102,7 +105,7 @@ private:
       const __half2 rounded = __floats2half2_rn(first, second);
       high[i / 2] = bits_of(rounded);
       low[i / 2] = bits_of(__floats2half2_rn(first - __low2float(rounded), second - __high2float(rounded)));
-      lossy += is_lossy(slice[i]) + is_lossy(slice[i + 1]);
+      lossy += is_lossy(slice[i], first) + is_lossy(slice[i + 1], second);
     }
     const int64_t at = planes.index(block, slice.line);
     store_vector(reinterpret_cast<uint32_t *>(planes.data + unit_offset(at, 0, slice.place())), high);
