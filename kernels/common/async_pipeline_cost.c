@@ -11,6 +11,8 @@
 #define STALLED_WARPS 0.4        /* of an SM's, at any time */
 #define OUTPUT_BYTES_PER_CLOCK 12.5
 #define EXPOSED_OUTPUT_SHARE 0.85 /* where other blocks compute meanwhile */
+#define UNALIGNED_OUTPUT_COST 1.3
+#define READ_OUTPUT_COST 1.3
 #define SHARED_RESERVED_PER_BLOCK 1024
 #define MOST_WAVES_OF_PARTS 4
 
@@ -33,13 +35,20 @@ static int64_t blocks_per_sm(const gemmlab_card *card, const gemmlab_fma_block *
   return (int64_t)at_least(at_most((double)by_shared, block->most_per_sm), 1);
 }
 
+/* What one sum costs to store, in bytes of an aligned write. */
+static double output_bytes(const gemmlab_problem *problem) {
+  const bool by_vectors = problem->n % 4 == 0 && problem->ldc % 4 == 0;
+  return (problem->type == GEMMLAB_F64 ? 8 : 4) * (by_vectors ? 1 : UNALIGNED_OUTPUT_COST) *
+         (problem->beta != 0 ? READ_OUTPUT_COST : 1);
+}
+
 /* For `count` blocks that run side by side on one SM. */
 static double wave_clocks(const gemmlab_problem *problem, const gemmlab_card *card,
                           const gemmlab_fma_block *block, int64_t stages, int64_t count) {
   const double sums = (double)count * block->bm * block->bn, warps = (double)count * block->threads / 32;
   const double efficiency = loop_efficiency(problem, block) * (1 - STALLED_WARPS / warps);
   const double stage = sums * block->bk / gemmlab_sm_rate(card, unit_of(problem->type)) / efficiency;
-  const double output = sums * (problem->type == GEMMLAB_F64 ? 8 : 4) / OUTPUT_BYTES_PER_CLOCK;
+  const double output = sums * output_bytes(problem) / OUTPUT_BYTES_PER_CLOCK;
   return BLOCK_START_CLOCKS + (double)stages * stage + output * (count > 1 ? EXPOSED_OUTPUT_SHARE : 1);
 }
 
