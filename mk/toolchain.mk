@@ -35,8 +35,8 @@ GENCODE := $(foreach arch,$(ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)
 
 # Expands to nothing, or stops make. Only recipes that need the toolkit use it.
 check_toolkit = \
-  $(if $(NVCC_PATH),,$(error $(NVCC) was not found. Install CUDA Toolkit 12 or 13, or set CUDA_HOME)) \
-  $(if $(filter 9.% 10.% 11.%,$(CUDA_RELEASE)),$(error CUDA $(CUDA_RELEASE) is too old: gemmlab needs 12 or 13)) \
+  $(if $(NVCC_PATH),,$(error $(NVCC) was not found. Install CUDA Toolkit 12.4 or later, or set CUDA_HOME)) \
+  $(if $(filter 9.% 10.% 11.% 12.0.%,$(CUDA_RELEASE)),$(error CUDA $(CUDA_RELEASE) is too old: use 12.4 or later)) \
   $(if $(filter-out $(known_archs),$(ARCHS:a=)),$(error ARCH is '$(ARCH)'; this nvcc knows $(known_archs)))
 
 INCLUDES := -I. -Ikernels -I$(BUILD)/generated
