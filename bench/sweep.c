@@ -117,6 +117,8 @@ static bool admit(const void *context, size_t index, const contender *contender,
 
 static void *open_one(const void *context, size_t index, const machine *machine, result *failure) {
   const sweep *sweep = context;
+  if (machine->has_gpu)
+    launch_floor_us(CACHE_WARM); /* now, before a contender can slow the launches */
   checker *checks = NULL;
   if (sweep_shape(sweep, index)) {
     checks = checker_create(

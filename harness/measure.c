@@ -191,11 +191,21 @@ static bool run_round(race *race, size_t round, bool on_host, bool (*needs)(cons
   return any && race->end == MEASURED;
 }
 
+/* No built-in strategy marks lines of L2 as persisting, but a user's kernel may, on operands that all share.
+ */
+static bool has_foreign_code(const race *race) {
+  for (size_t i = 0; i < race->count; i++)
+    if (race->runners[i].trial.contender->foreign && race->runners[i].prepared)
+      return true;
+  return false;
+}
+
 /* The host's contenders race apart, since the card would idle and lose its clock while they run. */
 static void sample_all(race *race, cache_mode mode, bool on_host) {
   for (size_t i = 0; i < race->count; i++) {
     race->runners[i].mode = mode;
     race->runners[i].spent_s = 0;
+    race->runners[i].timer.resets_persisting = has_foreign_code(race);
   }
   const double warm_at_s = monotonic_s() + (mode == CACHE_WARM && !on_host ? WARM_UP_S : 0);
   while (run_round(race, 0, on_host, needs_rehearsal, rehearse) && monotonic_s() < warm_at_s)

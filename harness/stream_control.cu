@@ -2,8 +2,6 @@
 #include "harness/stream_control.h"
 #include "ptx/grid_dependency.cuh"
 
-#include <algorithm>
-
 namespace {
 
 constexpr size_t SWEEP_OVER_L2 = 4; // L2 does not evict strictly the oldest line
@@ -47,34 +45,9 @@ uint4 *zeros;
 volatile Latch *latch;
 unsigned ticket;
 
-// Reads the first `bytes`, with `property` on the first `window_bytes` of them. The window is set on the
-// stream: as a launch's own attribute, it leaves some persisting lines in place.
-gemmlab_status read_zeros(size_t bytes, size_t window_bytes, cudaAccessProperty property,
-                          const gemmlab_card &card, cudaStream_t stream) {
-  cudaStreamAttrValue policy = {};
-  policy.accessPolicyWindow = {zeros, window_bytes, 1, property, cudaAccessPropertyNormal};
-  if (window_bytes > 0)
-    GEMMLAB_TRY_CUDA(cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &policy));
-  return launch(sweep, {.grid = card.sm_count * SWEEP_BLOCKS_PER_SM, .block = SWEEP_THREADS}, card, stream,
-                zeros, bytes / sizeof *zeros);
-}
-
-// Persisting lines outlast ordinary reads, so a first pass displaces them with persisting lines of its own,
-// which the second makes ordinary again. cudaCtxResetPersistingL2Cache would do, but after a few calls of it
-// every launch in the process is slower.
-gemmlab_status read_past_persisting(size_t bytes, size_t window_bytes, const gemmlab_card &card,
-                                    cudaStream_t stream) {
-  cudaStreamAttrValue before = {};
-  GEMMLAB_TRY_CUDA(cudaStreamGetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &before));
-  GEMMLAB_TRY(read_zeros(window_bytes, window_bytes, cudaAccessPropertyPersisting, card, stream));
-  GEMMLAB_TRY(read_zeros(bytes, window_bytes, cudaAccessPropertyNormal, card, stream));
-  GEMMLAB_TRY_CUDA(cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &before));
-  return GEMMLAB_OK;
-}
-
 } // namespace
 
-gemmlab_status flush_l2(cudaStream_t stream) {
+gemmlab_status flush_l2(bool reset_persisting, cudaStream_t stream) {
   gemmlab_card card;
   GEMMLAB_TRY(gemmlab_current_card(&card));
   const size_t bytes = SWEEP_OVER_L2 * card.l2_bytes;
@@ -82,13 +55,11 @@ gemmlab_status flush_l2(cudaStream_t stream) {
     GEMMLAB_TRY_CUDA(cudaMalloc(&zeros, bytes));
     GEMMLAB_TRY_CUDA(cudaMemsetAsync(zeros, 0, bytes, stream));
   }
-  int device, most_persisting, widest_window;
-  GEMMLAB_TRY_CUDA(cudaGetDevice(&device));
-  GEMMLAB_TRY_CUDA(cudaDeviceGetAttribute(&most_persisting, cudaDevAttrMaxPersistingL2CacheSize, device));
-  GEMMLAB_TRY_CUDA(cudaDeviceGetAttribute(&widest_window, cudaDevAttrMaxAccessPolicyWindowSize, device));
-  const size_t window_bytes = std::min<size_t>(SWEEP_OVER_L2 * most_persisting, widest_window);
-  return window_bytes > 0 ? read_past_persisting(bytes, window_bytes, card, stream)
-                          : read_zeros(bytes, 0, cudaAccessPropertyNormal, card, stream);
+  // Persisting lines would outlast the sweep. Not every card has them.
+  if (reset_persisting && cudaCtxResetPersistingL2Cache() != cudaSuccess)
+    cudaGetLastError();
+  return launch(sweep, {.grid = card.sm_count * SWEEP_BLOCKS_PER_SM, .block = SWEEP_THREADS}, card, stream,
+                zeros, bytes / sizeof *zeros);
 }
 
 gemmlab_status hold_stream(cudaStream_t stream) {

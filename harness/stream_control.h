@@ -7,8 +7,9 @@
 extern "C" {
 #endif
 
-/* Leaves nothing of any earlier work in L2. */
-gemmlab_status flush_l2(cudaStream_t stream);
+/* Leaves nothing of any earlier work in L2, unless it was marked as persisting and is not reset. After a few
+ * resets, every launch in the process is slower. */
+gemmlab_status flush_l2(bool reset_persisting, cudaStream_t stream);
 
 /* Holds the stream back until release_stream, so that the host can enqueue at leisure. Since the host may be
  * waiting for the stream, the hold gives up after a few milliseconds. */

@@ -42,7 +42,8 @@ static bool open_machine(void *context) {
 
 static bool measure(void *context) {
   supervisor *supervisor = context;
-  const bool times_launches = supervisor->opening.machine.has_gpu && supervisor->settings.caches != 0;
+  const bool times_launches =
+      supervisor->opening.machine.has_gpu && supervisor->settings.caches & CACHE_BIT(CACHE_WARM);
   supervisor->end =
       times_launches && launches_have_slowed() ? MEASURE_ELSEWHERE : measure_case(&supervisor->measurement);
   return supervisor->end != MEASURE_ELSEWHERE;

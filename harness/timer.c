@@ -104,7 +104,7 @@ static gemmlab_status warm_sample_us(const timer *timer, double *us) {
 
 gemmlab_status timer_sample(const timer *timer, cache_mode mode, double *us) {
   if (mode == CACHE_COLD) {
-    GEMMLAB_TRY(flush_l2(cudaStreamPerThread));
+    GEMMLAB_TRY(flush_l2(timer->resets_persisting, cudaStreamPerThread));
     return lone_call_us(timer, us);
   }
   GEMMLAB_TRY(warm_sample_us(timer, us));

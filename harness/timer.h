@@ -16,6 +16,7 @@ typedef struct timer {
   int calls;      /* in a warm sample */
   double call_us; /* roughly */
   cudaGraphExec_t graph;
+  bool resets_persisting; /* before each cold sample; false after timer_start */
 } timer;
 
 /* Finds how many calls make a sample, and captures them if the method is BY_GRAPH. */

@@ -111,7 +111,7 @@ void flush_evicts_persisting_lines() {
   double warm = 1e9, cold = 1e9;
   for (int i = 0; i < SAMPLES; i++) {
     warm = std::min(warm, low_latency(zeros, clocks));
-    flush_l2(cudaStreamPerThread);
+    flush_l2(true, cudaStreamPerThread);
     cold = std::min(cold, low_latency(zeros, clocks));
   }
   expect(cold > 1.3 * warm, "after a flush, loads go to memory", cold / warm);
