@@ -51,8 +51,10 @@ static void case_done(void *context, size_t index, const result *results, const 
     if (result_is_fault(&results[i])) /* at once, so that a run which is cut short still tells */
       complain("%s: %s in %s at %s", contender->name, row_status_name(results[i].status), info.group,
                info.label);
+    /* Most variants are skipped in most cases, so skips go under the strategy's name. */
+    const bool by_strategy = results[i].status == ROW_SKIPPED && contender->strategy;
     if (results[i].status != ROW_OK)
-      notes_add(&own->notes, contender->name, &info, &results[i]);
+      notes_add(&own->notes, by_strategy ? contender->strategy->name : contender->name, &info, &results[i]);
   }
 }
 

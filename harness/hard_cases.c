@@ -37,9 +37,10 @@ static void add_empty_products(case_list *list, gemmlab_type type) {
 
 void add_hard_shapes(case_list *list, gemmlab_type type) {
   static const int64_t shapes[][3] = {
-      {1, 1, 1},       {2, 4, 3},          {7, 11, 13},    {256, 512, 768},  {264, 136, 200},
-      {1, 2048, 2048}, {2048, 1, 2048},    {5, 1031, 521}, {1031, 13, 521},  {1, 1, 5003},
-      {16, 16, 10007}, {1031, 1033, 1039}, {520, 504, 1},  {2312, 2184, 72},
+      {1, 1, 1},       {2, 4, 3},          {7, 11, 13},     {256, 512, 768},
+      {264, 136, 200}, {1, 2048, 2048},    {2048, 1, 2048}, {5, 1031, 521},
+      {1031, 13, 521}, {1, 1, 5003},       {1, 3, 2003},    {301, 1, 2003},
+      {16, 16, 10007}, {1031, 1033, 1039}, {520, 504, 1},   {2312, 2184, 72},
   };
   int turn = 0;
   for (size_t i = 0; i < COUNT_OF(shapes); i++)
@@ -49,6 +50,8 @@ void add_hard_shapes(case_list *list, gemmlab_type type) {
       const int64_t sides[] = {tile - 1 + shift, tile - 1 + (shift + 1) % 3, tile - 1 + (shift + 2) % 3};
       add_two_layouts(list, type, sides, &turn);
     }
+  add_case(list, case_in_layout(type, 17, 1, 100003, 0));
+  add_case(list, case_in_layout(type, 1, 301, 16001, 0));
   add_every_layout(list, type, 33, 65, 17);
   add_every_layout(list, type, 131, 263, 389);
   add_empty_products(list, type);

@@ -74,12 +74,13 @@ fi
 logs=${LOGS:-$(mktemp -d)}
 mkdir -p "$logs"
 [ -n "${LOGS:-}" ] || trap 'rm -rf "$logs"' EXIT
-trap 'pkill -P "$(jobs -p | paste -sd,)"; exit 130' INT TERM
-running=0
+running=0 started=
+trap '[ -z "$started" ] || pkill -P "${started#,}"; exit 130' INT TERM
 for job in "${chosen[@]}"; do
   [[ $job == test_time* ]] && continue
   if ((running++ >= ${JOBS:-$(nproc)})); then wait -n; fi
   report_job "$job" &
+  started+=,$!
 done
 wait
 for job in "${chosen[@]}"; do

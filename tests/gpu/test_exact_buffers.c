@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+enum { COPY_PIECE = 16 };
 enum { MODEST_BYTE = 0x3c }; /* in every type, a finite value that is not zero */
 
 typedef struct buffers {
@@ -21,6 +22,9 @@ static buffers allocate(const gemmlab_problem *p) {
   for (int i = 0; i < 3; i++) {
     made.bytes[i] =
         (size_t)((extents[i][0] - 1) * extents[i][2] + extents[i][1]) * gemmlab_type_size(p->type);
+    /* memcheck counts an asynchronous copy of a ragged last piece as a read of the whole piece. */
+    if (i < 2 && (size_t)extents[i][2] * gemmlab_type_size(p->type) % COPY_PIECE == 0)
+      made.bytes[i] = (made.bytes[i] + COPY_PIECE - 1) / COPY_PIECE * COPY_PIECE;
     REQUIRE_CUDA(cudaMalloc(&made.memory[i], made.bytes[i]));
     REQUIRE_CUDA(cudaMemset(made.memory[i], MODEST_BYTE, made.bytes[i]));
   }
@@ -74,6 +78,8 @@ int main(int argc, char **argv) {
         scramble_a(&on);
       REQUIRE_CUDA(cudaDeviceSynchronize());
       for_each_subject(OWN_VARIANTS, &laid.problem, writes_the_last_element, &on);
+      printf("%s, case %zu: %d calls so far\n", gemmlab_type_name(type), i, expectations);
+      fflush(stdout);
       for (int matrix = 0; matrix < 3; matrix++)
         REQUIRE_CUDA(cudaFree(on.memory[matrix]));
     }

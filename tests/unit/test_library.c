@@ -139,10 +139,7 @@ static void best_uses_the_tensor_cores_that_the_card_and_the_build_have(void **s
     const gemmlab_card *card = &cards[i].card;
     const gemmlab_choice choice = gemmlab_choose(&gemmlab_strategy_best, GEMMLAB_ANY_VARIANT, &large, card);
     assert_null(choice.refusal);
-    if (card->code_arch == 90)
-      assert_memory_equal(choice.strategy->arithmetic, "split", 5);
-    else
-      assert_string_not_equal(choice.strategy->name, "split_f16");
+    assert_int_equal(strcmp(choice.strategy->name, "split_f16") == 0, card->code_arch == 90);
     if (card->code_arch < 80)
       assert_string_equal(choice.strategy->arithmetic, "fma");
   }
