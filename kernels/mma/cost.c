@@ -13,10 +13,11 @@
 #define UNALIGNED_STORE_CLOCKS 0.304 /* more, for an element of C that is not part of a vector */
 #define READ_C_CLOCKS 0.492          /* for an element of C, with beta */
 #define L2_BYTES_PER_CLOCK 80.0
-#define SPLIT_LINE_SLOWDOWN 1.6    /* for rows that start inside a cache line */
-#define NARROW_COPY_CLOCKS 0.121   /* for a piece of 4 or 8 bytes */
-#define BLOCKING_COPY_CLOCKS 0.123 /* for a piece of 2 bytes */
-#define HOPPER_SHARE 0.7           /* of the tensor cores' rate that mma.sync reaches there, except in f64 */
+#define SPLIT_LINE_SLOWDOWN 1.6   /* for rows that start inside a cache line */
+#define NARROW_COPY_CLOCKS 0.121  /* for a piece of less than 16 bytes */
+#define SPLIT_SECTOR_CLOCKS 0.009 /* for a byte of rows that start inside a sector */
+#define THROUGH_L1_CLOCKS 0.003   /* for a byte */
+#define HOPPER_SHARE 0.7          /* of the tensor cores' rate that mma.sync reaches there, except in f64 */
 #define USUAL_SHARE 0.984
 #define HIDDEN_BY_NEIGHBOURS 0.792      /* the share of a block's waits that others on its SM fill */
 #define LONE_WARP_SLOWDOWN 1.06         /* of a tensor core that has only one warp to feed it */
@@ -26,7 +27,13 @@
 /* A cluster lies within one GPC, so those of more than two blocks leave some SMs over. */
 static const double SMS_IN_LARGE_CLUSTERS = 0.91;
 
-enum { TENSOR_CORES_PER_SM = 4, LANES_PER_SM = 128, CACHE_LINE_BYTES = 128, VECTOR_BYTES = 16 };
+enum {
+  TENSOR_CORES_PER_SM = 4,
+  LANES_PER_SM = 128,
+  CACHE_LINE_BYTES = 128,
+  SECTOR_BYTES = 32,
+  VECTOR_BYTES = 16
+};
 
 /* Two limits seldom overlap perfectly when they are close. */
 static double overlapped(double first, double second) {
@@ -36,26 +43,39 @@ static double overlapped(double first, double second) {
 /* One operand's part of a stage. */
 typedef struct slab {
   double load_clocks;  /* on the way from L2, which overlaps the multiplying */
-  double issue_clocks; /* of narrow copies, which does not */
+  double issue_clocks; /* of awkward copies, which does not */
 } slab;
 
-static slab slab_of(int tile_lines, int bk, int64_t lines, bool k_major, int64_t ld,
-                    const gemmlab_problem *problem) {
-  const uint64_t size = gemmlab_type_size(problem->type), pitch = (uint64_t)ld * size;
-  const uint64_t ends =
-      pitch % VECTOR_BYTES == 0 ? VECTOR_BYTES : pitch | (uint64_t)(k_major ? problem->k : lines) * size;
-  const uint64_t width = ends & -ends;
-  const double bytes = fmin(tile_lines, (double)lines) * fmin(bk, (double)problem->k) * (double)size;
-  const double pieces = (double)tile_lines * bk * (double)size / (double)width;
-  return (slab){
-      .load_clocks = bytes / L2_BYTES_PER_CLOCK * (pitch % CACHE_LINE_BYTES == 0 ? 1 : SPLIT_LINE_SLOWDOWN),
-      .issue_clocks =
-          width == VECTOR_BYTES ? 0 : pieces * (width == 2 ? BLOCKING_COPY_CLOCKS : NARROW_COPY_CLOCKS)};
+/* The widest copy, in bytes, for rows that are `pitch` bytes apart and `length` bytes long. */
+static uint64_t copy_width(uint64_t pitch, uint64_t length) {
+  const uint64_t ends = pitch % VECTOR_BYTES == 0 ? VECTOR_BYTES : pitch | length;
+  return ends & -ends;
+}
+
+static double issue_clocks_per_byte(uint64_t pitch, uint64_t width, bool through_l1) {
+  if (width < VECTOR_BYTES)
+    return NARROW_COPY_CLOCKS / (double)width;
+  if (through_l1)
+    return THROUGH_L1_CLOCKS;
+  return pitch % SECTOR_BYTES == 0 ? 0 : SPLIT_SECTOR_CLOCKS;
+}
+
+static slab slab_of(const gemmlab_mma_shape *shape, const gemmlab_problem *problem, bool of_a) {
+  const int tile_lines = of_a ? shape->bm : shape->bn;
+  const int64_t lines = of_a ? problem->m : problem->n;
+  const bool k_major = of_a ? !problem->trans_a : problem->trans_b;
+  const uint64_t size = gemmlab_type_size(problem->type),
+                 pitch = (uint64_t)(of_a ? problem->lda : problem->ldb) * size;
+  const uint64_t width = copy_width(pitch, (uint64_t)(k_major ? problem->k : lines) * size);
+  const double bytes = fmin(tile_lines, (double)lines) * fmin(shape->bk, (double)problem->k) * (double)size;
+  return (slab){.load_clocks =
+                    bytes / L2_BYTES_PER_CLOCK * (pitch % CACHE_LINE_BYTES == 0 ? 1 : SPLIT_LINE_SLOWDOWN),
+                .issue_clocks = (double)tile_lines * shape->bk * (double)size *
+                                issue_clocks_per_byte(pitch, width, shape->through_l1)};
 }
 
 static slab stage_of(const gemmlab_mma_shape *shape, const gemmlab_problem *problem) {
-  const slab a = slab_of(shape->bm, shape->bk, problem->m, !problem->trans_a, problem->lda, problem);
-  const slab b = slab_of(shape->bn, shape->bk, problem->n, problem->trans_b, problem->ldb, problem);
+  const slab a = slab_of(shape, problem, true), b = slab_of(shape, problem, false);
   return (slab){a.load_clocks + b.load_clocks, a.issue_clocks + b.issue_clocks};
 }
 

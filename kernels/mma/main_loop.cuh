@@ -36,7 +36,7 @@ template <class Policy, Shape SHAPE> struct Tile : Policy {
   static constexpr int BM = SHAPE.bm, BN = SHAPE.bn, BK = SHAPE.bk, WM = SHAPE.wm, WN = SHAPE.wn;
   static constexpr int SLICES = SHAPE.slices, STAGES = SHAPE.stages, BLOCKS_PER_SM = SHAPE.blocks_per_sm;
   static constexpr bool CLUSTERS = BM * BN <= 64 * 64; // a larger tile has too many sums to send around
-  static constexpr bool READS_AHEAD = SHAPE.reads_ahead;
+  static constexpr bool READS_AHEAD = SHAPE.reads_ahead, THROUGH_L1 = SHAPE.through_l1;
   static constexpr int WARPS_M = BM / WM, WARPS_N = BN / WN, THREADS = 32 * WARPS_M * WARPS_N * SLICES;
   static constexpr int STEP = 4 * Policy::WORDS * sizeof(WordOf<Element>) / sizeof(Element);
   static constexpr int STEPS = BK / SLICES / STEP;
@@ -131,8 +131,8 @@ private:
   template <int PARTS> __device__ void copy(int part, bool wanted) {
     char *slab_a = shared + writing, *slab_b = slab_a + SlabA::BYTES;
     if constexpr (WIDE) {
-      copier_a.template copy_wide<PARTS>(slab_a, part, wanted);
-      copier_b.template copy_wide<PARTS>(slab_b, part, wanted);
+      copier_a.template copy_wide<PARTS, Tile::THROUGH_L1>(slab_a, part, wanted);
+      copier_b.template copy_wide<PARTS, Tile::THROUGH_L1>(slab_b, part, wanted);
     } else if (wanted) {
       if (part == 0)
         copier_a.copy_at_any_width(slab_a);

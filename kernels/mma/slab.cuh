@@ -77,15 +77,15 @@ public:
 
   // For whole pieces of 16 bytes: in PARTS parts and with no branch, so that they can go between
   // multiplications.
-  template <int PARTS> __device__ void copy_wide(char *slab, int part, bool wanted) {
+  template <int PARTS, bool THROUGH_L1> __device__ void copy_wide(char *slab, int part, bool wanted) {
     if (part == 0)
       cursor = source;
 #pragma unroll
     for (int pass = 0; pass < WIDE_PASSES; pass++)
       if (pass * PARTS / WIDE_PASSES == part) {
         if (wanted)
-          ptx::cp_async_or_zero<16>(slab + after<16>(target, pass), cursor,
-                                    pass * ROWS_PER_PASS<16> < rows_left());
+          ptx::cp_async_or_zero<16, THROUGH_L1>(slab + after<16>(target, pass), cursor,
+                                                pass * ROWS_PER_PASS<16> < rows_left());
         skip_pass<16>(cursor);
       }
   }

@@ -48,11 +48,13 @@ template <int BYTES> __device__ inline void cp_async(void *shared, const void *g
 }
 
 // The same for a piece that is all there or all zeros, which takes fewer instructions than a count of bytes.
-template <int BYTES> __device__ inline void cp_async_or_zero(void *shared, const void *global, bool exists) {
+// Narrow pieces always go through L1, and those of 16 bytes on request.
+template <int BYTES, bool THROUGH_L1 = false>
+__device__ inline void cp_async_or_zero(void *shared, const void *global, bool exists) {
   static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16);
 #if __CUDA_ARCH__ >= 800
   const auto target = static_cast<uint32_t>(__cvta_generic_to_shared(shared));
-  if constexpr (BYTES == 16)
+  if constexpr (BYTES == 16 && !THROUGH_L1)
     asm volatile("{ .reg .pred ignore; setp.eq.s32 ignore, %2, 0;"
                  "cp.async.cg.shared.global [%0], [%1], 16, ignore; }" ::"r"(target),
                  "l"(global), "r"(int{exists}));

@@ -6,7 +6,7 @@ template <int BYTES> void cp_async(void *shared, const void *global, int valid_b
   emulator::start_copy(shared, global, BYTES, valid_bytes);
 }
 
-template <int BYTES> void cp_async_or_zero(void *shared, const void *global, bool exists) {
+template <int BYTES, bool = false> void cp_async_or_zero(void *shared, const void *global, bool exists) {
   cp_async<BYTES>(shared, global, exists ? BYTES : 0);
 }
 
