@@ -2,7 +2,7 @@
 // time, so the host sorts out the case, and each thread settles its place and C's edges once.
 #pragma once
 
-#include "common/output.cuh"
+#include "common/output_corner.cuh"
 #include "common/store_vector.cuh"
 
 namespace mma {
@@ -84,15 +84,9 @@ private:
   // or constant, which spares Output's stores nearly all their tests.
   __device__ Output<T> own_column() const {
     const int row = threadIdx.x / PER_ROW, column = threadIdx.x % PER_ROW * VECTOR;
-    Output<T> own = output;
-    own.partials = nullptr;
+    Output<T> own = output_from(output, first_row + row, first_column + column);
     own.m = column < columns ? rows - row : 0;
     own.n = max(columns - column, 1);
-    own.c += (first_row + row) * own.ld + first_column + column;
-    if (own.epilogue.bias)
-      own.epilogue.bias += first_column + column;
-    if (own.epilogue.activated)
-      own.epilogue.activated += (first_row + row) * own.epilogue.ld_activated + first_column + column;
     return own;
   }
 
