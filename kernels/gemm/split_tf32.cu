@@ -112,7 +112,7 @@ constexpr gemmlab_mma_kernel KERNELS[] = {
 
 constexpr gemmlab_mma_family FAMILY = {.unit = GEMMLAB_UNIT_TENSOR_TF32,
                                        .products = 3,
-                                       .word_clocks = 9.6,
+                                       .word_clocks = 9.3,
                                        .count = std::size(KERNELS),
                                        .kernels = KERNELS};
 

@@ -4,25 +4,26 @@
 
 #include <math.h>
 
-#define LAUNCH_CLOCKS 1100.0
-#define BLOCK_CLOCKS 1100.0   /* from a block's start to its first stage, and from its last to its stores */
-#define CLUSTER_CLOCKS 1300.0 /* to exchange the parts of K */
-#define STAGE_CLOCKS 140.0    /* lost at each barrier */
-#define SUM_CLOCKS 0.013      /* for a byte of sums to pass through shared memory */
-#define STORE_CLOCKS 0.049    /* for a byte of C */
-#define UNALIGNED_STORE_CLOCKS 0.304 /* more, for an element of C that is not part of a vector */
-#define READ_C_CLOCKS 0.492          /* for an element of C, with beta */
-#define L2_BYTES_PER_CLOCK 80.0
-#define SPLIT_LINE_SLOWDOWN 1.6   /* for rows that start inside a cache line */
-#define NARROW_COPY_CLOCKS 0.121  /* for a piece of less than 16 bytes */
-#define SPLIT_SECTOR_CLOCKS 0.009 /* for a byte of rows that start inside a sector */
-#define THROUGH_L1_CLOCKS 0.003   /* for a byte */
-#define HOPPER_SHARE 0.7          /* of the tensor cores' rate that mma.sync reaches there, except in f64 */
-#define USUAL_SHARE 0.984
-#define HIDDEN_BY_NEIGHBOURS 0.792      /* the share of a block's waits that others on its SM fill */
-#define LONE_WARP_SLOWDOWN 1.06         /* of a tensor core that has only one warp to feed it */
+#define LAUNCH_CLOCKS 910.0
+#define BLOCK_CLOCKS 1400.0   /* from a block's start to its first stage, and from its last to its stores */
+#define START_CLOCKS 840.0    /* hidden if the next launch finds idle SMs to start on */
+#define CLUSTER_CLOCKS 1100.0 /* to exchange the parts of K */
+#define STAGE_CLOCKS 91.0     /* lost at each barrier */
+#define SUM_CLOCKS 0.0104     /* for a byte of sums to pass through shared memory */
+#define STORE_CLOCKS 0.0435   /* for a byte of C */
+#define UNALIGNED_STORE_CLOCKS 0.474 /* more, for an element of C that is not part of a vector */
+#define READ_C_CLOCKS 0.495          /* for an element of C, with beta */
+#define L2_BYTES_PER_CLOCK 90.0
+#define SPLIT_LINE_SLOWDOWN 1.7     /* for rows that start inside a cache line */
+#define NARROW_COPY_CLOCKS 0.105    /* for a piece of less than 16 bytes */
+#define SPLIT_SECTOR_CLOCKS 0.00745 /* for a byte of rows that start inside a sector */
+#define THROUGH_L1_CLOCKS 0.003     /* for a byte */
+#define HOPPER_SHARE 0.75           /* of the tensor cores' rate that mma.sync reaches there, except in f64 */
+#define USUAL_SHARE 0.982
+#define HIDDEN_BY_NEIGHBOURS 0.945      /* the share of a block's waits that others on its SM fill */
+#define LONE_WARP_SLOWDOWN 1.07         /* of a tensor core that has only one warp to feed it */
 #define LONE_BLOCK_MEMORY_SLOWDOWN 1.18 /* one block an SM has too few bytes in flight */
-#define OVERLAP_POWER 3.3
+#define OVERLAP_POWER 2.8
 
 /* A cluster lies within one GPC, so those of more than two blocks leave some SMs over. */
 static const double SMS_IN_LARGE_CLUSTERS = 0.91;
@@ -98,7 +99,7 @@ static double ending_clocks(const gemmlab_mma_grid *grid, const gemmlab_problem 
   const bool in_vectors = (uint64_t)(problem->n | problem->ldc) * sum_size % VECTOR_BYTES == 0;
   const double per_element = (double)size * STORE_CLOCKS + (in_vectors ? 0 : UNALIGNED_STORE_CLOCKS) +
                              (problem->beta != 0 ? READ_C_CLOCKS : 0);
-  return collecting + sums / grid->split.parts * per_element + (grid->split.in_cluster ? CLUSTER_CLOCKS : 0);
+  return collecting + sums / grid->split.parts * per_element;
 }
 
 static double memory_us(const gemmlab_problem *problem, const gemmlab_card *card) {
@@ -124,9 +125,10 @@ double gemmlab_mma_cost_us(const gemmlab_mma_family *family, const gemmlab_mma_g
                       (warps * resident <= TENSOR_CORES_PER_SM ? LONE_WARP_SLOWDOWN : 1);
   const double waiting =
       BLOCK_CLOCKS + stage.load_clocks + stages * STAGE_CLOCKS + ending_clocks(grid, problem);
+  const double exchange = grid->split.in_cluster ? CLUSTER_CLOCKS : 0;
   const double hidden = HIDDEN_BY_NEIGHBOURS * (per_sm - ceil(per_sm / resident));
-  const double clocks = per_sm * busy + (per_sm - hidden) * waiting;
-  return gemmlab_clocks_to_us(card, LAUNCH_CLOCKS) +
+  const double clocks = per_sm * (busy + exchange) + (per_sm - hidden) * waiting;
+  return gemmlab_clocks_to_us(card, LAUNCH_CLOCKS + (2 * grid->blocks > card->sm_count ? START_CLOCKS : 0)) +
          overlapped(gemmlab_clocks_to_us(card, clocks),
                     memory_us(problem, card) * (resident > 1 ? 1 : LONE_BLOCK_MEMORY_SLOWDOWN));
 }

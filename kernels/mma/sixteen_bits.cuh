@@ -29,7 +29,7 @@ template <class Policy> constexpr gemmlab_mma_kernel SIXTEEN_BIT_KERNELS[] = {
 template <class Policy>
 constexpr gemmlab_mma_family SIXTEEN_BIT_FAMILY = {.unit = GEMMLAB_UNIT_TENSOR_F16,
                                                    .products = 1,
-                                                   .word_clocks = 3.3,
+                                                   .word_clocks = 3.1,
                                                    .count = std::size(SIXTEEN_BIT_KERNELS<Policy>),
                                                    .kernels = SIXTEEN_BIT_KERNELS<Policy>};
 

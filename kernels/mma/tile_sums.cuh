@@ -38,6 +38,7 @@ template <class Tile> class BlockSums {
   static constexpr int SLICE = Tile::BM * PITCH;
 
 public:
+  static constexpr bool HAS_ALL_ROWS = true;
   static constexpr int BYTES = Tile::SLICES * SLICE * sizeof(Sum);
 
   // No thread may still be using `memory`.
@@ -71,6 +72,7 @@ template <class Tile> class ClusterSums {
   static constexpr int BM = Tile::BM, BN = Tile::BN, INBOX_BYTES = BM * BN * sizeof(Sum);
 
 public:
+  static constexpr bool HAS_ALL_ROWS = false;
   static constexpr int BYTES = INBOX_BYTES + sizeof(uint64_t);
 
   __device__ explicit ClusterSums(void *memory) : inbox(static_cast<Sum *>(memory)) {}

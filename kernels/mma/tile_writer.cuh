@@ -21,7 +21,7 @@ template <class T> Writing writing_for(const Output<T> &output) {
   return aligned ? Writing::VECTORS : Writing::ELEMENTS;
 }
 
-// Sums come from an object with total<N>(row, column).
+// Sums come from an object with total<N>(row, column): BlockSums or ClusterSums.
 template <class Tile> class TileWriter {
   using T = typename Tile::Element;
   using Sum = typename Tile::Sum;
@@ -64,20 +64,36 @@ private:
     const int row = threadIdx.x / ACROSS, column = threadIdx.x % ACROSS * N;
     const int rows_left = column < columns ? rows - row : 0;
     Target *target = matrix + (first_row + row) * ld + first_column + column;
-#pragma unroll 2
-    for (int down = 0; down < Tile::BM; down += STEP, target += STEP * ld) {
-      if (down >= rows_left)
-        return;
-      const Vector<Sum, N> total = sums.template total<N>(row + down, column);
-      Vector<Target, N> values;
+    // Single elements go in groups that share one wait for shared memory.
+    constexpr int GROUP = N == 1 && Sums::HAS_ALL_ROWS && Tile::BM >= 8 * STEP ? 8 : 1;
+#pragma unroll(GROUP == 1 ? 2 : 1)
+    for (int down = 0; down < Tile::BM && down < rows_left; down += GROUP * STEP) {
+      Vector<Target, N> values[GROUP];
 #pragma unroll
-      for (int i = 0; i < N; i++)
-        values[i] = static_cast<Target>(factor * total[i]);
-      if constexpr (N == 1)
-        *target = values[0];
-      else
-        store_vector(target, values);
+      for (int i = 0; i < GROUP; i++)
+        values[i] = scaled<Target>(factor, sums.template total<N>(row + down + i * STEP, column));
+#pragma unroll
+      for (int i = 0; i < GROUP; i++, target += STEP * ld)
+        if (down + i * STEP < rows_left)
+          store(target, values[i]);
     }
+  }
+
+  template <class Target, int N>
+  __device__ static Vector<Target, N> scaled(Sum factor, const Vector<Sum, N> &sums) {
+    Vector<Target, N> values;
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      values[i] = static_cast<Target>(factor * sums[i]);
+    return values;
+  }
+
+  template <class Target, int N>
+  __device__ static void store(Target *target, const Vector<Target, N> &values) {
+    if constexpr (N == 1)
+      *target = values[0];
+    else
+      store_vector(target, values);
   }
 
   // This thread's column of vectors, from its first row down, as an Output of its own. Its bounds are small
