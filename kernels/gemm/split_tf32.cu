@@ -102,7 +102,6 @@ constexpr gemmlab_mma_kernel KERNELS[] = {
     KERNEL<SplitTf32, Shape{128, 128, 16,  64, 32, 1,     5,     1,     false,      false}>,
     KERNEL<SplitTf32, Shape{64,  64,  32,  32, 32, 1,     3,     3,     false,      false}>,
     KERNEL<SplitTf32, Shape{64,  32,  64,  32, 32, 4,     3,     2,     false,      false}>,
-    KERNEL<SplitTf32, Shape{32,  64,  64,  32, 32, 4,     3,     2,     false,      true}>,
     KERNEL<SplitTf32, Shape{32,  64,  128, 32, 32, 4,     3,     1,     false,      false}>,
     KERNEL<SplitTf32, Shape{32,  32,  128, 32, 32, 8,     3,     1,     false,      false}>,
     KERNEL<SplitTf32, Shape{16,  32,  128, 16, 32, 8,     3,     2,     true,       false}>,
@@ -112,7 +111,7 @@ constexpr gemmlab_mma_kernel KERNELS[] = {
 
 constexpr gemmlab_mma_family FAMILY = {.unit = GEMMLAB_UNIT_TENSOR_TF32,
                                        .products = 3,
-                                       .word_clocks = 9.3,
+                                       .word_clocks = 8.7,
                                        .count = std::size(KERNELS),
                                        .kernels = KERNELS};
 

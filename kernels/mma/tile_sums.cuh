@@ -82,7 +82,6 @@ public:
   __device__ void open() const {
     if (threadIdx.x == 0) {
       ptx::mbarrier_init(barrier(), 1);
-      ptx::mbarrier_arrive_expecting(barrier(), INBOX_BYTES);
       ptx::fence_mbarrier_init();
     }
     __syncwarp();
@@ -93,6 +92,8 @@ public:
     constexpr int N = 16 / sizeof(Sum), PER_ROW = BN / N;
     const int column = threadIdx.x % PER_ROW * N, row_bits = 31 - __clz(rows());
     ptx::cluster_wait(); // every inbox is open
+    if (threadIdx.x == 0)
+      ptx::mbarrier_arrive_expecting(barrier(), INBOX_BYTES);
 #pragma unroll 2
     for (int row = threadIdx.x / PER_ROW; row < BM; row += Tile::THREADS / PER_ROW) {
       const Vector<Sum, N> sums = own.template total<N>(row, column);
