@@ -5,6 +5,7 @@
 #include "common/element.cuh"
 #include "common/launch.cuh"
 #include "nn/objective.cuh"
+#include "ptx/grid_dependency.cuh"
 #include "ptx/settle.cuh"
 
 #include <algorithm>
