@@ -2,6 +2,7 @@
 
 #include "common/launch.cuh"
 #include "common/output.cuh"
+#include "ptx/grid_dependency.cuh"
 #include "ptx/settle.cuh"
 #include "rates.h"
 
