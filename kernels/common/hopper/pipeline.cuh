@@ -35,7 +35,7 @@ constexpr int INSTRUCTION_BYTES = 32; // of K
 template <Tile TILE> constexpr int CONSUMERS = TILE.bm / WARPGROUP_ROWS * WARPGROUP;
 template <Tile TILE> constexpr int CLUSTER = TILE.cluster_m * TILE.cluster_n;
 // The biggest tiles need more than an even share of the registers, and only whole warpgroups can trade them.
-template <Tile TILE> constexpr bool TRADES_REGISTERS = TILE.bm > WARPGROUP_ROWS &&TILE.bn >= 128;
+template <Tile TILE> constexpr bool TRADES_REGISTERS = (TILE.bm > WARPGROUP_ROWS && TILE.bn >= 128);
 template <Tile TILE>
 constexpr int THREADS = CONSUMERS<TILE> + (TRADES_REGISTERS<TILE> ? WARPGROUP : WARP_SIZE);
 
@@ -45,6 +45,7 @@ __device__ inline int lane() { return threadIdx.x % WARP_SIZE; }
 // compute it again, from slow special registers, in every turn of a loop.
 template <class T> __device__ T settled(T value) { return __shfl_sync(0xffffffff, value, 0); }
 
+// The whole warp must call it.
 __device__ inline int warp() { return settled(static_cast<int>(threadIdx.x / WARP_SIZE)); }
 
 template <class T> __device__ T *in_shared(uint32_t address) {

@@ -47,7 +47,8 @@ template <Tile TILE> struct Guard {
     if (threadIdx.x < LINES)
       ranges[threadIdx.x] = range;
     ptx::sync_some<CONSUMERS<TILE>>();
-    const LineRange *rows = ranges + warp() * WARP_ROWS, *columns = ranges + TILE.bm;
+    const int own_warp = warp();
+    const LineRange *rows = ranges + own_warp * WARP_ROWS, *columns = ranges + TILE.bm;
     uint64_t doubtful = 0;
 #pragma unroll
     for (int i = 0; i < SUMS; i++) {
@@ -58,7 +59,7 @@ template <Tile TILE> struct Guard {
     }
     const int of_warp = __reduce_add_sync(0xffffffff, __popcll(doubtful));
     if (lane() == 0)
-      counts[warp()] = of_warp;
+      counts[own_warp] = of_warp;
     ptx::sync_some<CONSUMERS<TILE>>();
     const int of_tile = __reduce_add_sync(0xffffffff, lane() < WARPS ? counts[lane()] : 0);
     return {doubtful, of_tile > TILE.bm * TILE.bn / SUMS_PER_MENDED};
