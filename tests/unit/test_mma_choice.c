@@ -1,6 +1,7 @@
 /* What the mma.sync strategies offer on cards other than the one that they were tuned on. */
 #include "best.h"
 #include "harness/verify.h"
+#include "mma/schedule.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -67,20 +68,18 @@ static void a_build_for_turing_is_refused(void **state) {
     assert_non_null(choose(family_of(type), type, 256, 256, 256, card).refusal);
 }
 
-static size_t workspace_for(int64_t m, int64_t n, int64_t k, gemmlab_card card) {
-  const gemmlab_choice choice = choose("split_tf32", GEMMLAB_F32, m, n, k, card);
-  gemmlab_job job = {
-      .problem = dense_problem(GEMMLAB_F32, m, n, k, false, false), .card = card, .variant = choice.variant};
-  assert_int_equal(choice.strategy->plan(&job), GEMMLAB_OK);
-  return job.workspace_bytes;
-}
-
 static void parts_of_k_meet_in_a_cluster_only_in_a_build_for_hopper(void **state) {
   (void)state;
-  gemmlab_card card = h100();
-  assert_int_equal(workspace_for(128, 128, 2048, card), 0);
-  card.code_arch = 80;
-  assert_true(workspace_for(128, 128, 2048, card) > 0);
+  const gemmlab_strategy *strategy = gemmlab_strategy_find("split_tf32");
+  const int third_tile_in_pairs = 2 * GEMMLAB_MMA_SPLITS + 1;
+  gemmlab_job job = {.problem = dense_problem(GEMMLAB_F32, 128, 128, 2048, false, false),
+                     .card = h100(),
+                     .variant = third_tile_in_pairs};
+  assert_null(gemmlab_choose(strategy, job.variant, &job.problem, &job.card).refusal);
+  assert_int_equal(strategy->plan(&job), GEMMLAB_OK);
+  assert_int_equal(job.workspace_bytes, 0);
+  job.card.code_arch = 80;
+  assert_non_null(gemmlab_choose(strategy, job.variant, &job.problem, &job.card).refusal);
 }
 
 int main(void) {
