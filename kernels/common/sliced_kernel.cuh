@@ -31,8 +31,8 @@ template <class T, int LINES, int DEPTH, int LANES, int THREADS, bool K_MAJOR> c
 public:
   static constexpr int SIZE = offset(ROWS, 0), OWN = LINES / LANES;
 
-  __device__ Panel(const Operand<T> &operand, int64_t first_line, int64_t first_k)
-      : ld(operand.ld), aligned(operand.rows_aligned(16)) {
+  __device__ Panel(const Operand<T> &operand, int64_t first_line, int64_t first_k) : ld(operand.ld) {
+    const bool aligned = operand.rows_aligned(16);
     const int row = aligned ? threadIdx.x / COPIERS<QUAD> : threadIdx.x / COPIERS<1>;
     const int position = aligned ? threadIdx.x % COPIERS<QUAD> * QUAD : threadIdx.x % COPIERS<1>;
     const int line = K_MAJOR ? row : position;
@@ -42,19 +42,25 @@ public:
              (K_MAJOR ? (first_line + line) * ld + first_k + k : (first_k + k) * ld + first_line + line);
     first_row = row;
     target = offset(row, position);
+    // A vector may reach past the last line into a row's padding. It must not reach past the end of K, nor
+    // past the last row, which has no padding: a last panel where it would is copied element by element.
+    const bool ragged = (K_MAJOR ? operand.depth : operand.lines) % QUAD != 0;
+    vectors_above = !aligned ? INT_MAX : ragged ? DEPTH : 0;
     ptx::settle_global(source);
     ptx::settle(k);
     ptx::settle(lines_left);
     ptx::settle(target);
   }
 
-  // Starts copying the next panel, of which `depth` K positions exist. What does not exist becomes zero.
+  // Starts copying the next panel. `depth` K positions are left, and those past them become zero.
   __device__ void copy_next(T *panel, int depth) {
     const int rows = K_MAJOR ? lines_left : depth - k, run = K_MAJOR ? depth - k : lines_left;
-    if (aligned)
-      copy<QUAD>(panel, rows, run);
+    if (depth > vectors_above)
+      copy<QUAD, QUAD>(panel, rows, run);
+    else if (vectors_above != INT_MAX)
+      copy<QUAD, 1>(panel, rows, run);
     else
-      copy<1>(panel, rows, run);
+      copy<1, 1>(panel, rows, run);
     source += K_MAJOR ? DEPTH : DEPTH * ld;
   }
 
@@ -77,7 +83,8 @@ public:
   }
 
 private:
-  template <int N> __device__ void copy(T *panel, int rows, int run) const {
+  // A thread has runs of N elements, and copies them PIECE at a time.
+  template <int N, int PIECE> __device__ void copy(T *panel, int rows, int run) const {
     constexpr int PER_ROW = COPIERS<N>, ROW_STEP = THREADS / PER_ROW;
     if (ROW_STEP > ROWS && first_row >= ROWS)
       return;
@@ -88,17 +95,16 @@ private:
       for (int position = 0; position < RUN; position += PER_ROW * N) {
         // A step of fewer than four rows never carries a thread's first row over a gap.
         T *to = panel + target + offset(row, position);
-        if constexpr (N == 1)
-          ptx::cp_async_or_zero<sizeof(T)>(to, from + position, row < rows && position < run);
-        else
-          ptx::cp_async<16>(to, from + position, row < rows ? min(max(run - position, 0), N) * sizeof(T) : 0);
+#pragma unroll
+        for (int i = 0; i < N; i += PIECE)
+          ptx::cp_async_or_zero<PIECE * sizeof(T)>(to + i, from + position + i,
+                                                   row < rows && position + i < run);
       }
   }
 
   const T *source;
   int64_t ld;
-  int k, lines_left, first_row, target;
-  bool aligned;
+  int k, lines_left, first_row, target, vectors_above;
 };
 
 template <class T, SlicedTile TILE, bool THIN_K_MAJOR, bool WIDE_K_MAJOR> struct Sliced {
@@ -128,7 +134,9 @@ template <class T, SlicedTile TILE, bool THIN_K_MAJOR, bool WIDE_K_MAJOR> struct
   }
 
   __device__ void multiply(const T *stage) {
-#pragma unroll
+    // Two squares of each operand at once would spill where all vectors lie along K and registers are capped.
+    [[maybe_unused]] constexpr int UNROLL = THIN_K_MAJOR && WIDE_K_MAJOR && TILE.own_sums() == 32 ? 1 : 2;
+#pragma unroll UNROLL
     for (int first = 0; first < TILE.depth; first += TILE.slices * QUAD) {
       T thin[TILE.own_thin][QUAD], wide[TILE.own_wide][QUAD];
       Thin::read(stage + thin_square + Thin::square_at(0, first), thin);

@@ -15,11 +15,12 @@
 #include <climits>
 #include <cmath>
 #include <iterator>
+#include <utility>
 
 namespace {
 
 constexpr int THREAD_BITS = 8, THREADS = 1 << THREAD_BITS;
-constexpr int DEPTHS[] = {1, 4, 8, 16, 32, 64};
+constexpr int DEPTHS[] = {1, 4, 8, 12, 16, 24, 32, 64};
 constexpr int VARIANTS = 6; // variant v gives each thread 2^v rows
 
 // A thread has four columns of B, or as many as fit 64 values.
@@ -35,19 +36,21 @@ struct Tile {
 };
 
 // Shared memory holds both operands as lines of K, padded against bank conflicts.
-__host__ __device__ constexpr int pitch_of(int depth) { return depth <= 4 ? depth : depth + 4; }
+__host__ __device__ constexpr int pitch_of(int depth) { return depth % 8 == 0 ? depth + 4 : depth; }
 
 // Copies 2^line_bits lines of an operand, in the order in which they lie in memory, and pads K with zeros.
 // Lines past the edge are left out: nobody stores their sums.
 template <class T, int DEPTH> class LineCopy {
+  static constexpr int K_LANES = std::bit_ceil(unsigned{DEPTH});
+
 public:
   __device__ LineCopy(const Operand<T> &operand, int64_t first_line, int line_bits)
       : lines(count_before(operand.lines, first_line, 1 << line_bits)),
         depth(static_cast<int>(operand.depth)) {
     const int thread = static_cast<int>(threadIdx.x), lane_bits = min(line_bits, THREAD_BITS);
-    own_line = operand.k_major ? thread / DEPTH : thread & ((1 << lane_bits) - 1);
-    own_k = operand.k_major ? thread % DEPTH : thread >> lane_bits;
-    line_step = operand.k_major ? THREADS / DEPTH : THREADS;
+    own_line = operand.k_major ? thread / K_LANES : thread & ((1 << lane_bits) - 1);
+    own_k = operand.k_major ? thread % K_LANES : thread >> lane_bits;
+    line_step = operand.k_major ? THREADS / K_LANES : THREADS;
     k_step = operand.k_major ? DEPTH : THREADS >> lane_bits;
     source = operand.address(first_line + own_line, own_k);
     line_stride = line_step * operand.line_stride();
@@ -217,7 +220,7 @@ BlockCost block_cost(const gemmlab_problem &problem, const gemmlab_card &card, c
                    STORE_BYTES = 100;
   constexpr double START = 300, PER_ROUND = 120, PER_READ_OF_C = 600;
   const int depth = DEPTHS[depth_index(problem)], own_values = depth << own_column_bits(depth);
-  const auto rows = static_cast<double>(std::min<int64_t>(tile.rows(), problem.m));
+  const double rows = static_cast<double>(problem.m) / static_cast<double>(ceil_div(problem.m, tile.rows()));
   const auto columns = static_cast<double>(std::min<int64_t>(tile.columns(), problem.n));
   const auto bytes = static_cast<double>(gemmlab_type_size(problem.type));
   const double rounds = std::ceil(rows * (tile.columns() >> own_column_bits(depth)) / THREADS);
@@ -240,6 +243,11 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
                  traffic_us(*problem, *card, 1));
 }
 
+template <class T, size_t... AT> auto kernel_at(int at, std::index_sequence<AT...> /*all*/) {
+  void (*const kernels[])(Operand<T>, Operand<T>, Output<T>, Tile) = {short_k<T, DEPTHS[AT]>...};
+  return kernels[at];
+}
+
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
   const gemmlab_problem &problem = job->problem;
   const Tile tile = tile_of(problem, job->variant);
@@ -249,11 +257,9 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
                         .dependent = true};
   return with_element(problem.type, [&](auto element) {
     using T = decltype(element);
-    const auto kernels = {short_k<T, DEPTHS[0]>, short_k<T, DEPTHS[1]>, short_k<T, DEPTHS[2]>,
-                          short_k<T, DEPTHS[3]>, short_k<T, DEPTHS[4]>, short_k<T, DEPTHS[5]>};
-    return launch(kernels.begin()[depth_index(problem)], shape, job->card, stream,
-                  operand_a<T>(problem, *operands), operand_b<T>(problem, *operands),
-                  output_of<T>(*job, *operands), tile);
+    const auto kernel = kernel_at<T>(depth_index(problem), std::make_index_sequence<std::size(DEPTHS)>());
+    return launch(kernel, shape, job->card, stream, operand_a<T>(problem, *operands),
+                  operand_b<T>(problem, *operands), output_of<T>(*job, *operands), tile);
   });
 }
 

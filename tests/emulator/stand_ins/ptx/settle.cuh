@@ -1,6 +1,8 @@
 // Where a value is computed makes no difference here.
 #pragma once
 
+#include "ptx/grid_dependency.cuh"
+
 namespace ptx {
 
 template <class T> void settle(T & /*value*/) {}
