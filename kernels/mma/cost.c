@@ -4,26 +4,26 @@
 
 #include <math.h>
 
-#define LAUNCH_CLOCKS 470.0
-#define BLOCK_CLOCKS 1800.0   /* from a block's start to its first stage, and from its last to its stores */
-#define START_CLOCKS 690.0    /* hidden if the next launch finds idle SMs to start on */
+#define LAUNCH_CLOCKS 210.0
+#define BLOCK_CLOCKS 2100.0   /* from a block's start to its first stage, and from its last to its stores */
+#define START_CLOCKS 740.0    /* hidden if the next launch finds idle SMs to start on */
 #define CLUSTER_CLOCKS 1000.0 /* to exchange the parts of K */
-#define STAGE_CLOCKS 150.0    /* lost at each barrier */
-#define SUM_CLOCKS 0.0067     /* for a byte of sums to pass through shared memory */
-#define STORE_CLOCKS 0.0445   /* for a byte of C */
-#define UNALIGNED_STORE_CLOCKS 0.517 /* more, for an element of C that is not part of a vector */
-#define READ_C_CLOCKS 0.522          /* for an element of C, with beta */
-#define L2_BYTES_PER_CLOCK 80.0
-#define SPLIT_LINE_SLOWDOWN 1.44    /* for rows that start inside a cache line */
-#define NARROW_COPY_CLOCKS 0.107    /* for a piece of less than 16 bytes */
-#define SPLIT_SECTOR_CLOCKS 0.00679 /* for a byte of rows that start inside a sector */
-#define THROUGH_L1_CLOCKS 0.0036    /* for a byte */
+#define STAGE_CLOCKS 130.0    /* lost at each barrier */
+#define SUM_CLOCKS 0.00849    /* for a byte of sums to pass through shared memory */
+#define STORE_CLOCKS 0.0371   /* for a byte of C */
+#define UNALIGNED_STORE_CLOCKS 0.203 /* more, for an element of C that is not part of a vector */
+#define READ_C_CLOCKS 0.62           /* for an element of C, with beta */
+#define L2_BYTES_PER_CLOCK 85.0
+#define SPLIT_LINE_SLOWDOWN 1.5     /* for rows that start inside a cache line */
+#define NARROW_COPY_CLOCKS 0.102    /* for a piece of less than 16 bytes */
+#define SPLIT_SECTOR_CLOCKS 0.00725 /* for a byte of rows that start inside a sector */
+#define THROUGH_L1_CLOCKS 0.00384   /* for a byte */
 #define HOPPER_SHARE 0.75           /* of the tensor cores' rate that mma.sync reaches there, except in f64 */
-#define USUAL_SHARE 0.983
-#define HIDDEN_BY_NEIGHBOURS 0.974      /* the share of a block's waits that others on its SM fill */
+#define USUAL_SHARE 0.984
+#define HIDDEN_BY_NEIGHBOURS 1.0        /* the share of a block's waits that others on its SM fill */
 #define LONE_WARP_SLOWDOWN 1.03         /* of a tensor core that has only one warp to feed it */
-#define LONE_BLOCK_MEMORY_SLOWDOWN 1.09 /* one block an SM has too few bytes in flight */
-#define OVERLAP_POWER 3.3
+#define LONE_BLOCK_MEMORY_SLOWDOWN 1.11 /* one block an SM has too few bytes in flight */
+#define OVERLAP_POWER 3.4
 
 /* A cluster lies within one GPC, so those of more than two blocks leave some SMs over. */
 static const double SMS_IN_LARGE_CLUSTERS = 0.91;
