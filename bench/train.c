@@ -14,8 +14,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* A loss this many times the starting one, and that of guessing, counts as divergence even while finite. */
-#define DIVERGED_FACTOR 10
+/* A loss can diverge and stay finite. It is set against the larger of its starting value and that of
+ * guessing: far above that once, or a little above it epoch after epoch, as when too high a rate has killed
+ * every unit. */
+#define FAR_ABOVE 10
+#define A_LITTLE_ABOVE 1.02
+enum { MOST_EPOCHS_ABOVE = 2 };
 
 static const struct {
   const char *cell, *phrase;
@@ -30,6 +34,7 @@ typedef struct training_run {
   trainer trainer;
   FILE *table;
   csv_writer *csv; /* NULL for none */
+  int epochs_above;
 } training_run;
 
 typedef struct epoch_report {
@@ -121,10 +126,13 @@ static gemmlab_status take_epoch(training_run *run, int epoch, epoch_report *row
   return GEMMLAB_OK;
 }
 
-static bool is_sound(const training_run *run, const epoch_report *row, double first_loss) {
-  const double most = DIVERGED_FACTOR * fmax(first_loss, log(1.0 + shape_classes(&run->net.shape)));
-  const double loss = row->loss <= most ? row->after.train_loss : row->loss;
-  if (loss <= most && network_is_finite(&run->net))
+static bool is_sound(training_run *run, const epoch_report *row, double first_loss) {
+  const network_shape *shape = &run->net.shape;
+  const double mark =
+      fmax(first_loss, shape->loss == GEMMLAB_CROSS_ENTROPY ? log(shape_classes(shape)) : 0.5);
+  const double loss = row->after.train_loss <= FAR_ABOVE * mark ? row->loss : row->after.train_loss;
+  run->epochs_above = loss > A_LITTLE_ABOVE * mark ? run->epochs_above + 1 : 0;
+  if (loss <= FAR_ABOVE * mark && run->epochs_above <= MOST_EPOCHS_ABOVE && network_is_finite(&run->net))
     return true;
   return complain("training diverged in epoch %d: the loss went from %.4g to %.4g; try a --rate below %g",
                   row->epoch, first_loss, fabs(loss), run->trainer.setup.rate);

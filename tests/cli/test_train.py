@@ -101,7 +101,7 @@ class Training(WithData):
 
     def test_divergence_stops_and_keeps_older_files(self):
         self.weights.write_text("older")
-        for rate in (100, 1e20):
+        for rate in (3, 100, 1e20):
             self.assert_fails(self.train("--rate", rate, "--save", self.weights), 1, "diverged", "--rate")
         self.assertEqual(self.weights.read_text(), "older")
 
