@@ -51,6 +51,7 @@ struct LimbArguments {
 template <Tile BLOCK> struct LimbScheme {
   using Arguments = LimbArguments;
   static constexpr Tile TILE = BLOCK;
+  static constexpr bool LANES_READ_STAGES = true;
   static constexpr int STAGE_BYTES = PLANES_STAGE_BYTES<TILE>, SCRATCH_BYTES = STORE_SCRATCH_BYTES<TILE>;
   static constexpr int SUMS = TILE.bn / 2, BATCH = 1;
 

@@ -33,6 +33,7 @@ struct SplitArguments {
 template <Tile BLOCK> struct SplitScheme {
   using Arguments = SplitArguments;
   static constexpr Tile TILE = BLOCK;
+  static constexpr bool LANES_READ_STAGES = true;
   static constexpr int LINES = TILE.bm + TILE.bn, SUMS = TILE.bn / 2, BATCH = 4;
   static constexpr int STAGE_BYTES = PLANES_STAGE_BYTES<TILE> + LINES * sizeof(BlockScale);
   static constexpr int SCRATCH_BYTES = STORE_SCRATCH_BYTES<TILE> + sizeof(Guard<TILE>);

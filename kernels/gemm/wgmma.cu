@@ -15,6 +15,7 @@ using Tiles = Variants<Tile{128, 256, 4, 1, 1}, Tile{128, 128, 6, 1, 1}, Tile{64
 
 template <class T, Tile BLOCK> struct DirectScheme : BoxLoader<T, BLOCK> {
   static constexpr Tile TILE = BLOCK;
+  static constexpr bool LANES_READ_STAGES = false;
   static constexpr int SCRATCH_BYTES = STORE_SCRATCH_BYTES<TILE>;
 
   struct Consumer {

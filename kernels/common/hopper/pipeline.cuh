@@ -8,6 +8,7 @@
 //   Arguments                       the kernel's parameter
 //   prefetch(arguments)             may touch nothing that the kernel before this one writes
 //   load(arguments, corner, step, stage, barrier)   starts the copies of one stage
+//   LANES_READ_STAGES               whether consumers read them with ordinary loads too, not just by wgmma
 //   BATCH                           how many steps its consumer likes to take at once
 //   Consumer                        with add_steps, end_tile and end_block; see `consume`
 #pragma once
@@ -86,7 +87,9 @@ template <class Scheme> class Ring {
   static constexpr Tile TILE = Scheme::TILE;
   static constexpr int STAGES = TILE.stages, BLOCKS = CLUSTER<TILE>;
   static constexpr int STRIDE = round_up(Scheme::STAGE_BYTES, GROUP_BYTES), BARRIER_BYTES = 8;
-  static_assert((TILE.cluster_m == 1 || TILE.cluster_n == 1) && Scheme::SCRATCH_BYTES % BARRIER_BYTES == 0);
+  // One lane could speak for its warp, but compute-sanitizer then reports the other lanes' reads as races.
+  static constexpr int ARRIVING_LANES = Scheme::LANES_READ_STAGES ? WARP_SIZE : 1;
+  static_assert(BLOCKS <= 2 && Scheme::SCRATCH_BYTES % BARRIER_BYTES == 0);
 
 public:
   static constexpr size_t STAGES_BYTES = size_t{STAGES} * STRIDE;
@@ -103,7 +106,7 @@ public:
   __device__ void init_barriers() const {
     if (const int i = static_cast<int>(threadIdx.x); i < STAGES) {
       ptx::mbarrier_init(full(i), 1);
-      ptx::mbarrier_init(empty(i), BLOCKS * CONSUMERS<TILE> / WARP_SIZE);
+      ptx::mbarrier_init(empty(i), (ARRIVING_LANES + BLOCKS - 1) * CONSUMERS<TILE> / WARP_SIZE);
       ptx::fence_mbarrier_init();
     }
   }
@@ -116,7 +119,7 @@ public:
     advance();
   }
 
-  // Keeps the block alive while other blocks of the cluster may still arrive on its barriers.
+  // Keeps the block alive while the other block of the cluster may still arrive on its barriers.
   __device__ void drain() {
     for (int i = 0; BLOCKS > 1 && i < STAGES; i++, advance())
       ptx::mbarrier_wait(empty(slot), parity ^ 1);
@@ -133,10 +136,10 @@ public:
   // The warp is done with the oldest stage that it holds.
   __device__ void release() {
     __syncwarp();
-    if (BLOCKS == 1 && lane() == 0)
+    if (lane() < ARRIVING_LANES)
       ptx::mbarrier_arrive(empty(oldest));
-    if (BLOCKS > 1 && lane() < BLOCKS)
-      ptx::mbarrier_arrive_remote(ptx::address_in_block(empty(oldest), lane()));
+    if (BLOCKS > 1 && lane() == 0)
+      ptx::mbarrier_arrive_remote(ptx::address_in_block(empty(oldest), ptx::cluster_rank() ^ 1));
     oldest = oldest == STAGES - 1 ? 0 : oldest + 1;
   }
 

@@ -11,7 +11,8 @@ extern "C" {
 /* A block keeps one bit for each of its tiles. */
 #define GEMMLAB_MOST_TILES_PER_BLOCK 32
 
-/* A block computes bm x bn sums. A cluster is cluster_m x cluster_n blocks, which share what they load. */
+/* A block computes bm x bn sums. A cluster is cluster_m x cluster_n blocks, at most two, which share what
+ * they load. */
 typedef struct gemmlab_hopper_tile {
   int bm, bn;
   int stages;

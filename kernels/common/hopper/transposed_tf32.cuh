@@ -11,6 +11,7 @@ namespace hopper {
 
 template <Tile BLOCK> struct TransposedTf32Scheme : BoxLoader<float, BLOCK> {
   static constexpr Tile TILE = BLOCK;
+  static constexpr bool LANES_READ_STAGES = true;
   static constexpr int SCRATCH_BYTES = STORE_SCRATCH_BYTES<TILE>, SUMS = TILE.bn / 2;
   static constexpr int INSTRUCTION_DEPTH = INSTRUCTION_BYTES / sizeof(float);
 
