@@ -16,7 +16,7 @@ namespace hopper {
 constexpr float TOLERATED_LOSS = 0x1p-22f;
 // Sums are mended one by one while at most one in this many is in doubt. Past that, the whole tile by
 // multiply-adds is faster.
-constexpr int SUMS_PER_MENDED = 256;
+constexpr int SUMS_PER_MENDED = 1024;
 
 // One line's scales so far, with the constants of the bound folded into `loss`.
 struct alignas(8) LineRange {
