@@ -132,6 +132,8 @@ HOST_DEVICE double hard_value(const draw *from, spot at) {
     return at.k == (int64_t)(at.of_vector % (uint64_t)from->depth) ? value : 0;
   case INPUTS_SWAMPED:
     return at.k % SCALE_BLOCK == 0 ? 1 : (1 - fabs(value) / 8) * scale_between(at.of_vector, -14, -10);
+  case INPUTS_LARGE_LAST:
+    return at.k == from->depth - 1 ? value * 0x1p8 : spike_or(from, at, value * 0x1p110, value);
   case INPUTS_SPLIT_TIES:
     return 1 + (double)(extra % 16) * 0x1p-10 + 0x1p-11 - (double)(1 + 2 * (at.of_vector % 2)) * 0x1p-23;
   case INPUTS_SUBNORMAL:

@@ -25,6 +25,7 @@ static const struct {
     [INPUTS_RARE_SPIKES] = {"rare_spikes", F32, "a few lines hold values of 2^8 to 2^40 that meet zeros"},
     [INPUTS_ONE_HOT] = {"one_hot", F32, "each column of B picks one value out of widely spread rows of A"},
     [INPUTS_SWAMPED] = {"swamped", F32, "one large product in 64, and the others near its last bit"},
+    [INPUTS_LARGE_LAST] = {"large_last", F32, "as huge_meets_zero, with a last product 2^16 times the rest"},
     [INPUTS_SPLIT_TIES] = {"split_ties", F32, "positive values that two f16 parts all miss on the same side"},
     [INPUTS_SUBNORMAL] = {"subnormal", F32, "subnormal values against huge ones"},
     [INPUTS_UNDERFLOW] = {"underflow", F32, "normal values whose products are subnormal"},

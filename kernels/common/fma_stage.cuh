@@ -48,9 +48,10 @@ public:
     lines_left = static_cast<int>(min(operand.lines - first_line, int64_t{LINES})) - line;
   }
 
-  // Fills the first stage from `stages_ahead` stages on, where only `depth` values of K exist.
-  __device__ void copy_partial(int stages_ahead, int depth) {
-    cursor = plus_bytes(source, stages_ahead * stage_step);
+  // Fills the first stage with just `depth` values of K.
+  __device__ void copy_partial(int depth) {
+    cursor = source;
+    source = plus_bytes(source, stage_step / BK * depth);
     copy_passes(target, k < depth ? lines_left : 0, 0, PASSES);
   }
 

@@ -91,10 +91,11 @@ private:
   __device__ static int warp() { return threadIdx.x / 32; }
   __device__ static int slice() { return SLICES > 1 ? threadIdx.x / (THREADS / SLICES) : 0; }
 
-  // The last stage of K goes first. It alone can be partial, so the main loop needs no test of k.
-  __device__ void start_copies(int stages, int last_depth) {
-    copier_a.copy_partial(stages - 1, last_depth);
-    copier_b.copy_partial(stages - 1, last_depth);
+  // The first stage is the partial one, so the main loop needs no test of k. K keeps its order: were its tail
+  // taken first, one large last term would round away the low bits of all the others.
+  __device__ void start_copies(int stages, int first_depth) {
+    copier_a.copy_partial(first_depth);
+    copier_b.copy_partial(first_depth);
     ptx::cp_async_commit();
 #pragma unroll 1
     for (int stage = 1; stage < STAGES - 1; stage++) {
