@@ -26,11 +26,13 @@ template <class Policy> constexpr gemmlab_mma_kernel SIXTEEN_BIT_KERNELS[] = {
 };
 // clang-format on
 
-template <class Policy>
-constexpr gemmlab_mma_family SIXTEEN_BIT_FAMILY = {.unit = GEMMLAB_UNIT_TENSOR_F16,
-                                                   .products = 1,
-                                                   .word_clocks = 3.1,
-                                                   .count = std::size(SIXTEEN_BIT_KERNELS<Policy>),
-                                                   .kernels = SIXTEEN_BIT_KERNELS<Policy>};
+// A function, since nvcc 12.4 crashes on designated initialisers in a variable template.
+template <class Policy> constexpr gemmlab_mma_family sixteen_bit_family() {
+  return {.unit = GEMMLAB_UNIT_TENSOR_F16,
+          .products = 1,
+          .word_clocks = 3.1,
+          .count = std::size(SIXTEEN_BIT_KERNELS<Policy>),
+          .kernels = SIXTEEN_BIT_KERNELS<Policy>};
+}
 
 } // namespace mma
