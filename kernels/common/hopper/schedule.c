@@ -11,6 +11,7 @@
 #define ROW_CLOCKS 2.0 /* for TMA to fetch 128 bytes */
 #define STRADDLING_ROW_CLOCKS 4.7
 #define STORE_BYTES_PER_CLOCK 24.0
+#define UNALIGNED_STORE_BYTES_PER_CLOCK 14.0
 #define TILE_CLOCKS 500.0 /* to drain and refill the tensor core */
 #define START_US 1.2
 #define CLUSTER_START_US 0.15
@@ -56,8 +57,10 @@ static double estimate_us(const gemmlab_problem *problem, const gemmlab_card *ca
                input_bytes = (m + n) * k * element_bytes;
   const double waves = ceil((double)schedule->rows * schedule->columns * schedule->parts /
                             (double)resident_clusters(card, tile));
+  const bool aligned = schedule->parts > 1 || (problem->n | problem->ldc) * (int64_t)element_bytes % 16 == 0;
   const double store = TILE_CLOCKS + step.guard_clocks +
-                       tile.bm * tile.bn * (schedule->parts > 1 ? 4 : element_bytes) / STORE_BYTES_PER_CLOCK;
+                       tile.bm * tile.bn * (schedule->parts > 1 ? 4 : element_bytes) /
+                           (aligned ? STORE_BYTES_PER_CLOCK : UNALIGNED_STORE_BYTES_PER_CLOCK);
   const double clocks =
       waves * (schedule->steps_per_part * step_clocks(card, tile, step, input_bytes) + store);
   const double memory_us = gemmlab_streaming_us(card, input_bytes + m * n * element_bytes);
