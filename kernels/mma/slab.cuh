@@ -141,8 +141,14 @@ private:
 
   template <int WIDTH> __device__ void copy_piece(char *to, const char *from, bool exists) const {
     if constexpr (WIDTH == 16)
-      ptx::cp_async<16>(to, from, exists ? min(columns_left(), 16 / ELEMENT) * ELEMENT : 0);
-    else if constexpr (WIDTH > 2)
+      if (exists && columns_left() < WIDTH / ELEMENT) {
+      // The last row has no padding, and memcheck counts a partial copy as a whole one.
+#pragma unroll 1
+        for (int i = 0; i < WIDTH / ELEMENT; i++)
+          copy_piece<ELEMENT>(to + i * ELEMENT, from + i * ELEMENT, i < columns_left());
+        return;
+      }
+    if constexpr (WIDTH > 2)
       ptx::cp_async_or_zero<WIDTH>(to, from, exists);
     else // too narrow for cp.async
       *reinterpret_cast<uint16_t *>(to) = exists ? __ldg(reinterpret_cast<const uint16_t *>(from)) : 0;

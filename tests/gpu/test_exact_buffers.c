@@ -5,7 +5,6 @@
 
 #include <string.h>
 
-enum { COPY_PIECE = 16 };
 enum { MODEST_BYTE = 0x3c }; /* in every type, a finite value that is not zero */
 
 typedef struct buffers {
@@ -22,9 +21,6 @@ static buffers allocate(const gemmlab_problem *p) {
   for (int i = 0; i < 3; i++) {
     made.bytes[i] =
         (size_t)((extents[i][0] - 1) * extents[i][2] + extents[i][1]) * gemmlab_type_size(p->type);
-    /* memcheck counts an asynchronous copy of a ragged last piece as a read of the whole piece. */
-    if (i < 2 && (size_t)extents[i][2] * gemmlab_type_size(p->type) % COPY_PIECE == 0)
-      made.bytes[i] = (made.bytes[i] + COPY_PIECE - 1) / COPY_PIECE * COPY_PIECE;
     REQUIRE_CUDA(cudaMalloc(&made.memory[i], made.bytes[i]));
     REQUIRE_CUDA(cudaMemset(made.memory[i], MODEST_BYTE, made.bytes[i]));
   }
