@@ -132,23 +132,25 @@ private:
         const int rows = rows_left() - first * ROWS_PER_PASS<WIDTH>;
 #pragma unroll
         for (int pass = 0; pass < BATCH; pass++) {
-          copy_piece<WIDTH>(slab + after<WIDTH>(start, pass), from, pass * ROWS_PER_PASS<WIDTH> < rows);
+          copy_piece<WIDTH>(slab + after<WIDTH>(start, pass), from, rows - pass * ROWS_PER_PASS<WIDTH>);
           skip_pass<WIDTH>(from);
         }
       }
     }
   }
 
-  template <int WIDTH> __device__ void copy_piece(char *to, const char *from, bool exists) const {
-    if constexpr (WIDTH == 16)
-      if (exists && columns_left() < WIDTH / ELEMENT) {
-      // The last row has no padding, and memcheck counts a partial copy as a whole one.
+  // `rows` counts the operand's rows from this piece's on.
+  template <int WIDTH> __device__ void copy_piece(char *to, const char *from, int rows) const {
+    const bool exists = rows > 0;
+    if constexpr (WIDTH == 16) {
+      if (rows == 1 && columns_left() < WIDTH / ELEMENT)
+      // No padding follows the last row, and memcheck counts a partial copy as a whole one.
 #pragma unroll 1
         for (int i = 0; i < WIDTH / ELEMENT; i++)
-          copy_piece<ELEMENT>(to + i * ELEMENT, from + i * ELEMENT, i < columns_left());
-        return;
-      }
-    if constexpr (WIDTH > 2)
+          copy_piece<ELEMENT>(to + i * ELEMENT, from + i * ELEMENT, i < columns_left() ? 1 : 0);
+      else
+        ptx::cp_async<16>(to, from, exists ? min(columns_left(), 16 / ELEMENT) * ELEMENT : 0);
+    } else if constexpr (WIDTH > 2)
       ptx::cp_async_or_zero<WIDTH>(to, from, exists);
     else // too narrow for cp.async
       *reinterpret_cast<uint16_t *>(to) = exists ? __ldg(reinterpret_cast<const uint16_t *>(from)) : 0;
