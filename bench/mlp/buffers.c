@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { VECTOR = 4, ROW_MULTIPLE = 16 };
+enum { ROW_MULTIPLE = 16 };
 
 static gemmlab_status allocate_matrix(place *place, gemmlab_matrix *matrix, int64_t rows, int64_t columns) {
   matrix->ld = padded(columns, ROW_MULTIPLE);
@@ -15,7 +15,7 @@ static gemmlab_status allocate_layer(step_buffers *buffers, int l, int64_t input
   layer_buffers *layer = &buffers->layer[l];
   GEMMLAB_TRY(allocate_matrix(&buffers->place, &layer->inputs, buffers->rows, inputs));
   GEMMLAB_TRY(allocate_matrix(&buffers->place, &layer->deltas, buffers->rows, outputs));
-  return allocate_matrix(&buffers->place, &layer->weights, inputs, outputs);
+  return allocate_matrix(&buffers->place, &layer->weights, padded(inputs, VECTOR), outputs);
 }
 
 /* Layers l and l + 1. */

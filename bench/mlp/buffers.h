@@ -15,6 +15,9 @@
 #include "bench/mlp/network.h"
 #include "bench/mlp/place.h"
 
+/* Rows, and the number of rows of weights, are padded with zeros to whole vectors. */
+enum { VECTOR = 4 };
+
 typedef struct layer_buffers {
   gemmlab_matrix inputs, deltas, weights; /* rows start at multiples of 16 bytes */
 } layer_buffers;

@@ -46,12 +46,13 @@ static product_request backward_request(const step_buffers *buffers, int l) {
 }
 
 /* Layers `first` to `last`: one layer, or two that stand side by side. The deltas carry the rate, so that a
- * partial batch or a new rate needs no new plan. */
+ * partial batch or a new rate needs no new plan. The product takes in the zeros that pad each row to whole
+ * vectors, which every tuned kernel loads faster. */
 static product_request update_request(const step_buffers *buffers, int first, int last) {
   const layer_buffers *layer = buffers->layer + first, *end = buffers->layer + last;
   const gemmlab_problem problem = {
-      .m = end->inputs.data - layer->inputs.data + buffers->shape.width[last] + 1,
-      .n = end->deltas.data - layer->deltas.data + buffers->shape.width[last + 1],
+      .m = end->inputs.data - layer->inputs.data + padded(buffers->shape.width[last] + 1, VECTOR),
+      .n = end->deltas.data - layer->deltas.data + padded(buffers->shape.width[last + 1], VECTOR),
       .k = buffers->rows,
       .trans_a = true,
       .alpha = -1,
