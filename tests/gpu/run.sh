@@ -74,17 +74,28 @@ fi
 logs=${LOGS:-$(mktemp -d)}
 mkdir -p "$logs"
 [ -n "${LOGS:-}" ] || trap 'rm -rf "$logs"' EXIT
-running=0 started=
+started=
 trap '[ -z "$started" ] || pkill -P "${started#,}"; exit 130' INT TERM
-for job in "${chosen[@]}"; do
-  [[ $job == test_time* ]] && continue
-  if ((running++ >= ${JOBS:-$(nproc)})); then wait -n; fi
-  report_job "$job" &
-  started+=,$!
-done
-wait
-for job in "${chosen[@]}"; do
-  [[ $job == test_time* ]] && report_job "$job"
+
+turn_of() {
+  case $1 in
+  test_time*) echo alone ;;
+  racecheck_* | *_sanitizer) echo slow_kernels ;;
+  *) echo quick_kernels ;;
+  esac
+}
+
+# Processes get the card in turn, so one slow kernel holds up every wait of every other job.
+for turn in quick_kernels slow_kernels alone; do
+  running=0 at_once=${JOBS:-$(nproc)}
+  [ $turn != alone ] || at_once=1
+  for job in "${chosen[@]}"; do
+    [ "$(turn_of "$job")" = $turn ] || continue
+    if ((running++ >= at_once)); then wait -n; fi
+    report_job "$job" &
+    started+=,$!
+  done
+  wait
 done
 
 declare -A counts=([passed]=0 [FAILED]=0 [skipped]=0)
