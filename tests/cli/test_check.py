@@ -16,12 +16,12 @@ class CheckTest(ScratchTest):
         selection = ("--kernels", "cpu_naive", "--sizes", "9x7x70", "--types")
         self.assertEqual(self.right_cases(*selection, "i32"), 17)
         self.assertEqual(self.right_cases(*selection, "f64"), 18)
-        self.assertEqual(self.right_cases(*selection, "f32"), 34)
+        self.assertEqual(self.right_cases(*selection, "f32"), 35)
 
     def test_inputs_narrow_the_cases(self):
         selection = ("--kernels", "cpu_blas", "--sizes", "20", "--types", "f32", "--inputs")
         self.assertEqual(self.right_cases(*selection, "Wide_A, subnormal"), 2)
-        self.assertEqual(self.right_cases(*selection, "hard"), 17)
+        self.assertEqual(self.right_cases(*selection, "hard"), 18)
 
     def test_shards_share_out_the_hard_shapes(self):
         def cases(shard):
