@@ -9,7 +9,8 @@ constexpr int WARP_SIZE = 32;
 // The value held by lane (own ^ distance), for any type made of whole 32-bit words.
 template <class T> __device__ T shuffle_xor(T value, int distance) {
   static_assert(sizeof(T) % sizeof(unsigned) == 0);
-  unsigned words[sizeof(T) / sizeof(unsigned)];
+  constexpr int WORD_BYTES = 4;
+  unsigned words[sizeof(T) / WORD_BYTES];
   memcpy(words, &value, sizeof value);
 #pragma unroll
   for (unsigned &word : words)

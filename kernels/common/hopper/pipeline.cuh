@@ -24,6 +24,11 @@
 #include "ptx/shared_address.cuh"
 #include "ptx/warp_roles.cuh"
 
+// For other cards the kernel is empty, which leaves every scheme's members unused.
+#if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
+#pragma nv_diag_suppress declared_but_not_referenced
+#endif
+
 namespace hopper {
 
 using Tile = gemmlab_hopper_tile;
@@ -185,10 +190,11 @@ __device__ void consume(const typename Scheme::Arguments &arguments, Work<Scheme
   for (int turn = 0; work.has_tile(turn); turn++) {
     const Corner corner = work.corner(turn);
     int step = 0;
-    if constexpr (Scheme::BATCH > 1)
+    if constexpr (Scheme::BATCH > 1) {
 #pragma unroll 1
       for (; step + Scheme::BATCH <= steps; step += Scheme::BATCH)
         consumer.template add_steps<Scheme::BATCH>(step == 0);
+    }
 #pragma unroll 1
     for (; step < steps; step++)
       consumer.template add_steps<1>(step == 0);

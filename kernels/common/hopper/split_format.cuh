@@ -91,7 +91,7 @@ private:
   }
 
   // An array of __half2 would be stored a word at a time.
-  __device__ static uint32_t bits_of(__half2 pair) { return reinterpret_cast<const uint32_t &>(pair); }
+  __device__ static uint32_t bits_of(const __half2 &pair) { return reinterpret_cast<const uint32_t &>(pair); }
 
   __device__ void split(const Slice<float> &slice, int block, int exponent, uint32_t flags) const {
     constexpr uint32_t NOT_A_NUMBER = 0x7fc00000;
