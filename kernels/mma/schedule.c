@@ -9,6 +9,7 @@
 enum {
   DEPTH_MULTIPLE = 16, /* keeps the start of every part as aligned as the first */
   MOST_DEPTH = 1 << 30,
+  LONG_K = 4096,
 };
 
 /* K is split over a cluster of so many blocks, or until each SM has so many, or not at all. */
@@ -37,6 +38,9 @@ static gemmlab_mma_grid grid_of(const gemmlab_mma_family *family, const gemmlab_
 
   if (tiles > INT32_MAX || depth > MOST_DEPTH || shared_bytes > card->shared_per_block ||
       (way > 0 && parts == 1))
+    return unsuited;
+  /* On a mostly idle card, one long sum is slow, and less accurate than the parts that cuBLAS adds there. */
+  if (parts == 1 && depth > LONG_K && 4 * tiles <= card->sm_count)
     return unsuited;
   if (cluster && (parts != cluster || card->code_arch < 90 || kernel->cluster_bytes == 0))
     return unsuited;
