@@ -23,7 +23,7 @@ struct SplitTf32 {
   // Inputs are scaled up as they are split. That lifts even the last bit of a subnormal into tf32's normal
   // range, and what the tensor core loses to underflow lies far below the least f32 once scaled back. So the
   // only way to fail is overflow, and that shows in the sums.
-  static constexpr float SCALE = 0x1p23f;
+  [[maybe_unused]] static constexpr float SCALE = 0x1p23f;
 
   template <int GROUPS> struct Halves {
     Fragment<uint32_t, GROUPS, WORDS> high, low;
