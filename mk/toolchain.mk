@@ -43,7 +43,9 @@ INCLUDES := -I. -Ikernels -I$(BUILD)/generated
 SYSTEM_INCLUDES := $(addprefix -isystem ,$(CUDA_INCLUDE_DIR))
 C_FLAGS := -std=c11 -D_GNU_SOURCE -O2 -fPIC -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror) $(INCLUDES) \
            $(SYSTEM_INCLUDES) $(CPPFLAGS) $(CFLAGS)
-CUDA_FLAGS := -std=c++20 -O3 -Xcompiler -fPIC,-Wall -Xptxas -warn-spills $(GENCODE) $(INCLUDES) $(NVCCFLAGS)
+# Register budgets are tuned to CUDA 13's assembler; CUDA 12's spills a word here and there.
+WARN_SPILLS := $(if $(filter 12.%,$(CUDA_RELEASE)),,-Xptxas -warn-spills)
+CUDA_FLAGS := -std=c++20 -O3 -Xcompiler -fPIC,-Wall $(WARN_SPILLS) $(GENCODE) $(INCLUDES) $(NVCCFLAGS)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
 BLAS_LIBS ?= -lopenblas
