@@ -90,7 +90,10 @@ static gemmlab_status multiply(const gemmlab_job *job, const gemmlab_operands *o
                                gemmlab_stream stream) {
   (void)stream;
   const gemmlab_problem *p = &job->problem;
-  for (int64_t row = 0; row < p->m - (planted == SKIPS_BIASES && p->trans_a); row++)
+  for (int64_t row = 0; row < p->m; row++) {
+    const bool of_biases = p->trans_a && operand_at(operands->a, true, p->lda, row, 0) == 1;
+    if (planted == SKIPS_BIASES && of_biases)
+      continue;
     for (int64_t column = 0; column < p->n; column++) {
       float sum = 0, *c = (float *)operands->c + row * p->ldc + column;
       for (int64_t k = 0; k < p->k - (planted == DROPS_LAST_TERM && p->trans_a); k++)
@@ -98,6 +101,7 @@ static gemmlab_status multiply(const gemmlab_job *job, const gemmlab_operands *o
                operand_at(operands->b, p->trans_b, p->ldb, k, column);
       *c = (float)p->alpha * sum + (p->beta != 0 && planted != IGNORES_BETA ? *c : 0);
     }
+  }
   return GEMMLAB_OK;
 }
 
