@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import importlib.util
 import os
 import shutil
 import signal
@@ -23,6 +24,7 @@ from results import Run, grouped, load
 from styles import assign_styles
 
 EXIT_FINE, EXIT_USAGE, EXIT_ENVIRONMENT = 0, 2, 3
+SYSTEM_PYTHON = Path("/usr/bin/python3")
 NO_GNUPLOT = "gnuplot is missing, so the curves are left out: apt install gnuplot-nox"
 
 
@@ -62,6 +64,14 @@ def why_no_matplotlib() -> str:
             "apt install python3-matplotlib, or pip install matplotlib"
         )
     return ""
+
+
+def restart_where_matplotlib_is() -> None:
+    """`make setup` installs it for the system's Python, which pyenv, conda or a venv may hide."""
+    if importlib.util.find_spec("matplotlib") or sys.executable == str(SYSTEM_PYTHON):
+        return
+    if SYSTEM_PYTHON.exists():
+        os.execv(SYSTEM_PYTHON, [SYSTEM_PYTHON, *sys.orig_argv[1:]])
 
 
 def write_page(runs: list[Run], folder: Path) -> int:
@@ -137,6 +147,8 @@ def fill_pages(runs: list[Run], paths: list[Path]) -> int:
 
 
 def main(data: str, form: str, *targets: str) -> int:
+    if form == "page":
+        restart_where_matplotlib_is()
     for ending in (signal.SIGINT, signal.SIGPIPE):
         signal.signal(ending, signal.SIG_DFL)
     tempfile.tempdir = data  # which `gemmlab plot` removes, however this ends
