@@ -71,7 +71,7 @@ def restart_where_matplotlib_is() -> None:
     if importlib.util.find_spec("matplotlib") or sys.executable == str(SYSTEM_PYTHON):
         return
     if SYSTEM_PYTHON.exists():
-        os.execv(SYSTEM_PYTHON, [SYSTEM_PYTHON, *sys.orig_argv[1:]])
+        os.execv(SYSTEM_PYTHON, [str(SYSTEM_PYTHON), *sys.orig_argv[1:]])
 
 
 def write_page(runs: list[Run], folder: Path) -> int:
