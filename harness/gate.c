@@ -122,24 +122,25 @@ static bool screen(gate *gate, time_spent *spent) {
   }
 }
 
-/* The budget stretches to let one part reach a verdict, however long its processes take. */
-static double deadline_s(const gate *gate, const time_spent *spent, size_t judged_rows) {
-  double deadline = gate->settings.budget_s;
+/* The rounds that let one part reach a verdict, which are taken even past the budget. They are counted, not
+ * timed, since one round says little of how long the next will take. */
+static int rounds_for_a_verdict(const gate *gate, size_t judged_rows) {
+  int most = 0;
   for (int part = 0; part < gate->part_count; part++) {
     const int first_rounds = (int)fmax(FIRST_ROUNDS, gate->rounds[part]);
-    const int rounds_left = first_rounds - gate->rounds[part] + anew_rounds_for(judged_rows, first_rounds);
-    deadline = fmax(deadline, spent->total_s + (rounds_left + 0.5) * spent->round_s[part]);
+    if (suspects_in(gate, part) > 0)
+      most = (int)fmax(most, first_rounds - gate->rounds[part] + anew_rounds_for(judged_rows, first_rounds));
   }
-  return deadline;
+  return most;
 }
 
 /* The part with the strongest suspect, among those that there is time for; -1 if there is none. */
-static int next_part(const gate *gate, const time_spent *spent, double deadline) {
+static int next_part(const gate *gate, const time_spent *spent, double deadline_s) {
   int part = -1;
   double smallest_p = INFINITY;
   for (const gate_row *row = gate->rows; row < gate->rows + gate->row_count; row++) {
     if (row->state != GATE_SUSPECT || gate->rounds[row->part] == GATE_MAX_ROUNDS ||
-        spent->total_s + spent->round_s[row->part] > deadline)
+        spent->total_s + spent->round_s[row->part] > deadline_s)
       continue;
     const double p = row->anew_from ? 0 : gate_slowdown(gate, row, 0, gate->rounds[row->part]).p;
     if (p < smallest_p) {
@@ -167,13 +168,14 @@ bool gate_run(gate *gate) {
     return true;
   for (int part = 0; part < gate->part_count; part++)
     judge_part(gate, part, judged_rows);
-  const double deadline = deadline_s(gate, &spent, judged_rows);
-  for (int part; (part = next_part(gate, &spent, deadline)) >= 0;) {
+  for (int owed = rounds_for_a_verdict(gate, judged_rows);; owed--) {
+    const int part = next_part(gate, &spent, owed > 0 ? INFINITY : gate->settings.budget_s);
+    if (part < 0)
+      return true;
     if (!take_round(gate, part, &spent))
       return false;
     judge_part(gate, part, judged_rows);
   }
-  return true;
 }
 
 gate_state gate_worst_state(const gate *gate) {

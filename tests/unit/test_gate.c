@@ -15,6 +15,7 @@ enum { RUNS = 1000, MOST_ROWS = 400 };
 typedef struct world {
   int pairs;          /* 14 unless given; the last two are a second part */
   double round_s;     /* 2.4 unless given */
+  double round_swing; /* a round takes up to this much longer, as on a busy host */
   double noise;       /* normal, for each row of each process */
   double peak_gap;    /* how much slower the slow peak is */
   double slow_chance; /* of landing on it; 1/2 unless given */
@@ -24,7 +25,7 @@ typedef struct world {
   double control_noise;
   double planted, planted_on_control;
 
-  unsigned short random[3];
+  unsigned short random[3], host_random[3];
   double card, spent_s;
 } world;
 
@@ -54,8 +55,9 @@ static double simulate_round(gate *gate, int part, int round) {
   world *world = gate->context;
   for (int turn = 0; turn < SIDE_COUNT; turn++)
     simulate_process(world, gate, part, turn ^ __builtin_parity(round), round);
-  world->spent_s += world->round_s;
-  return world->round_s;
+  const double round_s = world->round_s * (1 + world->round_swing * erand48(world->host_random));
+  world->spent_s += round_s;
+  return round_s;
 }
 
 typedef struct tally {
@@ -163,10 +165,23 @@ static void a_control_that_follows_the_program_neither_hides_nor_makes_a_regress
   assert_int_equal(simulate((world){.planted_on_control = -0.2, .noise = 0.003}).ended[GATE_CLEARED], RUNS);
 }
 
-static void slow_processes_still_reach_a_verdict(void **state) {
+static void slow_or_uneven_processes_still_reach_a_verdict(void **state) {
   (void)state;
-  assert_int_equal(simulate((world){.planted = 0.2, .noise = 0.005, .round_s = 60}).ended[GATE_REGRESSED],
-                   RUNS);
+  const world worlds[] = {
+      {.planted = 0.2, .noise = 0.005, .round_s = 60},
+      {.planted = 0.2, .noise = 0.005, .round_s = 60, .round_swing = 0.3},
+      {.planted = 0.2, .noise = 0.005, .round_s = 60, .round_swing = 10, .pairs = 1},
+      {.planted = 0.2, .noise = 0.005, .round_s = 0.5, .round_swing = 10},
+  };
+  for (size_t i = 0; i < sizeof worlds / sizeof *worlds; i++)
+    assert_int_equal(simulate(worlds[i]).ended[GATE_REGRESSED], RUNS);
+}
+
+static void a_noisy_card_is_given_up_on_within_the_budget(void **state) {
+  (void)state;
+  const tally tally = simulate((world){.planted = 0.05, .noise = 0.1});
+  assert_in_range(tally.ended[GATE_SUSPECT], 1, RUNS);
+  assert_true(tally.longest_s <= DEFAULT_GATE_SETTINGS.budget_s);
 }
 
 int main(void) {
@@ -179,7 +194,8 @@ int main(void) {
       cmocka_unit_test(twenty_percent_shows_through_two_peaks),
       cmocka_unit_test(a_slowdown_under_the_minimum_passes),
       cmocka_unit_test(a_control_that_follows_the_program_neither_hides_nor_makes_a_regression),
-      cmocka_unit_test(slow_processes_still_reach_a_verdict),
+      cmocka_unit_test(slow_or_uneven_processes_still_reach_a_verdict),
+      cmocka_unit_test(a_noisy_card_is_given_up_on_within_the_budget),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
