@@ -1,6 +1,7 @@
 /* One call of a strategy on fresh inputs, and the judgement of what it left. For the checker's own files. */
 #pragma once
 
+#include "common/arithmetic.h"
 #include "harness/layouts.h"
 #include "harness/operands.h"
 #include "harness/verify.h"
@@ -57,6 +58,5 @@ static inline bool subject_on_host(const check_subject *subject) {
 
 /* `size` rounded up to what the subject needs of M, N or K, which are sides 0, 1 and 2. */
 static inline int64_t side_for_subject(const check_subject *subject, int side, int64_t size) {
-  const int64_t multiple = later(1, subject->multiples[side]);
-  return (size + multiple - 1) / multiple * multiple;
+  return round_up(size, later(1, subject->multiples[side]));
 }

@@ -1,6 +1,6 @@
 #include "harness/operands_device.h"
 
-#include "common/arithmetic.cuh"
+#include "common/arithmetic.h"
 #include "common/launch.cuh"
 
 #include <algorithm>

@@ -3,6 +3,7 @@
  * are cut in two: the product of the leading parts is exact, and the rest is small, or for i32 exact too. */
 #include "harness/reference.h"
 
+#include "common/arithmetic.h"
 #include "harness/complain.h"
 
 #include <cblas.h>
@@ -41,7 +42,7 @@ typedef struct work {
   double *rests; /* kept apart until the end, so that the exact sums stay exact */
 } work;
 
-static int64_t pieces(int64_t count) { return (count + SIDE - 1) / SIDE; }
+static int64_t pieces(int64_t count) { return ceil_div(count, SIDE); }
 
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
@@ -186,7 +187,7 @@ reference_cell *reference_compute(const draw *from) {
               .cells = zeroed_array(count, sizeof(reference_cell)),
               .rests = f64 && !exact ? zeroed_array(count, sizeof(double)) : NULL};
   const int64_t tiles = pieces(from->vectors[MATRIX_A]) * job.tiles_per_row;
-  job.parts = tiles ? smaller(job.panels, (ENOUGH_TASKS + tiles - 1) / tiles) : 0;
+  job.parts = tiles ? smaller(job.panels, ceil_div(ENOUGH_TASKS, tiles)) : 0;
   if (job.cells && (job.rests || !f64 || exact)) {
     run_tasks(&job, tiles * job.parts);
   } else {

@@ -1,5 +1,6 @@
 #include "bench/mlp/buffers.h"
 
+#include "common/arithmetic.h"
 #include "harness/complain.h"
 
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 enum { ROW_MULTIPLE = 16 };
 
 static gemmlab_status allocate_matrix(place *place, gemmlab_matrix *matrix, int64_t rows, int64_t columns) {
-  matrix->ld = padded(columns, ROW_MULTIPLE);
+  matrix->ld = round_up(columns, ROW_MULTIPLE);
   return place_allocate(place, &matrix->data, (size_t)(rows * matrix->ld) * sizeof(float));
 }
 
@@ -15,13 +16,13 @@ static gemmlab_status allocate_layer(step_buffers *buffers, int l, int64_t input
   layer_buffers *layer = &buffers->layer[l];
   GEMMLAB_TRY(allocate_matrix(&buffers->place, &layer->inputs, buffers->rows, inputs));
   GEMMLAB_TRY(allocate_matrix(&buffers->place, &layer->deltas, buffers->rows, outputs));
-  return allocate_matrix(&buffers->place, &layer->weights, padded(inputs, VECTOR), outputs);
+  return allocate_matrix(&buffers->place, &layer->weights, round_up(inputs, VECTOR), outputs);
 }
 
 /* Layers l and l + 1. */
 static gemmlab_status allocate_side_by_side(step_buffers *buffers, int l) {
   const int *width = buffers->shape.width + l;
-  const int64_t inputs_before = padded(width[0] + 1, VECTOR), outputs_before = padded(width[1], VECTOR);
+  const int64_t inputs_before = round_up(width[0] + 1, VECTOR), outputs_before = round_up(width[1], VECTOR);
   GEMMLAB_TRY(allocate_layer(buffers, l, inputs_before + width[1] + 1, outputs_before + width[2]));
   layer_buffers *second = &buffers->layer[l + 1];
   *second = buffers->layer[l];

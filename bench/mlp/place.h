@@ -29,7 +29,3 @@ gemmlab_status place_copy_matrix(const place *place, gemmlab_matrix to, gemmlab_
 
 gemmlab_status place_loss(const place *place, const gemmlab_loss_task *task, int32_t *hits);
 gemmlab_status place_load_batch(const place *place, const gemmlab_batch_task *task);
-
-static inline int64_t padded(int64_t count, int64_t multiple) {
-  return (count + multiple - 1) / multiple * multiple;
-}

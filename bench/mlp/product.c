@@ -2,6 +2,7 @@
 
 #include "bench/mlp/host_kernels.h"
 #include "best.h"
+#include "common/arithmetic.h"
 #include "common/lt_product.h"
 
 #include <math.h>
@@ -52,7 +53,8 @@ static gemmlab_status allocate_dense(product *product, gemmlab_matrix *matrix, i
 /* C = A * B on dense copies, whose sides are padded with zeros to a multiple of `padding`. */
 static gemmlab_status plan_dense(product *product, multiplier multiplier, int64_t padding) {
   const gemmlab_problem *asked = &product->request.problem;
-  const int64_t m = padded(asked->m, padding), n = padded(asked->n, padding), k = padded(asked->k, padding);
+  const int64_t m = round_up(asked->m, padding), n = round_up(asked->n, padding),
+                k = round_up(asked->k, padding);
   const gemmlab_problem dense = {
       .type = GEMMLAB_F32, .m = m, .n = n, .k = k, .lda = k, .ldb = n, .ldc = n, .alpha = 1};
   GEMMLAB_TRY(gemmlab_plan_create_with(&product->plan, multiplier.strategy, multiplier.variant, &dense));

@@ -1,6 +1,7 @@
 #include "bench/mlp/sgd_step.h"
 
 #include "best.h"
+#include "common/arithmetic.h"
 
 #include <math.h>
 
@@ -51,8 +52,8 @@ static product_request backward_request(const step_buffers *buffers, int l) {
 static product_request update_request(const step_buffers *buffers, int first, int last) {
   const layer_buffers *layer = buffers->layer + first, *end = buffers->layer + last;
   const gemmlab_problem problem = {
-      .m = end->inputs.data - layer->inputs.data + padded(buffers->shape.width[last] + 1, VECTOR),
-      .n = end->deltas.data - layer->deltas.data + padded(buffers->shape.width[last + 1], VECTOR),
+      .m = end->inputs.data - layer->inputs.data + round_up(buffers->shape.width[last] + 1, VECTOR),
+      .n = end->deltas.data - layer->deltas.data + round_up(buffers->shape.width[last + 1], VECTOR),
       .k = buffers->rows,
       .trans_a = true,
       .alpha = -1,
@@ -88,7 +89,7 @@ static gemmlab_status try_joined_update(sgd_step *step, multiplier multiplier) {
 static gemmlab_status try_slope_bits(sgd_step *step, multiplier multiplier, int l) {
   step_buffers *buffers = &step->buffers;
   product_request requests[2] = {forward_request(buffers, l - 1), backward_request(buffers, l)};
-  const int64_t ld = padded(buffers->shape.width[l], SLOPE_BITS_MULTIPLE);
+  const int64_t ld = round_up(buffers->shape.width[l], SLOPE_BITS_MULTIPLE);
   void *bits;
   GEMMLAB_TRY(place_allocate(&buffers->place, &bits, (size_t)(buffers->rows * ld / 8)));
   product rivals[2] = {0};

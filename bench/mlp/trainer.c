@@ -2,6 +2,7 @@
 
 #include "bench/selection.h"
 #include "best.h"
+#include "common/arithmetic.h"
 #include "common/stopwatch.h"
 
 #include <string.h>
@@ -22,7 +23,7 @@ static multiplier multiplier_for(training_way way) {
 }
 
 static gemmlab_status copy_samples(place *place, const gemmlab_samples *from, gemmlab_samples *to) {
-  const size_t count = (size_t)from->count, pitch = (size_t)padded(from->width, 4);
+  const size_t count = (size_t)from->count, pitch = (size_t)round_up(from->width, 4);
   uint8_t *pixels, *labels;
   GEMMLAB_TRY(place_allocate(place, &pixels, count * pitch));
   GEMMLAB_TRY(place_allocate(place, &labels, count));

@@ -1,5 +1,6 @@
 #include "common/async_pipeline_cost.h"
 
+#include "common/arithmetic.h"
 #include "common/finish.h"
 #include "rates.h"
 
@@ -18,8 +19,6 @@
 
 static double at_least(double value, double floor) { return value > floor ? value : floor; }
 static double at_most(double value, double ceiling) { return value < ceiling ? value : ceiling; }
-static int64_t pieces(int64_t count, int64_t step) { return (count + step - 1) / step; }
-
 static gemmlab_unit unit_of(gemmlab_type type) {
   return type == GEMMLAB_F64 ? GEMMLAB_UNIT_F64 : type == GEMMLAB_I32 ? GEMMLAB_UNIT_I32 : GEMMLAB_UNIT_F32;
 }
@@ -60,11 +59,11 @@ static double memory_us(const gemmlab_problem *problem, const gemmlab_card *card
 
 static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_card *card,
                                   const gemmlab_fma_block *block, int64_t tiles, int64_t wanted) {
-  const int64_t stages = pieces(pieces(problem->k, block->bk), wanted), depth = stages * block->bk;
-  const int parts = (int)pieces(problem->k, depth);
+  const int64_t stages = ceil_div(ceil_div(problem->k, block->bk), wanted), depth = stages * block->bk;
+  const int parts = (int)ceil_div(problem->k, depth);
   if (stages > INT_MAX)
     return (gemmlab_fma_split){.estimate_us = INFINITY};
-  const int64_t on_busiest_sm = pieces(tiles * parts, card->sm_count), at_once = blocks_per_sm(card, block);
+  const int64_t on_busiest_sm = ceil_div(tiles * parts, card->sm_count), at_once = blocks_per_sm(card, block);
   const int64_t full_waves = on_busiest_sm / at_once, rest = on_busiest_sm % at_once;
   const double clocks = (double)full_waves * wave_clocks(problem, card, block, stages, at_once) +
                         (rest > 0 ? wave_clocks(problem, card, block, stages, rest) : 0);
@@ -77,7 +76,7 @@ static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_
 
 gemmlab_fma_split gemmlab_split_fma(const gemmlab_problem *problem, const gemmlab_card *card,
                                     const gemmlab_fma_block *block, bool in_parts) {
-  const int64_t tiles = pieces(problem->m, block->bm) * pieces(problem->n, block->bn);
+  const int64_t tiles = ceil_div(problem->m, block->bm) * ceil_div(problem->n, block->bn);
   gemmlab_fma_split best = {.estimate_us = INFINITY};
   if (block->shared_bytes > card->shared_per_block || tiles > INT_MAX)
     return best;

@@ -2,6 +2,7 @@
  * a second kernel adds the parts in a fixed order. Atomic adds would give other bits on every call. */
 #pragma once
 
+#include "common/arithmetic.h"
 #include "gemmlab.h"
 
 #ifdef __cplusplus
@@ -16,8 +17,8 @@ extern "C" {
 
 /* Workspace for the partial sums of `splits` parts; none for one part. */
 static inline size_t gemmlab_partial_bytes(const gemmlab_problem *problem, int splits) {
-  const size_t multiple = GEMMLAB_PARTIAL_ROW_MULTIPLE, sum_bytes = problem->type == GEMMLAB_F64 ? 8 : 4;
-  const size_t pitch = ((size_t)problem->n + multiple - 1) / multiple * multiple;
+  const size_t sum_bytes = problem->type == GEMMLAB_F64 ? 8 : 4;
+  const size_t pitch = (size_t)round_up(problem->n, GEMMLAB_PARTIAL_ROW_MULTIPLE);
   return splits > 1 ? (size_t)splits * (size_t)problem->m * pitch * sum_bytes : 0;
 }
 

@@ -1,5 +1,6 @@
 #include "common/lt_product.h"
 
+#include "common/arithmetic.h"
 #include "common/stopwatch.h"
 
 #include <limits.h>
@@ -154,7 +155,7 @@ static gemmlab_status fill_with_noise(char *device, size_t bytes, cudaStream_t s
 
 static size_t matrix_bytes(gemmlab_type type, int64_t stored_rows, int64_t ld) {
   const size_t bytes = (size_t)stored_rows * (size_t)ld * gemmlab_type_size(type);
-  return (bytes + ALLOCATION_ALIGNMENT - 1) / ALLOCATION_ALIGNMENT * ALLOCATION_ALIGNMENT;
+  return (size_t)round_up((int64_t)bytes, ALLOCATION_ALIGNMENT);
 }
 
 static void keep_fastest(gemmlab_lt_product *product, const candidates *found, matmul call) {

@@ -2,7 +2,7 @@
 // op(B), and C[i][j] is the dot product of line i of A with line j of B.
 #pragma once
 
-#include "common/arithmetic.cuh"
+#include "common/arithmetic.h"
 #include "gemmlab.h"
 
 template <class T> struct Operand {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/activation.cuh"
-#include "common/arithmetic.cuh"
+#include "common/arithmetic.h"
 #include "common/element.cuh"
 #include "common/finish.h"
 

@@ -1,5 +1,6 @@
 #include "mma/schedule.h"
 
+#include "common/arithmetic.h"
 #include "common/finish.h"
 #include "common/status.h"
 #include "mma/cost.h"
@@ -17,8 +18,6 @@ static const struct {
   int cluster, blocks_per_sm;
 } ways_to_split[GEMMLAB_MMA_SPLITS] = {
     {0}, {.cluster = 2}, {.cluster = 4}, {.cluster = 8}, {.blocks_per_sm = 1}, {.blocks_per_sm = 2}};
-
-static int64_t ceil_div(int64_t count, int64_t step) { return (count + step - 1) / step; }
 
 static gemmlab_mma_grid grid_of(const gemmlab_mma_family *family, const gemmlab_problem *problem,
                                 const gemmlab_card *card, int variant) {

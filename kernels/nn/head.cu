@@ -1,7 +1,7 @@
 // A last layer of a few classes is two products with almost no work and a loss between them: three launches
 // that mostly wait for each other. Here they are one. A block takes two samples at a time, and a thread keeps
 // 4 x 4 tiles of the weights in registers for the way forward and the way back.
-#include "common/arithmetic.cuh"
+#include "common/arithmetic.h"
 #include "common/element.cuh"
 #include "common/launch.cuh"
 #include "nn/objective.cuh"

@@ -1,5 +1,5 @@
 // The loss and the output deltas for any number of classes: a warp to a sample.
-#include "common/arithmetic.cuh"
+#include "common/arithmetic.h"
 #include "common/launch.cuh"
 #include "nn/objective.cuh"
 #include "ptx/grid_dependency.cuh"

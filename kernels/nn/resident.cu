@@ -10,7 +10,7 @@
 // chunk of samples at a time with weights that are a few chunks old. One leader block, a thread to a hidden
 // unit, corrects their sums, runs the second layer and sends the steps back. This is plain SGD in the data's
 // order, with its sums grouped differently, and no message between blocks is waited for.
-#include "common/arithmetic.cuh"
+#include "common/arithmetic.h"
 #include "common/element.cuh"
 #include "common/launch.cuh"
 #include "nn/objective.cuh"

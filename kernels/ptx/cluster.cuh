@@ -20,22 +20,10 @@ __device__ inline void cluster_arrive_relaxed() {
 
 __device__ inline void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
-__device__ inline void cluster_sync() {
-  cluster_arrive();
-  cluster_wait();
-}
-
 // The same shared address in block `rank` of the cluster.
 __device__ inline uint32_t address_in_block(uint32_t address, uint32_t rank) {
   uint32_t remote;
   asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address), "r"(rank));
-  return remote;
-}
-
-// The same, as a pointer for ordinary loads and stores.
-template <class T> __device__ T *pointer_in_block(T *pointer, uint32_t rank) {
-  T *remote;
-  asm("mapa.u64 %0, %1, %2;" : "=l"(remote) : "l"(pointer), "r"(rank));
   return remote;
 }
 

@@ -2,6 +2,8 @@
 // they are ordinary copies, so a kernel written with them is still right there.
 #pragma once
 
+#include "ptx/shared_address.cuh"
+
 #include <cstdint>
 
 namespace ptx {
@@ -11,7 +13,7 @@ namespace ptx {
 template <int BYTES> __device__ inline void cp_async(void *shared, const void *global, int valid_bytes) {
   static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16);
 #if __CUDA_ARCH__ >= 800
-  const auto target = static_cast<uint32_t>(__cvta_generic_to_shared(shared));
+  const uint32_t target = shared_address(shared);
   if constexpr (BYTES == 16) // the only size that can pass by L1
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(global),
                  "r"(valid_bytes));
@@ -37,7 +39,7 @@ template <int BYTES> __device__ inline void cp_async(void *shared, const void *g
 template <int BYTES> __device__ inline void cp_async(void *shared, const void *global) {
   static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16);
 #if __CUDA_ARCH__ >= 800
-  const auto target = static_cast<uint32_t>(__cvta_generic_to_shared(shared));
+  const uint32_t target = shared_address(shared);
   if constexpr (BYTES == 16)
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(target), "l"(global));
   else
@@ -53,7 +55,7 @@ template <int BYTES, bool THROUGH_L1 = false>
 __device__ inline void cp_async_or_zero(void *shared, const void *global, bool exists) {
   static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16);
 #if __CUDA_ARCH__ >= 800
-  const auto target = static_cast<uint32_t>(__cvta_generic_to_shared(shared));
+  const uint32_t target = shared_address(shared);
   if constexpr (BYTES == 16 && !THROUGH_L1)
     asm volatile("{ .reg .pred ignore; setp.eq.s32 ignore, %2, 0;"
                  "cp.async.cg.shared.global [%0], [%1], 16, ignore; }" ::"r"(target),

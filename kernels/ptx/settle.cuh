@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ptx/grid_dependency.cuh"
+#include "ptx/shared_address.cuh"
 
 #include <cstdint>
 
@@ -24,7 +25,7 @@ template <class T> __device__ inline void settle_global(T *&pointer) {
 }
 
 template <class T> __device__ inline void settle_shared(T *&pointer) {
-  auto address = static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+  uint32_t address = shared_address(pointer);
   settle(address);
   pointer = static_cast<T *>(__cvta_shared_to_generic(address));
 }

@@ -2,7 +2,7 @@
 // does: the first leaves one sum for each block, and the second, a single block, adds those.
 #pragma once
 
-#include "common/arithmetic.cuh"
+#include "common/arithmetic.h"
 #include "common/launch.cuh"
 #include "reduce/operation.cuh"
 

@@ -1,5 +1,5 @@
 // Sums of f32 with the faults that docs/reduction.md explains. Do not copy from here.
-#include "common/arithmetic.cuh"
+#include "common/arithmetic.h"
 #include "common/block_reduce.cuh"
 #include "common/launch.cuh"
 #include "tests/support/reduce_trials.h"

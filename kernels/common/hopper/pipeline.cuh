@@ -13,7 +13,7 @@
 //   Consumer                        with add_steps, end_tile and end_block; see `consume`
 #pragma once
 
-#include "common/arithmetic.cuh"
+#include "common/arithmetic.h"
 #include "common/block_reduce.cuh"
 #include "common/finish.h"
 #include "common/hopper/schedule.h"

@@ -1,5 +1,6 @@
 #include "common/hopper/schedule.h"
 
+#include "common/arithmetic.h"
 #include "common/finish.h"
 
 #include <math.h>
@@ -17,8 +18,6 @@
 #define CLUSTER_START_US 0.15
 #define SPLIT_US 1.2 /* beyond the adding: that kernel cannot start early */
 #define PACK_START_US 1.8
-
-static int64_t ceil_div(int64_t count, int64_t step) { return (count + step - 1) / step; }
 
 const char *gemmlab_hopper_refusal(const gemmlab_problem *problem, const gemmlab_card *card) {
   const int64_t most = INT64_C(1) << 30;

@@ -1,7 +1,7 @@
 // warp_shuffle reads one element at a time and launches twice. Here a thread has several 16-byte loads in
 // flight, and there is one launch: one block collects the others' sums. Which block that is varies, but it
 // always adds them in the order of their indices, so the bits do not.
-#include "common/arithmetic.cuh"
+#include "common/arithmetic.h"
 #include "common/block_reduce.cuh"
 #include "common/element.cuh"
 #include "common/launch.cuh"
