@@ -3,12 +3,12 @@
 #include "harness/clock.h"
 #include "harness/interrupt.h"
 #include "harness/process.h"
+#include "harness/temporary_folder.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* ---- One process ---- */
 
@@ -55,25 +55,29 @@ static exit_status run_into(gate_processes *processes, int part, gate_side side,
   return side == SIDE_NEW ? EXIT_FINE : EXIT_USAGE;
 }
 
-static exit_status run_side(gate_processes *processes, int part, gate_side side, saved_results *results) {
-  char *folder = formatted("%s/gemmlab-gate-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir);
-  FILE *log = tmpfile();
+static exit_status run_in_folder(gate_processes *processes, int part, gate_side side, const char *folder,
+                                 saved_results *results) {
+  char *csv_path = formatted("%s/results.csv", folder), *log_path = formatted("%s/log", folder);
+  FILE *log = fopen(log_path, "w+e");
   exit_status status = EXIT_ENVIRONMENT;
-  interrupts_defer();
-  if (log && mkdtemp(folder)) {
-    char *csv_path = formatted("%s/results.csv", folder), *partial_path = formatted("%s.partial", csv_path);
+  if (log) {
     status = run_into(processes, part, side, csv_path, log, results);
-    unlink(csv_path);
-    unlink(partial_path);
-    rmdir(folder);
-    free(csv_path);
-    free(partial_path);
-  } else
-    complain("cannot create %s: %s", folder, strerror(errno));
-  interrupts_resume();
-  if (log)
     fclose(log);
-  free(folder);
+  } else {
+    complain("cannot write %s: %s", log_path, strerror(errno));
+  }
+  free(log_path);
+  free(csv_path);
+  return status;
+}
+
+static exit_status run_side(gate_processes *processes, int part, gate_side side, saved_results *results) {
+  interrupts_defer();
+  char *folder = temporary_folder_create();
+  const exit_status status =
+      folder ? run_in_folder(processes, part, side, folder, results) : EXIT_ENVIRONMENT;
+  temporary_folder_remove(folder);
+  interrupts_resume();
   return status;
 }
 

@@ -7,9 +7,9 @@
 #include "harness/home.h"
 #include "harness/interrupt.h"
 #include "harness/process.h"
+#include "harness/temporary_folder.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,25 +73,13 @@ static exit_status run_script(const request *wanted, const char *data_folder) {
   return status == EXIT_FINE || status == EXIT_USAGE ? (exit_status)status : EXIT_ENVIRONMENT;
 }
 
-static int remove_entry(const char *path, const struct stat *entry, int kind, struct FTW *place) {
-  (void)entry, (void)kind, (void)place;
-  return remove(path);
-}
-
 static exit_status report(const report_files *saved, const request *wanted) {
-  const char *temporary = getenv("TMPDIR");
-  char *folder = formatted("%s/gemmlab-plot-XXXXXX", temporary && *temporary ? temporary : P_tmpdir);
-  exit_status status = EXIT_ENVIRONMENT;
   interrupts_defer();
-  if (mkdtemp(folder)) {
-    status = write_clean_files(saved, folder);
-    if (status == EXIT_FINE)
-      status = run_script(wanted, folder);
-    nftw(folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
-  } else {
-    complain("cannot make %s: %s", folder, strerror(errno));
-  }
-  free(folder);
+  char *folder = temporary_folder_create();
+  exit_status status = folder ? write_clean_files(saved, folder) : EXIT_ENVIRONMENT;
+  if (status == EXIT_FINE)
+    status = run_script(wanted, folder);
+  temporary_folder_remove(folder);
   interrupts_resume();
   return status;
 }

@@ -7,6 +7,7 @@
 #include "harness/home.h"
 #include "harness/interrupt.h"
 #include "harness/process.h"
+#include "harness/temporary_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,21 +29,16 @@ typedef struct workshop {
 
 static bool open_workshop(workshop *shop) {
   static const char *const names[ENTRY_COUNT] = {"gemmlab_kernel.cu", "kernel.so", "log", "user", "include"};
-  const char *temporary = getenv("TMPDIR");
-  shop->folder = formatted("%s/gemmlab-XXXXXX", temporary && *temporary ? temporary : "/tmp");
-  const bool made = mkdtemp(shop->folder) || complain("cannot make %s: %s", shop->folder, strerror(errno));
+  shop->folder = temporary_folder_create();
   for (int i = 0; i < ENTRY_COUNT; i++)
-    shop->entries[i] = formatted("%s/%s", shop->folder, names[i]);
-  return made;
+    shop->entries[i] = shop->folder ? formatted("%s/%s", shop->folder, names[i]) : NULL;
+  return shop->folder;
 }
 
 static void close_workshop(workshop *shop) {
-  for (int i = 0; i < ENTRY_COUNT; i++) {
-    unlink(shop->entries[i]);
+  for (int i = 0; i < ENTRY_COUNT; i++)
     free(shop->entries[i]);
-  }
-  rmdir(shop->folder);
-  free(shop->folder);
+  temporary_folder_remove(shop->folder);
 }
 
 /* The #line makes messages and profiles name the user's own file. */

@@ -103,6 +103,11 @@ class GateTest(ScratchTest):
         self.gate({}, "--junit", "absent/junit.xml", status=3)
         self.assertFalse((self.folder / "calls.log").exists())
 
+    def test_an_empty_tmpdir_means_the_usual_one(self):
+        program = self.write("program", '#!/bin/sh\nfor last; do :; done\necho "writing $last"\nexit 3\n')
+        self.assertIn("writing /tmp/gemmlab-", self.call(GEMMLAB, "gate", program, program, status=3, TMPDIR=""))
+        self.assertIn("in absent", self.call(GEMMLAB, "gate", program, program, status=3, TMPDIR="absent"))
+
     def test_an_interrupt_leaves_no_process_and_no_files(self):
         program = self.write("slow", "#!/bin/sh\necho $$ > pid.new && mv pid.new pid\nexec sleep 600\n")
         (self.folder / "tmp").mkdir()

@@ -1,25 +1,20 @@
 #include "tests/support/scratch_file.h"
 
 #include "harness/complain.h"
+#include "harness/temporary_folder.h"
 
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static char folder[] = P_tmpdir "/gemmlab-test-XXXXXX";
+static char *folder;
 
-static int remove_entry(const char *path, const struct stat *entry, int kind, struct FTW *place) {
-  (void)entry, (void)kind, (void)place;
-  return remove(path);
-}
-
-static void remove_folder(void) { nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS); }
+static void remove_folder(void) { temporary_folder_remove(folder); }
 
 const char *scratch_path(const char *name) {
   static char path[PATH_MAX];
-  if (!*path) {
-    must_have(mkdtemp(folder));
+  if (!folder) {
+    folder = must_have(temporary_folder_create());
     atexit(remove_folder);
   }
   snprintf(path, sizeof path, "%s/%s", folder, name);
