@@ -1,6 +1,7 @@
 /* gemmlab compare: judges saved results against saved results. It needs no GPU. */
 #include "bench/commands.h"
 #include "bench/findings_report.h"
+#include "bench/named_files.h"
 #include "bench/options.h"
 
 #include <math.h>
@@ -16,8 +17,10 @@ static const char USAGE[] =
 
 static saved_results read_side(char **paths, int count) {
   saved_results results = {0};
-  for (int i = 0; i < count; i++)
+  for (int i = 0; i < count; i++) {
+    name_input_file("the results to compare", paths[i]);
     require(saved_results_add(&results, paths[i]));
+  }
   if (results.count == 0)
     usage_error("%s has a header and no rows", paths[0]);
   return results;

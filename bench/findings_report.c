@@ -1,5 +1,6 @@
 #include "bench/findings_report.h"
 
+#include "bench/named_files.h"
 #include "bench/options.h"
 #include "harness/gate.h"
 #include "harness/numbers.h"
@@ -29,21 +30,26 @@ double parse_percent(const char *what, const char *text) {
   return percent / 100;
 }
 
+static void take_path(findings_report *report, report_file file) {
+  static const char *const options[REPORT_FILE_COUNT] = {
+      [REPORT_MARKDOWN] = "--markdown", [REPORT_JUNIT] = "--junit", [REPORT_JSON] = "--json"};
+  name_output_file(options[file], optarg);
+  report->paths[file] = optarg;
+}
+
 void take_judging_option(findings_report *report, int code) {
   if (code == OPTION_MIN_SLOWDOWN)
     report->limits.min_slowdown = parse_percent("--min-slowdown", optarg);
   else if (code == OPTION_ALLOW_OTHER_CARD)
     report->limits.allows_other_card = true;
   else
-    report->paths[code - 1] = optarg;
+    take_path(report, code - 1);
 }
 
-static bool is_standard_output(const char *path) { return path && strcmp(path, "-") == 0; }
-
 bool open_findings_report(findings_report *report, const char *csv_path) {
-  int on_standard_output = is_standard_output(csv_path);
+  int on_standard_output = is_standard_stream(csv_path);
   for (int file = 0; file < REPORT_FILE_COUNT; file++)
-    on_standard_output += is_standard_output(report->paths[file]);
+    on_standard_output += is_standard_stream(report->paths[file]);
   if (on_standard_output > 1)
     usage_error("only one of --out, --markdown, --junit and --json can be '-'");
   report->table = on_standard_output ? stderr : stdout;

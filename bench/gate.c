@@ -2,6 +2,7 @@
 #include "bench/commands.h"
 #include "bench/findings_report.h"
 #include "bench/gate_processes.h"
+#include "bench/named_files.h"
 #include "harness/gate_calibration.h"
 #include "harness/numbers.h"
 #include "harness/text.h"
@@ -262,6 +263,8 @@ static void choose_programs(const gate_request *request, char **operands, int co
     usage_error("gate takes BASE_PROGRAM NEW_PROGRAM, or --calibrate [PROGRAM]");
   programs[SIDE_NEW] = count > 0 ? operands[count - 1] : "/proc/self/exe";
   programs[SIDE_BASE] = request->calibrates ? programs[SIDE_NEW] : operands[0];
+  for (int i = 0; i < count; i++)
+    name_input_file("the programs to compare", operands[i]);
 }
 
 int command_gate(int argc, char **argv) {

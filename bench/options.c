@@ -1,5 +1,6 @@
 #include "bench/options.h"
 
+#include "bench/named_files.h"
 #include "harness/complain.h"
 #include "harness/machine.h"
 #include "harness/numbers.h"
@@ -66,6 +67,7 @@ static void add_names(const char *option, word_list *list, const char *text) {
 static void set_out(options *options, const char *text) {
   if (!*text)
     usage_error("--out needs a file's name, or - for standard output");
+  name_output_file("--out", text);
   options->out = text;
 }
 
@@ -113,6 +115,7 @@ static void set_multiples(options *options, const char *text) {
 }
 
 static void add_kernel_file(options *options, const char *text) {
+  name_input_file("--kernel-file", text);
   add_word(&options->kernel_files, text);
   options->needs_gpu = true;
 }
@@ -124,7 +127,11 @@ static void add_flag(options *options, const char *text) { add_word(&options->nv
 static void add_flags(options *options, const char *text) { add_words(&options->nvcc_flags, text, " \t\n"); }
 static void add_types(options *options, const char *text) { add_names("--types", &options->types, text); }
 static void add_sizes(options *options, const char *text) { add_word(&options->sizes, text); }
-static void add_shapes(options *options, const char *text) { add_word(&options->shape_files, text); }
+static void add_shapes(options *options, const char *text) {
+  name_input_file("--shapes", text);
+  add_word(&options->shape_files, text);
+}
+
 static void add_trans(options *options, const char *text) {
   add_names("--trans", &options->transposes, text);
 }

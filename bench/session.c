@@ -4,6 +4,7 @@
 #include "bench/rows.h"
 #include "bench/table.h"
 #include "harness/interrupt.h"
+#include "harness/output_file.h"
 #include "harness/provenance.h"
 #include "harness/supervisor.h"
 
@@ -108,7 +109,7 @@ static exit_status run_supervised(session *session) {
     if (!session->csv)
       return EXIT_ENVIRONMENT;
   }
-  session->screen = options->out && strcmp(options->out, "-") == 0 ? stderr : stdout;
+  session->screen = is_standard_stream(options->out) ? stderr : stdout;
   if (!session->observer.replaces_table)
     session->table = table_create(session->screen, session->benchmark, machine, options->caches);
   warn_of_environment();

@@ -178,16 +178,14 @@ static bool can_write(const char *path) {
   return true;
 }
 
-static bool is_standard_output(const char *path) { return path && strcmp(path, "-") == 0; }
-
 static bool is_regular_file(const char *path) {
   struct stat file;
-  return !is_standard_output(path) && lstat(path, &file) == 0 && S_ISREG(file.st_mode);
+  return !is_standard_stream(path) && lstat(path, &file) == 0 && S_ISREG(file.st_mode);
 }
 
 static exit_status train(training_run *run, const dataset *data) {
   const char *out = run->asked.shared.out, *save = run->asked.save;
-  run->table = is_standard_output(out) || is_standard_output(save) ? stderr : stdout;
+  run->table = is_standard_stream(out) || is_standard_stream(save) ? stderr : stdout;
   if (!choose_way(run) || (save && !can_write(save)))
     return EXIT_ENVIRONMENT;
   if (out &&

@@ -9,9 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool is_standard_stream(const char *path) { return path && strcmp(path, "-") == 0; }
+
 static bool cannot_write(const char *path) {
   const char *why = errno == EAGAIN ? "another process is writing it" : strerror(errno);
-  return complain("cannot write %s: %s", strcmp(path, "-") == 0 ? "to standard output" : path, why);
+  return complain("cannot write %s: %s", is_standard_stream(path) ? "to standard output" : path, why);
 }
 
 /* The lock keeps two runs from mixing their rows. It is not inherited, so a worker cannot hold on to it. */
@@ -37,7 +39,7 @@ static bool is_standard_output(const struct stat *target) {
 static int open_descriptor(output_file *file) {
   struct stat target;
   const bool exists = stat(file->path, &target) == 0;
-  if (strcmp(file->path, "-") == 0 || (exists && is_standard_output(&target)))
+  if (is_standard_stream(file->path) || (exists && is_standard_output(&target)))
     return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
   if (!*file->path || (exists && !S_ISREG(target.st_mode)))
     return open(file->path, O_WRONLY | O_CLOEXEC);

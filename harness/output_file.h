@@ -11,6 +11,9 @@ typedef struct output_file {
   char *partial_path; /* NULL when writing in place */
 } output_file;
 
+/* Whether `path`, which may be NULL, is "-". */
+bool is_standard_stream(const char *path);
+
 /* Fails if the path cannot be written, or if another process is writing it. */
 bool output_open(output_file *file, const char *path);
 

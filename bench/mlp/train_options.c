@@ -1,12 +1,17 @@
 #include "bench/mlp/train_options.h"
 
 #include "bench/mlp/weight_file.h"
+#include "bench/named_files.h"
 #include "harness/complain.h"
 #include "harness/numbers.h"
+#include "harness/output_file.h"
 
 #include <string.h>
 
 enum { MOST_EPOCHS = 1000000 };
+
+/* One purpose, so that a run may save over the weights that it loaded. */
+#define WEIGHT_OPTIONS "--load or --save"
 
 static const char usage[] =
     "usage: gemmlab train --data DIR [options]\n"
@@ -76,9 +81,11 @@ static void take_option(train_options *asked, int code) {
     asked->epochs = whole_number("--epochs", 0, MOST_EPOCHS);
     break;
   case 'L':
+    name_input_file(WEIGHT_OPTIONS, optarg);
     asked->load = optarg;
     break;
   case 'S':
+    name_output_file(WEIGHT_OPTIONS, optarg);
     asked->save = optarg;
     break;
   case 'c':
@@ -107,8 +114,8 @@ train_options read_train_options(int argc, char **argv) {
     usage_error("train needs --data DIR, a folder of IDX files; `make mnist` downloads MNIST");
   if (asked.setup.way == TRAIN_ON_CPU && asked.shared.needs_gpu)
     usage_error("--cpu and --device contradict each other");
-  if (asked.save && asked.shared.out && strcmp(asked.save, asked.shared.out) == 0)
-    usage_error("--save and --out both name %s", asked.save);
+  if (is_standard_stream(asked.save) && is_standard_stream(asked.shared.out))
+    usage_error("only one of --save and --out can be '-'");
   return asked;
 }
 

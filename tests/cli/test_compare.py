@@ -130,5 +130,16 @@ class CompareTest(ScratchTest):
         self.assertIn(r"""| =\<b\>"a", 'b' \| \$(x) f32 64 warm | **regressed** |""", self.read("s.md"))
         self.assertEqual(next(csv.DictReader(io.StringIO(self.read("c.csv"))))["row"], f"'{worst}")
 
+    def test_no_file_is_named_for_two_purposes(self):
+        text = HEADER + row()
+        (self.folder / "link").symlink_to("new.csv")
+        for options in ("--out ./base.csv", "--json link", "--junit r --markdown ./r", "--out r --json r"):
+            with self.subTest(options):
+                self.assertIn("overwritten", self.compare(text, text, *options.split(), status=2))
+                self.assertEqual({path.name for path in self.folder.iterdir()}, {"base.csv", "new.csv", "link"})
+                self.assertEqual(len({(self.folder / name).read_bytes() for name in ("base.csv", "new.csv")}), 1)
+        self.compare(text, text, "--json", "/dev/null", "--junit", "/dev/null", status=0)
+        self.call(GEMMLAB, "compare", "link", "new.csv")
+
     def test_a_failed_write_is_a_failure(self):
         self.compare(HEADER + row(), HEADER + row(), "--json", "/dev/full", status=3)

@@ -99,6 +99,9 @@ class GateTest(ScratchTest):
         self.assertIn("12x", self.call(GEMMLAB, "gate", GEMMLAB, GEMMLAB, "--sizes", "12x", status=2))
         self.assertIn("BASE_PROGRAM", self.call(GEMMLAB, "gate", GEMMLAB, status=2))
 
+    def test_a_report_never_replaces_a_program(self):
+        self.assertIn("overwritten", self.gate({}, "--json", "new", status=2))
+
     def test_an_unwritable_report_fails_before_any_measuring(self):
         self.gate({}, "--junit", "absent/junit.xml", status=3)
         self.assertFalse((self.folder / "calls.log").exists())

@@ -207,6 +207,13 @@ class RunTest(unittest.TestCase):
         self.assertEqual(done.returncode, 3)
         self.assert_rows_kept()
 
+    def test_the_results_never_replace_an_input(self):
+        self.out.write_text("m,n,k\n2,3,4\n")
+        for option in "--shapes", "--kernel-file":
+            done = gemmlab(*QUICK, "--out", f"{self.folder}/./gemm.csv", option, self.out)
+            self.assertEqual((done.returncode, self.out.read_text()), (2, "m,n,k\n2,3,4\n"))
+            self.assertIn(f"by --out and by {option}", done.stderr)
+
     def test_an_unwritable_path_is_found_before_any_work(self):
         self.out.write_text("a file, not a folder")
         done = gemmlab(*LONG, "--out", self.out / "gemm.csv")

@@ -114,6 +114,17 @@ class Training(WithData):
         self.assert_fails(self.train("--save", self.weights, preexec_fn=limit_files), 3, "weights.txt")
         self.assertEqual(self.weights.read_text(), "older")
 
+    def test_only_weights_replace_weights(self):
+        self.figures("--save", self.weights)
+        first = self.weights.read_text()
+        for option in ("--load", "--save"):
+            done = self.train(option, self.weights, "--out", f"{self.weights.parent}/./{self.weights.name}")
+            self.assert_fails(done, 2, "overwritten")
+        self.assertEqual(self.weights.read_text(), first)
+        self.figures("--load", self.weights, "--save", self.weights)
+        self.assertNotEqual(self.weights.read_text(), first)
+        self.assert_fails(self.train("--save", "-", "--out", "-"), 2, "only one")
+
     def test_an_unwritable_path_fails_before_training(self):
         for option in ("--save", "--out"):
             done = self.train(option, self.data / IMAGES / "x")

@@ -1,0 +1,7 @@
+/* The files that a command line names. Writing one that is also named for another purpose would destroy
+ * it, so that is a usage error, however the two paths are spelled. `purpose` is the option, for the message.
+ */
+#pragma once
+
+void name_input_file(const char *purpose, const char *path);
+void name_output_file(const char *purpose, const char *path);
