@@ -57,7 +57,7 @@ size_t choose_word(const char *what, const char *word, const char *const choices
   usage_error("%s '%.200s' is unknown; the choices are %s", what, word, list);
 }
 
-static void add_names(const char *option, word_list *list, const char *text) {
+void add_names(const char *option, word_list *list, const char *text) {
   const size_t before = list->count;
   add_words(list, text, ",; ");
   if (list->count == before)

@@ -63,5 +63,8 @@ void add_word(word_list *list, const char *word);
 /* Appends the trimmed words between the `separators` in `text`. */
 void add_words(word_list *list, const char *text, const char *separators);
 
+/* Appends the names in an option's list; a usage error if it has none. */
+void add_names(const char *option, word_list *list, const char *text);
+
 /* The index of `word` among `choices`, in any letter case; else a usage error that names them. */
 size_t choose_word(const char *what, const char *word, const char *const choices[], size_t count);

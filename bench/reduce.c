@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define DEFAULT_SIZES "16,2^16,2^22,2^28"
 #define MOST_ELEMENTS (INT64_C(1) << 48)
@@ -47,11 +48,13 @@ static double bytes_of(const reduce_problem *problem) {
 
 /* ---- What to measure ---- */
 
-/* A bit for each choice that `words` names; all of them if it names none. */
+/* A bit for each choice that `words` names; all of them for "all", or if it names none. */
 static uint64_t chosen(const char *what, const word_list *words, const char *const choices[], size_t count) {
   uint64_t bits = words->count ? 0 : UINT64_MAX;
   for (size_t i = 0; i < words->count; i++)
-    bits |= UINT64_C(1) << choose_word(what, words->items[i], choices, count);
+    bits |= strcasecmp(words->items[i], "all") == 0
+                ? UINT64_MAX
+                : UINT64_C(1) << choose_word(what, words->items[i], choices, count);
   return bits;
 }
 
@@ -93,7 +96,7 @@ static void read_selection(reductions *all, int argc, char **argv) {
     if (code == 's')
       require(parse_integers("--sizes", optarg, MOST_ELEMENTS, &sizes));
     else
-      add_words(code == 'o' ? &op_names : &type_names, optarg, ",");
+      add_names(code == 'o' ? "--ops" : "--types", code == 'o' ? &op_names : &type_names, optarg);
   if (sizes.count == 0)
     require(parse_integers("--sizes", DEFAULT_SIZES, MOST_ELEMENTS, &sizes));
   if (sizes.count > MOST_SIZES)

@@ -37,6 +37,13 @@ class Reduce(ScratchTest):
         rows = self.rows("--sizes", "5", "--kernels", "cpu_loop", "--ops", "Energy", "--types", "f32,I32")
         self.assertEqual([(row["op"], row["type"]) for row in rows], [("energy", "i32")])
 
+    def test_lists_are_read_as_for_run(self):
+        choice = ("--sizes", "5", "--kernels", "cpu_loop")
+        self.assertEqual(len(self.rows(*choice, "--ops", "All", "--types", "all")), 4)
+        self.assertEqual(len(self.rows(*choice, "--ops", "sum", "--types", "f32; f64")), 2)
+        self.assertIn("names nothing", self.reduce(*choice, "--ops", ",", status=2))
+        self.assertIn("needs a GPU", self.reduce("--kernels", "all", status=3))
+
     def test_a_case_past_the_memory_or_the_budget_is_skipped(self):
         choice = ("--kernels", "cpu_loop", "--ops", "energy")
         self.assertIn("memory", self.rows(*choice, "--sizes", "2^47")[0]["note"])
