@@ -3,6 +3,7 @@
 #include "bench/table.h"
 #include "best.h"
 #include "harness/plugin.h"
+#include "harness/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -95,8 +96,7 @@ static void print_entry(FILE *stream, const entry *entry) {
     fprintf(stream, "%5.1f%% of the %s limit", 100 * entry->limit.share, entry->limit.bound);
   if (entry->shape->name) {
     fputs("  ", stream);
-    for (const unsigned char *c = (const unsigned char *)entry->shape->name; *c; c++)
-      fputc(*c < ' ' ? '?' : *c, stream);
+    write_text(stream, TEXT_PLAIN, entry->shape->name);
   }
   fputc('\n', stream);
 }
