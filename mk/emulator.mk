@@ -24,7 +24,8 @@ EMULATOR_FLAGS := -std=c++20 -Wall -Wno-unknown-pragmas -fno-strict-aliasing $(E
 KERNEL_SANITIZE := $(SANITIZE) -g1 -fno-sanitize=null,pointer-overflow,object-size,vptr \
                    -fno-sanitize-address-use-after-scope
 emulator_compile = $(call step,c++) $(CC_LAUNCHER) $(CXX) $(EMULATOR_FLAGS) $(1) -MMD -MP -c $< -o $@
-tidy/tests/emulator/%: TIDY_FLAGS := -Itests/emulator/stand_ins
+# The sanitizers' headers come with the compiler; clang-tidy's package lacks them.
+tidy/tests/emulator/%: TIDY_FLAGS = -Itests/emulator/stand_ins -idirafter $(shell $(CXX) -print-file-name=include)
 
 EMULATED_LIST := $(call list_of,STRATEGY,$(EMULATED_STRATEGIES))
 $(eval $(call generate,emulator/strategy_list.h,EMULATED_LIST))
