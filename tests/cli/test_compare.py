@@ -136,8 +136,12 @@ class CompareTest(ScratchTest):
         for options in ("--out ./base.csv", "--json link", "--junit r --markdown ./r", "--out r --json r"):
             with self.subTest(options):
                 self.assertIn("overwritten", self.compare(text, text, *options.split(), status=2))
-                self.assertEqual({path.name for path in self.folder.iterdir()}, {"base.csv", "new.csv", "link"})
-                self.assertEqual(len({(self.folder / name).read_bytes() for name in ("base.csv", "new.csv")}), 1)
+                self.assertEqual(
+                    {path.name for path in self.folder.iterdir()}, {"base.csv", "new.csv", "link"}
+                )
+                self.assertEqual(
+                    len({(self.folder / name).read_bytes() for name in ("base.csv", "new.csv")}), 1
+                )
         self.compare(text, text, "--json", "/dev/null", "--junit", "/dev/null", status=0)
         self.call(GEMMLAB, "compare", "link", "new.csv")
 

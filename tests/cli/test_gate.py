@@ -108,7 +108,9 @@ class GateTest(ScratchTest):
 
     def test_an_empty_tmpdir_means_the_usual_one(self):
         program = self.write("program", '#!/bin/sh\nfor last; do :; done\necho "writing $last"\nexit 3\n')
-        self.assertIn("writing /tmp/gemmlab-", self.call(GEMMLAB, "gate", program, program, status=3, TMPDIR=""))
+        self.assertIn(
+            "writing /tmp/gemmlab-", self.call(GEMMLAB, "gate", program, program, status=3, TMPDIR="")
+        )
         self.assertIn("in absent", self.call(GEMMLAB, "gate", program, program, status=3, TMPDIR="absent"))
 
     def test_an_interrupt_leaves_no_process_and_no_files(self):
