@@ -93,6 +93,13 @@ def ladder(block: Block) -> Table:
     return tables.ladder([row for row in block.rows() if row.status != "skipped"])
 
 
+def phases(block: Block) -> Table:
+    table = tables.phases(block.rows())
+    if not table.rows:
+        raise NoRowsError
+    return table
+
+
 def train(block: Block) -> Table:
     epochs = [epoch for epoch in block.run.epochs if epoch.file == block.file]
     if not epochs:
@@ -115,6 +122,7 @@ KINDS: dict[str, tuple[Callable[[Block], Table | str], dict[str, str]]] = {
     "ladder": (ladder, {"type": "f32", "cache": "warm", "size": "2000"}),
     "shapes": (shapes, {"kernels": "best"}),
     "step": (beside_cublas, {"file": "step"}),
+    "phases": (phases, {"file": "step"}),
     "reduce": (
         lambda block: tables.reductions(block.run, block.rows(), block.file),
         {"file": "reduce", "cache": "warm"},

@@ -109,7 +109,7 @@ def step_section(run: Run) -> str:
             row.kernel for row in rows if row.status != "skipped" and row.kernel not in BASELINES
         )
         table = tables.beside_baseline(run, rows, kernels, "", "cuBLAS")
-        parts.append(folded(title, table.as_html(), first))
+        parts.append(folded(title, table.as_html() + tables.phases(rows).as_html(), first))
     return "\n".join(parts)
 
 

@@ -47,6 +47,10 @@ class Row(Record):
     intensity: float
     peak_gflops: float
     peak_gbps: float
+    phase_forward_us: float
+    phase_head_us: float
+    phase_backward_us: float
+    phase_update_us: float
     gain: float  # over the fastest of the case's earlier rows
     vs_first: float  # over the same row of the first run
     winner: bool

@@ -128,6 +128,18 @@ def ladder(rows: list[Row]) -> Table:
     return table.without_empty_columns()
 
 
+def phases(rows: list[Row]) -> Table:
+    header = ["strategy", "step, us", "forward", "head", "backward", "update"]
+    table = Table([*CASE_HEADINGS["step"], *header])
+    table.caption = "Each phase is timed alone, so they add up to the step only roughly."
+    for row in rows:
+        parts = (row.phase_forward_us, row.phase_head_us, row.phase_backward_us, row.phase_update_us)
+        if any(us > 0 for us in parts):
+            keys = [Cell(row.group), Cell(row.case), name_cell(row.kernel)]
+            table.rows.append([*keys, time_of(row), *(number_cell(number(us)) for us in parts)])
+    return table.without_empty_columns()
+
+
 def reductions(run: Run, rows: list[Row], file: str) -> Table:
     kernels = unique(row.kernel for row in rows if row.status != "skipped")
     table = Table([*CASE_HEADINGS["reduce"], *(f"{kernel}, us" for kernel in kernels)])

@@ -81,7 +81,9 @@ def steps():
     for layers, batch, us in (("784-100-10", 1, 5), ("784-100-10", 64, 9), ("784-2000-2000-10", 2000, 500)):
         for kernel, factor in (("best", 1), ("cublas", 2.5), ("cpu_blas", 900)):
             keys = {"kernel": kernel, "layers": layers, "batch": batch, "cache": "warm", "status": "ok"}
-            yield keys | {"time_us": us * factor, "vs_cublas": 2.5 / factor}
+            shares = {} if kernel == "cpu_blas" else {"forward": 0.4, "head": 0.1, "update": 0.5}
+            phases = {f"phase_{name}_us": share * us * factor for name, share in shares.items()}
+            yield keys | {"time_us": us * factor, "vs_cublas": 2.5 / factor} | phases
 
 
 def reductions():

@@ -52,6 +52,8 @@ class Tables(ScratchTest):
             ("source", "Measured on Test Card: driver 1.2, CUDA 3.4, cuBLAS 5.6, commit abc."),
             ("times kernels=best card=slow", "| `best` | 2.00 |"),
             ("step kernels=best", "| 784-100-10 | 64 | 22.5 | 9.00 | 2.50x |"),
+            ("phases", "| 784-100-10 | 64 | `best` | 9.00 | 3.60 | 0.900 | 4.50 |"),
+            ("phases kernels=cpu_blas", "Not measured yet."),
             ("reduce", "| energy i32 | 2^28 | 361 | 360 | 359 | 360 | 2,992 | 89% | 1.00x |"),
             ("train", "| 1 | 0.700 | 90.00% | 90.40% |"),
             ("source card=all", "slow:"),

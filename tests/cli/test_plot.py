@@ -93,6 +93,7 @@ class Page(PlotTest):
         for words in (
             "Test Card 1.2 3.4 5.6 abc",
             "2000 best 81.0 us, 4.23x",
+            "784-100-10 64 cublas 22.5 9.00 2.25 11.2",
             "wrong gemm mine f32 1000 warm C[999][0] was never written",
             "skipped gemm wgmma f32 16 warm f32 is not among its types",
         ):
