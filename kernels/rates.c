@@ -32,3 +32,9 @@ double gemmlab_streaming_us(const gemmlab_card *card, double bytes) {
     return from_memory;
   return missed <= 0 ? from_l2 : from_l2 + missed * (from_memory - from_l2);
 }
+
+double gemmlab_operands_us(const gemmlab_problem *problem, const gemmlab_card *card) {
+  const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
+  const double elements = (m + n) * k + m * n * (problem->beta != 0 ? 2 : 1);
+  return gemmlab_streaming_us(card, elements * (double)gemmlab_type_size(problem->type));
+}

@@ -18,11 +18,22 @@ typedef enum gemmlab_unit {
   GEMMLAB_UNIT_COUNT,
 } gemmlab_unit;
 
+/* What the driver keeps of an SM's shared memory for each block on it. */
+#define GEMMLAB_SHARED_RESERVED_PER_BLOCK 1024
+
+/* The unit for a type's sums without the tensor cores. */
+static inline gemmlab_unit gemmlab_fma_unit(gemmlab_type type) {
+  return type == GEMMLAB_F64 ? GEMMLAB_UNIT_F64 : type == GEMMLAB_I32 ? GEMMLAB_UNIT_I32 : GEMMLAB_UNIT_F32;
+}
+
 /* Multiply-adds that one SM finishes in a clock; 0 where the card lacks the unit. */
 double gemmlab_sm_rate(const gemmlab_card *card, gemmlab_unit unit);
 
 /* Microseconds to read or write `bytes` once, again and again: at L2's speed as far as they stay there. */
 double gemmlab_streaming_us(const gemmlab_card *card, double bytes);
+
+/* The same for reading A and B once and writing C, which beta also reads. */
+double gemmlab_operands_us(const gemmlab_problem *problem, const gemmlab_card *card);
 
 static inline double gemmlab_clocks_to_us(const gemmlab_card *card, double clocks) {
   return clocks / (card->clock_ghz * 1e3);

@@ -14,24 +14,17 @@
 #define EXPOSED_OUTPUT_SHARE 0.85 /* where other blocks compute meanwhile */
 #define UNALIGNED_OUTPUT_COST 1.3
 #define READ_OUTPUT_COST 1.3
-#define SHARED_RESERVED_PER_BLOCK 1024
 #define MOST_WAVES_OF_PARTS 4
-
-static double at_least(double value, double floor) { return value > floor ? value : floor; }
-static double at_most(double value, double ceiling) { return value < ceiling ? value : ceiling; }
-static gemmlab_unit unit_of(gemmlab_type type) {
-  return type == GEMMLAB_F64 ? GEMMLAB_UNIT_F64 : type == GEMMLAB_I32 ? GEMMLAB_UNIT_I32 : GEMMLAB_UNIT_F32;
-}
 
 /* As the launcher decides, for aligned pointers. */
 static double loop_efficiency(const gemmlab_problem *problem, const gemmlab_fma_block *block) {
   const bool allows_vectors = !problem->trans_b && problem->n % 4 == 0 && problem->ldb % 4 == 0;
-  return allows_vectors ? at_least(block->efficiency_by_vectors, block->efficiency) : block->efficiency;
+  return allows_vectors ? fmax(block->efficiency_by_vectors, block->efficiency) : block->efficiency;
 }
 
 static int64_t blocks_per_sm(const gemmlab_card *card, const gemmlab_fma_block *block) {
-  const size_t by_shared = card->shared_per_sm / (block->shared_bytes + SHARED_RESERVED_PER_BLOCK);
-  return (int64_t)at_least(at_most((double)by_shared, block->most_per_sm), 1);
+  const size_t by_shared = card->shared_per_sm / (block->shared_bytes + GEMMLAB_SHARED_RESERVED_PER_BLOCK);
+  return (int64_t)fmax(fmin((double)by_shared, block->most_per_sm), 1);
 }
 
 /* What one sum costs to store, in bytes of an aligned write. */
@@ -46,15 +39,9 @@ static double wave_clocks(const gemmlab_problem *problem, const gemmlab_card *ca
                           const gemmlab_fma_block *block, int64_t stages, int64_t count) {
   const double sums = (double)count * block->bm * block->bn, warps = (double)count * block->threads / 32;
   const double efficiency = loop_efficiency(problem, block) * (1 - STALLED_WARPS / warps);
-  const double stage = sums * block->bk / gemmlab_sm_rate(card, unit_of(problem->type)) / efficiency;
+  const double stage = sums * block->bk / gemmlab_sm_rate(card, gemmlab_fma_unit(problem->type)) / efficiency;
   const double output = sums * output_bytes(problem) / OUTPUT_BYTES_PER_CLOCK;
   return BLOCK_START_CLOCKS + (double)stages * stage + output * (count > 1 ? EXPOSED_OUTPUT_SHARE : 1);
-}
-
-static double memory_us(const gemmlab_problem *problem, const gemmlab_card *card) {
-  const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
-  const double elements = m * k + k * n + m * n * (problem->beta != 0 ? 2 : 1);
-  return gemmlab_streaming_us(card, elements * (double)gemmlab_type_size(problem->type));
 }
 
 static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_card *card,
@@ -67,7 +54,7 @@ static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_
   const int64_t full_waves = on_busiest_sm / at_once, rest = on_busiest_sm % at_once;
   const double clocks = (double)full_waves * wave_clocks(problem, card, block, stages, at_once) +
                         (rest > 0 ? wave_clocks(problem, card, block, stages, rest) : 0);
-  const double product_us = at_least(gemmlab_clocks_to_us(card, clocks), memory_us(problem, card));
+  const double product_us = fmax(gemmlab_clocks_to_us(card, clocks), gemmlab_operands_us(problem, card));
   return (gemmlab_fma_split){.parts = parts,
                              .depth = depth,
                              .estimate_us = LAUNCH_US + product_us + gemmlab_finish_us(problem, card, parts),

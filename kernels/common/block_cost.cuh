@@ -15,17 +15,14 @@ struct BlockCost {
 };
 
 inline double blocks_at_once(const gemmlab_card &card, const BlockCost &cost) {
-  constexpr size_t REGISTERS_PER_SM = 64 << 10, SHARED_RESERVED_PER_BLOCK = 1024;
+  constexpr size_t REGISTERS_PER_SM = 64 << 10;
   const size_t threads = std::min<size_t>(card.threads_per_sm, REGISTERS_PER_SM / cost.registers);
-  const size_t by_shared = card.shared_per_sm / (cost.shared_bytes + SHARED_RESERVED_PER_BLOCK);
+  const size_t by_shared = card.shared_per_sm / (cost.shared_bytes + GEMMLAB_SHARED_RESERVED_PER_BLOCK);
   return static_cast<double>(std::max<size_t>(std::min(threads / cost.threads, by_shared), 1));
 }
 
 inline double multiply_add_clocks(const gemmlab_problem &problem, const gemmlab_card &card, double count) {
-  const gemmlab_unit unit = problem.type == GEMMLAB_F64   ? GEMMLAB_UNIT_F64
-                            : problem.type == GEMMLAB_I32 ? GEMMLAB_UNIT_I32
-                                                          : GEMMLAB_UNIT_F32;
-  return count / gemmlab_sm_rate(&card, unit);
+  return count / gemmlab_sm_rate(&card, gemmlab_fma_unit(problem.type));
 }
 
 // To move A, B and C, when the larger operand is read `passes` times: only once, if L2 keeps it.

@@ -102,12 +102,6 @@ static double ending_clocks(const gemmlab_mma_grid *grid, const gemmlab_problem 
   return collecting + sums / grid->split.parts * per_element;
 }
 
-static double memory_us(const gemmlab_problem *problem, const gemmlab_card *card) {
-  const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
-  const double elements = (m + n) * k + m * n * (problem->beta != 0 ? 2 : 1);
-  return gemmlab_streaming_us(card, elements * (double)gemmlab_type_size(problem->type));
-}
-
 double gemmlab_mma_cost_us(const gemmlab_mma_family *family, const gemmlab_mma_grid *grid,
                            const gemmlab_problem *problem, const gemmlab_card *card) {
   const gemmlab_mma_shape *shape = &grid->kernel->shape;
@@ -130,5 +124,5 @@ double gemmlab_mma_cost_us(const gemmlab_mma_family *family, const gemmlab_mma_g
   const double clocks = per_sm * (busy + exchange) + (per_sm - hidden) * waiting;
   return gemmlab_clocks_to_us(card, LAUNCH_CLOCKS + (2 * grid->blocks > card->sm_count ? START_CLOCKS : 0)) +
          overlapped(gemmlab_clocks_to_us(card, clocks),
-                    memory_us(problem, card) * (resident > 1 ? 1 : LONE_BLOCK_MEMORY_SLOWDOWN));
+                    gemmlab_operands_us(problem, card) * (resident > 1 ? 1 : LONE_BLOCK_MEMORY_SLOWDOWN));
 }

@@ -29,7 +29,7 @@ static gemmlab_mma_grid grid_of(const gemmlab_mma_family *family, const gemmlab_
   const int64_t tiles = ceil_div(problem->m, kernel->shape.bm) * ceil_div(problem->n, kernel->shape.bn);
   const int64_t filling = (int64_t)ways_to_split[way].blocks_per_sm * card->sm_count / tiles;
   const int64_t wanted = cluster ? cluster : filling > 1 ? filling : 1;
-  const int64_t even = ceil_div(ceil_div(problem->k, wanted), DEPTH_MULTIPLE) * DEPTH_MULTIPLE;
+  const int64_t even = round_up(ceil_div(problem->k, wanted), DEPTH_MULTIPLE);
   const int64_t depth =
       even > kernel->shape.bk ? even : kernel->shape.bk; /* less than a stage is no faster */
   const int64_t parts = ceil_div(problem->k, depth);
