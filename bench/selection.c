@@ -1,5 +1,6 @@
 #include "bench/selection.h"
 
+#include "bench/subject.h"
 #include "best.h"
 #include "harness/complain.h"
 #include "harness/numbers.h"
@@ -218,11 +219,8 @@ gemmlab_plan *contender_plan(const contender *contender, const gemmlab_problem *
   const gemmlab_status status = strategy
                                     ? gemmlab_plan_create_with(&plan, strategy, contender->variant, problem)
                                     : GEMMLAB_UNKNOWN_STRATEGY;
-  if (status != GEMMLAB_OK) {
-    const bool declined = status == GEMMLAB_UNSUPPORTED || status == GEMMLAB_OUT_OF_MEMORY;
-    result_fail(result, declined ? ROW_SKIPPED : ROW_CRASHED, "%s", gemmlab_last_error());
+  if (!accept_status(result, status))
     return NULL;
-  }
   snprintf(result->arithmetic, sizeof result->arithmetic, "%s", gemmlab_plan_arithmetic(plan));
   snprintf(result->choice, sizeof result->choice, "%s", gemmlab_plan_choice(plan));
   return plan;

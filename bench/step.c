@@ -4,9 +4,11 @@
 #include "bench/mlp/step_check.h"
 #include "bench/selection.h"
 #include "bench/session.h"
+#include "bench/subject.h"
 #include "common/stopwatch.h"
 #include "harness/cpu_budget.h"
 #include "harness/numbers.h"
+#include "harness/saved_results.h"
 #include "harness/verify.h"
 
 #include <math.h>
@@ -107,12 +109,6 @@ static void close_examples(void *shared) {
   free(opened);
 }
 
-static bool succeeded(gemmlab_status status, result *result) {
-  const bool declined = status == GEMMLAB_UNSUPPORTED || status == GEMMLAB_OUT_OF_MEMORY;
-  return status == GEMMLAB_OK ||
-         result_fail(result, declined ? ROW_SKIPPED : ROW_CRASHED, "%s", gemmlab_last_error());
-}
-
 static void release(trial *trial) {
   step_destroy(trial->own);
   free(trial->own);
@@ -139,12 +135,12 @@ static bool prepare(trial *trial) {
   const step_example *example = &opened->before_timing;
   const multiplier multiplier = {contender_strategy(trial->contender), trial->contender->variant};
   if (!multiplier.strategy)
-    return succeeded(GEMMLAB_INVALID_ARGUMENT, trial->result);
+    return accept_status(trial->result, GEMMLAB_INVALID_ARGUMENT);
   if (trial->contender->on_host && !fits_budget(opened, multiplier.strategy, trial->result))
     return false;
   sgd_step *step = trial->own = must_have(malloc(sizeof *step));
-  if (!succeeded(step_create(step, &example->start.shape, example->rows, multiplier, STEP_LEARNS),
-                 trial->result)) {
+  if (!accept_status(trial->result,
+                     step_create(step, &example->start.shape, example->rows, multiplier, STEP_LEARNS))) {
     release(trial);
     return false;
   }
@@ -170,14 +166,14 @@ static bool verify(trial *trial) {
   const sgd_step *step = trial->own;
   const step_example *example = &((const open_case *)trial->shared)->before_timing;
   const float scale = scale_at(step, CHECK_RATE);
-  return succeeded(take_step(step, example, scale), trial->result) &&
+  return accept_status(trial->result, take_step(step, example, scale)) &&
          check_step(example, &step->buffers, scale, trial->result) &&
-         succeeded(buffers_put_weights(&step->buffers, &example->start), trial->result);
+         accept_status(trial->result, buffers_put_weights(&step->buffers, &example->start));
 }
 
 static bool weights_are_finite(const sgd_step *step, result *result) {
   network now = network_create(&step->buffers.shape);
-  const bool finite = succeeded(buffers_get_weights(&step->buffers, &now), result) &&
+  const bool finite = accept_status(result, buffers_get_weights(&step->buffers, &now)) &&
                       (network_is_finite(&now) ||
                        result_fail(result, ROW_WRONG, "the timed steps left Inf or NaN in the weights"));
   network_free(&now);
@@ -191,7 +187,7 @@ static bool recheck(trial *trial, const replay *replay) {
   const step_example *example = &((const open_case *)trial->shared)->after_timing;
   result *result = trial->result;
   const double first_error = result->error;
-  if (!weights_are_finite(step, result) || !succeeded(example_stage(example, &step->buffers), result))
+  if (!weights_are_finite(step, result) || !accept_status(result, example_stage(example, &step->buffers)))
     return false;
   if (!replay->run(replay))
     return result_fail(result, ROW_CRASHED, "%s", gemmlab_last_error());
@@ -284,7 +280,7 @@ int command_step(int argc, char **argv) {
       .case_count = suite.count,
       .describe = describe,
       .key_columns = "layers,batch",
-      .extra_columns = "phase_forward_us,phase_head_us,phase_backward_us,phase_update_us",
+      .extra_columns = PHASE_COLUMNS,
       .rate_column = "gflops",
       .rate_heading = "GFLOP/s",
       .ratio_column = "vs_cublas",

@@ -27,6 +27,12 @@ bool accept_finding(result *result, const finding *found) {
   return true;
 }
 
+bool accept_status(result *result, gemmlab_status status) {
+  const bool declined = status == GEMMLAB_UNSUPPORTED || status == GEMMLAB_OUT_OF_MEMORY;
+  return status == GEMMLAB_OK ||
+         result_fail(result, declined ? ROW_SKIPPED : ROW_CRASHED, "%s", gemmlab_last_error());
+}
+
 bool fits_for_check(const gemmlab_problem *problem, const contender *contender, result *result) {
   const double operands = checker_operand_bytes(problem), references = checker_reference_bytes(problem);
   if (contender->on_host)

@@ -10,6 +10,9 @@ check_subject subject_of(const contender *contender, gemmlab_plan *plan, gemmlab
 /* Gives the result the finding's status and note. Returns whether the finding is that it is right. */
 bool accept_finding(result *result, const finding *found);
 
+/* Whether the library's call succeeded. If not, the result is skipped where it declined, and else crashed. */
+bool accept_status(result *result, gemmlab_status status);
+
 /* Whether there is memory to check the problem on the contender's side; if not, skips the result. */
 bool fits_for_check(const gemmlab_problem *problem, const contender *contender, result *result);
 

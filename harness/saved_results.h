@@ -8,6 +8,9 @@
 
 typedef enum result_kind { KIND_GEMM, KIND_STEP, KIND_REDUCE } result_kind;
 
+/* Of the rows of step. */
+#define PHASE_COLUMNS "phase_forward_us,phase_head_us,phase_backward_us,phase_update_us"
+
 typedef struct saved_row {
   result_kind kind;
   char *name; /* the key, as in "best f32 64x32x128:NT warm" */

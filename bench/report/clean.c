@@ -2,6 +2,7 @@
 
 #include "bench/report/rows.h"
 #include "harness/csv_writer.h"
+#include "harness/saved_results.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +10,6 @@
 
 #define ROW_TEXTS "name,choice,arithmetic,note,device,driver,cuda,cublas,commit,environment,throttled"
 #define ROW_NUMBERS "error,intensity,peak_gflops,peak_gbps"
-#define PHASE_NUMBERS "phase_forward_us,phase_head_us,phase_backward_us,phase_update_us"
 #define EPOCH_NUMBERS "loss,train_accuracy,test_accuracy,train_s,eval_s"
 
 typedef struct report_data {
@@ -81,7 +81,7 @@ static bool put_row(csv_writer *csv, const report_row *row) {
   const bool is_reduction = file->kind == KIND_REDUCE;
   return copy_cells(csv, file, row->index, ROW_TEXTS, false) &&
          copy_cells(csv, file, row->index, ROW_NUMBERS, true) &&
-         copy_cells(csv, file, row->index, PHASE_NUMBERS, true) &&
+         copy_cells(csv, file, row->index, PHASE_COLUMNS, true) &&
          copy_number(csv, "rate", file, row->index, is_reduction ? "gbps" : "gflops") &&
          copy_number(csv, "share", file, row->index, is_reduction ? "bandwidth_share" : "limit_share");
 }
@@ -132,7 +132,7 @@ static const struct {
     {"sources", "run,file,label", write_sources},
     {"rows",
      "run,file,kind,group,cache,kernel,case,status,size,time_us,ratio,gain,vs_first,square,winner,repeated,"
-     "rate,share," ROW_NUMBERS "," PHASE_NUMBERS "," ROW_TEXTS,
+     "rate,share," ROW_NUMBERS "," PHASE_COLUMNS "," ROW_TEXTS,
      write_rows},
     {"epochs", "run,file,epoch,device," EPOCH_NUMBERS, write_epochs},
     {"means", "run,file,kind,group,cache,kernel,ratio,vs_first", write_means},
