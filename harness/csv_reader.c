@@ -241,8 +241,6 @@ void csv_free(csv_table *table) {
 
 size_t csv_row_count(const csv_table *table) { return table->row_count; }
 
-int csv_column_count(const csv_table *table) { return (int)table->header.filled; }
-
 const char *csv_column_name(const csv_table *table, int column) {
   return csv_record_cell(&table->header, (size_t)column);
 }

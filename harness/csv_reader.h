@@ -20,7 +20,6 @@ csv_table *csv_read(const char *path, const char *required);
 void csv_free(csv_table *table);
 
 size_t csv_row_count(const csv_table *table);
-int csv_column_count(const csv_table *table);
 const char *csv_column_name(const csv_table *table, int column); /* as written */
 
 /* Whether the row has a cell for every column. The last row of a file that was cut short has not. */

@@ -16,7 +16,6 @@ struct gemmlab_lt_product {
   cublasLtMatmulDesc_t description;
   cublasLtMatrixLayout_t a, b, c;
   cublasLtMatmulAlgo_t fastest;
-  double fastest_us;
 };
 
 gemmlab_cublas_terms gemmlab_cublas_terms_of(const gemmlab_problem *problem) {
@@ -159,6 +158,7 @@ static size_t matrix_bytes(gemmlab_type type, int64_t stored_rows, int64_t ld) {
 }
 
 static void keep_fastest(gemmlab_lt_product *product, const candidates *found, matmul call) {
+  double fastest_us = INFINITY;
   for (int i = 0; i < found->count; i++) {
     call.algorithm = &found->items[i].algo;
     double us;
@@ -166,9 +166,9 @@ static void keep_fastest(gemmlab_lt_product *product, const candidates *found, m
     if (enqueue(&call) != GEMMLAB_OK ||
         gemmlab_quick_us((gemmlab_call){enqueue, &call}, call.stream, &us) != GEMMLAB_OK)
       continue;
-    if (product->fastest_us == 0 || us < product->fastest_us) {
+    if (us < fastest_us) {
       product->fastest = *call.algorithm;
-      product->fastest_us = us;
+      fastest_us = us;
     }
   }
 }
@@ -230,8 +230,6 @@ gemmlab_status gemmlab_lt_run(const gemmlab_lt_product *product, const gemmlab_o
   call.algorithm = &found.items[0].algo;
   return enqueue(&call);
 }
-
-double gemmlab_lt_us(const gemmlab_lt_product *product) { return product->fastest_us; }
 
 void gemmlab_lt_destroy(gemmlab_lt_product *product) {
   if (!product)

@@ -39,7 +39,4 @@ gemmlab_status gemmlab_lt_create(gemmlab_lt_product **product, const gemmlab_pro
 gemmlab_status gemmlab_lt_run(const gemmlab_lt_product *product, const gemmlab_operands *operands,
                               void *workspace, gemmlab_stream stream);
 
-/* The winner's time a call, in microseconds; 0 if there was no memory for the search. */
-double gemmlab_lt_us(const gemmlab_lt_product *product);
-
 void gemmlab_lt_destroy(gemmlab_lt_product *product);

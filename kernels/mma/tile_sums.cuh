@@ -7,7 +7,6 @@
 #include "ptx/cluster.cuh"
 #include "ptx/mbarrier.cuh"
 #include "ptx/shared_address.cuh"
-#include "ptx/store_async.cuh"
 
 #include <cstring>
 

@@ -11,9 +11,7 @@ __device__ inline uint32_t cluster_rank() {
   return rank;
 }
 
-__device__ inline void cluster_arrive() { asm volatile("barrier.cluster.arrive;" ::: "memory"); }
-
-// Orders no memory, and is cheaper for it.
+// Orders no memory, and so is cheaper than a plain arrive.
 __device__ inline void cluster_arrive_relaxed() {
   asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
 }
@@ -29,10 +27,11 @@ __device__ inline uint32_t address_in_block(uint32_t address, uint32_t rank) {
 
 // Stores into a block of the cluster and counts the bytes on an mbarrier of that block. Both addresses come
 // from address_in_block.
-__device__ inline void store_remote(uint32_t address, float value, uint32_t barrier) {
+__device__ inline void store_remote(uint32_t address, const uint4 &words, uint32_t barrier) {
   asm volatile(
-      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.f32 [%0], %1, [%2];" ::"r"(address),
-      "f"(value), "r"(barrier)
+      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(
+          address),
+      "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w), "r"(barrier)
       : "memory");
 }
 

@@ -35,20 +35,6 @@ template <int BYTES> __device__ inline void cp_async(void *shared, const void *g
 #endif
 }
 
-// The same for a piece that is all there.
-template <int BYTES> __device__ inline void cp_async(void *shared, const void *global) {
-  static_assert(BYTES == 4 || BYTES == 8 || BYTES == 16);
-#if __CUDA_ARCH__ >= 800
-  const uint32_t target = shared_address(shared);
-  if constexpr (BYTES == 16)
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(target), "l"(global));
-  else
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(target), "l"(global), "n"(BYTES));
-#else
-  cp_async<BYTES>(shared, global, BYTES);
-#endif
-}
-
 // The same for a piece that is all there or all zeros, which takes fewer instructions than a count of bytes.
 // Narrow pieces always go through L1, and those of 16 bytes on request.
 template <int BYTES, bool THROUGH_L1 = false>

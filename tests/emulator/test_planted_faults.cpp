@@ -40,7 +40,7 @@ __global__ void sum(const float *input, float *total, Fault fault) {
   float *stage = dynamic_shared<float>(), mine = 0;
   for (int round = 0; round < ROUNDS + (fault == Fault::PAST_INPUT); round++) {
     const unsigned at = threadIdx.x * WIDTH;
-    ptx::cp_async<16>(stage + at, input + round * STAGE + at + (fault == Fault::MISALIGNED_COPY));
+    ptx::cp_async<16>(stage + at, input + round * STAGE + at + (fault == Fault::MISALIGNED_COPY), 16);
     ptx::cp_async_commit();
     if (fault != Fault::NO_WAIT_FOR_COPY)
       ptx::cp_async_wait<0>();

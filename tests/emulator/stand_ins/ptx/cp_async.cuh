@@ -2,7 +2,7 @@
 
 namespace ptx {
 
-template <int BYTES> void cp_async(void *shared, const void *global, int valid_bytes = BYTES) {
+template <int BYTES> void cp_async(void *shared, const void *global, int valid_bytes) {
   emulator::start_copy(shared, global, BYTES, valid_bytes);
 }
 
