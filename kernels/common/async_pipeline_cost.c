@@ -7,13 +7,14 @@
 #include <limits.h>
 #include <math.h>
 
-#define LAUNCH_US 1.2
-#define BLOCK_START_CLOCKS 900.0 /* filling the pipeline, and draining it */
-#define STALLED_WARPS 0.4        /* of an SM's, at any time */
-#define OUTPUT_BYTES_PER_CLOCK 12.5
-#define EXPOSED_OUTPUT_SHARE 0.85 /* where other blocks compute meanwhile */
-#define UNALIGNED_OUTPUT_COST 1.3
-#define READ_OUTPUT_COST 1.3
+#define LAUNCH_US 0.79
+#define BLOCK_START_CLOCKS 790.0 /* filling the pipeline, and draining it */
+#define THREAD_CLOCKS 5.5        /* to set out, and to hand over its sums */
+#define STALLED_WARPS 0.3        /* of an SM's, at any time */
+#define OUTPUT_BYTES_PER_CLOCK 18.0
+#define EXPOSED_OUTPUT_SHARE 0.76 /* where other blocks compute meanwhile */
+#define UNALIGNED_OUTPUT_COST 1.43
+#define READ_OUTPUT_COST 1.46
 #define MOST_WAVES_OF_PARTS 4
 
 /* As the launcher decides, for aligned pointers. */
@@ -41,7 +42,8 @@ static double wave_clocks(const gemmlab_problem *problem, const gemmlab_card *ca
   const double efficiency = loop_efficiency(problem, block) * (1 - STALLED_WARPS / warps);
   const double stage = sums * block->bk / gemmlab_sm_rate(card, gemmlab_fma_unit(problem->type)) / efficiency;
   const double output = sums * output_bytes(problem) / OUTPUT_BYTES_PER_CLOCK;
-  return BLOCK_START_CLOCKS + (double)stages * stage + output * (count > 1 ? EXPOSED_OUTPUT_SHARE : 1);
+  return BLOCK_START_CLOCKS + THREAD_CLOCKS * (double)count * block->threads + (double)stages * stage +
+         output * (count > 1 ? EXPOSED_OUTPUT_SHARE : 1);
 }
 
 static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_card *card,
@@ -57,8 +59,7 @@ static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_
   const double product_us = fmax(gemmlab_clocks_to_us(card, clocks), gemmlab_operands_us(problem, card));
   return (gemmlab_fma_split){.parts = parts,
                              .depth = depth,
-                             .estimate_us = LAUNCH_US + product_us + gemmlab_finish_us(problem, card, parts),
-                             .blocks_on_busiest_sm = on_busiest_sm};
+                             .estimate_us = LAUNCH_US + product_us + gemmlab_finish_us(problem, card, parts)};
 }
 
 gemmlab_fma_split gemmlab_split_fma(const gemmlab_problem *problem, const gemmlab_card *card,

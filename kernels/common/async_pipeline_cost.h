@@ -20,7 +20,6 @@ typedef struct gemmlab_fma_split {
   int parts;
   int64_t depth; /* of each part but the last */
   double estimate_us;
-  int64_t blocks_on_busiest_sm;
 } gemmlab_fma_split;
 
 /* K in one part, or in the best number of parts above one. The estimate is INFINITY if the block does not fit

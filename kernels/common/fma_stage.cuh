@@ -12,7 +12,7 @@ enum class Copy { ELEMENTS, VECTORS };
 
 // Vectors must run across the lines, be aligned, and end where the operand ends.
 template <class T> bool allows_vectors(const Operand<T> &operand) {
-  return !operand.k_major && operand.rows_aligned(16) && operand.lines * sizeof(T) % 16 == 0;
+  return !operand.k_major && operand.divides_into(16);
 }
 
 // Rows in shared memory are padded by one vector, which spreads a column over the banks.

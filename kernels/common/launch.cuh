@@ -1,6 +1,7 @@
 // The one place where kernels are launched.
 #pragma once
 
+#include "common/arithmetic.h"
 #include "common/status.h"
 
 #include <algorithm>
@@ -15,8 +16,9 @@ struct Launch {
   dim3 cluster = {1, 1, 1};
   // Fail unless all blocks can be resident at once: for blocks that wait for each other.
   bool cooperative = false;
-  // For a kernel whose shared_bytes vary. Its limit is global, so one thread must not lower it under another.
-  size_t most_shared_bytes = 0;
+  // A dependent launch hands out blocks while some SMs are still busy, and they would pile up on the others.
+  // With this, a block asks for so much shared memory that no SM has room for more than its share.
+  bool spread = false;
 };
 
 // The block's dynamic shared memory, aligned to 16 bytes.
@@ -25,14 +27,23 @@ template <class T> __device__ T *dynamic_shared() {
   return reinterpret_cast<T *>(dynamic_shared_memory);
 }
 
+inline size_t shared_bytes_to_ask(const Launch &shape, const gemmlab_card &card) {
+  if (!shape.spread || card.code_arch < 90)
+    return shape.shared_bytes;
+  const int64_t share = ceil_div(int64_t{shape.grid.x} * shape.grid.y * shape.grid.z, card.sm_count);
+  return std::max(shape.shared_bytes, std::min(card.shared_per_sm / (share + 1), card.shared_per_block));
+}
+
 template <class... Parameters, class... Arguments>
 gemmlab_status launch(void (*kernel)(Parameters...), const Launch &shape, const gemmlab_card &card,
                       cudaStream_t stream, const Arguments &...arguments) {
   constexpr size_t SHARED_WITHOUT_ASKING = 48 << 10;
-  if (shape.shared_bytes >= SHARED_WITHOUT_ASKING)
-    GEMMLAB_TRY_CUDA(
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             static_cast<int>(std::max(shape.shared_bytes, shape.most_shared_bytes))));
+  const size_t shared_bytes = shared_bytes_to_ask(shape, card);
+  // The limit is global, and one thread must not lower it under another, so it is always all that there is.
+  // A kernel that asks for this much can have no static shared memory.
+  if (shared_bytes >= SHARED_WITHOUT_ASKING)
+    GEMMLAB_TRY_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                          static_cast<int>(card.shared_per_block)));
   cudaLaunchAttribute attributes[3] = {};
   unsigned count = 0;
   if (shape.dependent && card.code_arch >= 90) {
@@ -47,6 +58,6 @@ gemmlab_status launch(void (*kernel)(Parameters...), const Launch &shape, const 
     attributes[count].id = cudaLaunchAttributeCooperative;
     attributes[count++].val.cooperative = 1;
   }
-  const cudaLaunchConfig_t config = {shape.grid, shape.block, shape.shared_bytes, stream, attributes, count};
+  const cudaLaunchConfig_t config = {shape.grid, shape.block, shared_bytes, stream, attributes, count};
   return gemmlab_cuda_status(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }

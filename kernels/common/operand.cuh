@@ -25,6 +25,11 @@ template <class T> struct Operand {
   __host__ __device__ bool rows_aligned(int bytes) const {
     return is_aligned(data, bytes) && ld * sizeof(T) % bytes == 0;
   }
+
+  // Whether every stored row is made of whole, aligned pieces of `bytes`.
+  bool divides_into(int bytes) const {
+    return rows_aligned(bytes) && (k_major ? depth : lines) * sizeof(T) % bytes == 0;
+  }
 };
 
 template <class T> Operand<T> operand_a(const gemmlab_problem &problem, const gemmlab_operands &operands) {

@@ -57,10 +57,13 @@ gemmlab_status launch_sliced(SlicedFunction<T> kernel, const SlicedTile &tile, c
                              size_t shared_bytes, const gemmlab_job &job, const gemmlab_operands &operands,
                              cudaStream_t stream) {
   const auto splits = static_cast<int>(grid.splits);
+  // Other grids gain more from room for the next launch beside them than from lying evenly.
+  const bool nearly_one_each = grid.blocks() <= job.card.sm_count && grid.blocks() > 0.8 * job.card.sm_count;
   const Launch shape = {.grid = dim3(grid.wide_blocks, grid.thin_blocks, splits),
                         .block = dim3(tile.threads()),
                         .shared_bytes = shared_bytes,
-                        .dependent = true};
+                        .dependent = true,
+                        .spread = shared_bytes > 0 && nearly_one_each};
   GEMMLAB_TRY(launch(kernel, shape, job.card, stream, oriented<T>(job, operands, splits),
                      static_cast<int>(grid.part_depth)));
   return gemmlab_finish(&job, &operands, splits, stream);

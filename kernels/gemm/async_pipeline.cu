@@ -87,13 +87,6 @@ gemmlab_status plan(gemmlab_job *job) {
   return GEMMLAB_OK;
 }
 
-// Blocks that are launched early go to whichever SMs come free first, and would pile up there while others
-// stay empty. So each asks for enough shared memory that no SM has room for more than its share.
-size_t shared_to_ask(const gemmlab_fma_block &block, const gemmlab_card &card, int64_t share) {
-  const bool launched_early = card.code_arch >= 90;
-  return std::max(block.shared_bytes, launched_early ? card.shared_per_sm / (share + 1) : 0);
-}
-
 template <class T>
 gemmlab_status multiply(const gemmlab_job &job, const gemmlab_operands &operands,
                         const gemmlab_fma_split &split, cudaStream_t stream) {
@@ -101,9 +94,9 @@ gemmlab_status multiply(const gemmlab_job &job, const gemmlab_operands &operands
   const Operand<T> a = operand_a<T>(job.problem, operands), b = operand_b<T>(job.problem, operands);
   const Launch shape = {.grid = dim3(tile_count(job.problem, tile.block.bm, tile.block.bn), 1, split.parts),
                         .block = static_cast<unsigned>(tile.block.threads),
-                        .shared_bytes = shared_to_ask(tile.block, job.card, split.blocks_on_busiest_sm),
+                        .shared_bytes = tile.block.shared_bytes,
                         .dependent = true,
-                        .most_shared_bytes = shared_to_ask(tile.block, job.card, 1)};
+                        .spread = true};
   return launch(allows_vectors(b) ? tile.b_by_vectors : tile.by_elements, shape, job.card, stream, a, b,
                 output_of<T>(job, operands, split.parts), split.depth);
 }

@@ -65,8 +65,8 @@ struct SplitTf32 {
 
   // Scales the sums back. If any is not finite, whether through overflow or an Inf or NaN in the inputs, the
   // block computes its tile again with multiply-adds. No thread is using `shared` afterwards.
-  template <class Tile>
-  __device__ static void guard(typename Tile::Sums &sums, const Work<float> &work, char *shared) {
+  template <class Tile, class FindWork>
+  __device__ static void guard(typename Tile::Sums &sums, FindWork work, char *shared) {
     float total = 0; // of scaled-back sums, so it cannot overflow by itself
     for_each_pair<Tile>(sums, [&](float *pair, int, int) {
       pair[0] *= 1 / (SCALE * SCALE);
@@ -74,7 +74,7 @@ struct SplitTf32 {
       total += pair[0] + pair[1];
     });
     if (__builtin_expect(__syncthreads_or(!isfinite(total)), 0))
-      recompute<Tile>(sums, work, reinterpret_cast<float *>(shared));
+      recompute<Tile>(sums, work(), reinterpret_cast<float *>(shared));
   }
 
   template <class Tile> __host__ __device__ static constexpr size_t guard_bytes() {
@@ -98,14 +98,14 @@ struct SplitTf32 {
 
 // clang-format off
 constexpr gemmlab_mma_kernel KERNELS[] = {
-    //                      bm   bn   bk   wm  wn  slices stages blocks reads_ahead through_l1
-    KERNEL<SplitTf32, Shape{128, 128, 16,  64, 32, 1,     5,     1,     false,      false}>,
-    KERNEL<SplitTf32, Shape{64,  64,  32,  32, 32, 1,     3,     3,     false,      false}>,
-    KERNEL<SplitTf32, Shape{64,  32,  64,  32, 32, 4,     3,     2,     false,      false}>,
-    KERNEL<SplitTf32, Shape{32,  64,  128, 32, 32, 4,     3,     1,     false,      false}>,
-    KERNEL<SplitTf32, Shape{32,  32,  128, 32, 32, 8,     3,     1,     false,      false}>,
-    KERNEL<SplitTf32, Shape{16,  32,  128, 16, 32, 8,     3,     2,     true,       false}>,
-    KERNEL<SplitTf32, Shape{32,  64,  128, 32, 32, 4,     3,     1,     false,      true}>,
+    //                      bm   bn   bk   wm  wn  slices stages blocks reads_ahead through_l1 own_rings
+    KERNEL<SplitTf32, Shape{128, 128, 16,  64, 32, 1,     5,     1,     false,      false,     false}>,
+    KERNEL<SplitTf32, Shape{64,  64,  32,  32, 32, 1,     3,     3,     false,      false,     false}>,
+    KERNEL<SplitTf32, Shape{64,  32,  64,  32, 32, 4,     3,     2,     false,      false,     false}>,
+    KERNEL<SplitTf32, Shape{32,  64,  128, 32, 32, 4,     3,     1,     false,      false,     false}>,
+    KERNEL<SplitTf32, Shape{32,  32,  128, 32, 32, 8,     3,     1,     false,      false,     true}>,
+    KERNEL<SplitTf32, Shape{16,  32,  128, 16, 32, 8,     3,     2,     true,       false,     true}>,
+    KERNEL<SplitTf32, Shape{32,  64,  128, 32, 32, 4,     3,     1,     false,      true,      false}>,
 };
 // clang-format on
 

@@ -1,29 +1,28 @@
 /* Times are in clocks of one SM. A block is busy for each of its stages, and waits before the first and after
- * the last; blocks that share an SM fill part of each other's waits. The constants were fitted on Hopper. */
+ * the last; blocks that share an SM fill each other's waits. The constants were fitted on Hopper. */
 #include "mma/cost.h"
 
 #include <math.h>
 
-#define LAUNCH_CLOCKS 210.0
-#define BLOCK_CLOCKS 2100.0   /* from a block's start to its first stage, and from its last to its stores */
-#define START_CLOCKS 740.0    /* hidden if the next launch finds idle SMs to start on */
-#define CLUSTER_CLOCKS 1000.0 /* to exchange the parts of K */
-#define STAGE_CLOCKS 130.0    /* lost at each barrier */
-#define SUM_CLOCKS 0.00849    /* for a byte of sums to pass through shared memory */
-#define STORE_CLOCKS 0.0371   /* for a byte of C */
-#define UNALIGNED_STORE_CLOCKS 0.203 /* more, for an element of C that is not part of a vector */
-#define READ_C_CLOCKS 0.62           /* for an element of C, with beta */
-#define L2_BYTES_PER_CLOCK 85.0
-#define SPLIT_LINE_SLOWDOWN 1.5     /* for rows that start inside a cache line */
-#define NARROW_COPY_CLOCKS 0.102    /* for a piece of less than 16 bytes */
-#define SPLIT_SECTOR_CLOCKS 0.00725 /* for a byte of rows that start inside a sector */
-#define THROUGH_L1_CLOCKS 0.00384   /* for a byte */
-#define HOPPER_SHARE 0.75           /* of the tensor cores' rate that mma.sync reaches there, except in f64 */
+#define LAUNCH_CLOCKS 510.0
+#define BLOCK_CLOCKS 2300.0    /* from a block's start to its first stage, and from its last to its stores */
+#define START_CLOCKS 430.0     /* hidden if the next launch finds idle SMs to start on */
+#define CLUSTER_CLOCKS 1100.0  /* to exchange the parts of K */
+#define STAGE_CLOCKS 120.0     /* lost at each barrier */
+#define OWN_RINGS_SAVING 430.0 /* of a block's clocks, by planning its stores while it waits */
+#define SUM_CLOCKS 0.013       /* for a byte of sums to pass through shared memory */
+#define STORE_CLOCKS 0.036     /* for a byte of C */
+#define UNALIGNED_STORE_CLOCKS 0.11 /* more, for an element of C that is not part of a vector */
+#define READ_C_CLOCKS 0.48          /* for an element of C, with beta */
+#define L2_BYTES_PER_CLOCK 90.0
+#define SPLIT_LINE_SLOWDOWN 1.31  /* for rows that start inside a cache line */
+#define NARROW_COPY_CLOCKS 0.096  /* for a piece of less than 16 bytes */
+#define SPLIT_SECTOR_CLOCKS 0.014 /* for a byte of rows that start inside a sector */
+#define THROUGH_L1_CLOCKS 0.00384 /* for a byte */
+#define HOPPER_SHARE 0.77         /* of the tensor cores' rate that mma.sync reaches there, except in f64 */
 #define USUAL_SHARE 0.984
-#define HIDDEN_BY_NEIGHBOURS 1.0        /* the share of a block's waits that others on its SM fill */
-#define LONE_WARP_SLOWDOWN 1.03         /* of a tensor core that has only one warp to feed it */
-#define LONE_BLOCK_MEMORY_SLOWDOWN 1.11 /* one block an SM has too few bytes in flight */
-#define OVERLAP_POWER 3.4
+#define LONE_WARP_SLOWDOWN 1.16 /* of a tensor core that has only one warp to feed it */
+#define OVERLAP_POWER 1.84
 
 /* A cluster lies within one GPC, so those of more than two blocks leave some SMs over. */
 static const double SMS_IN_LARGE_CLUSTERS = 0.91;
@@ -114,15 +113,16 @@ double gemmlab_mma_cost_us(const gemmlab_mma_family *family, const gemmlab_mma_g
 
   const double multiplying = multiply_clocks(family, shape, gemmlab_type_size(problem->type), card);
   const slab stage = stage_of(shape, problem);
-  const double stages = ceil((double)grid->split.depth / shape->bk);
+  /* With rings of their own, slices past the end of K take no turn on the tensor cores. */
+  const double turns = shape->own_rings ? (double)shape->slices / TENSOR_CORES_PER_SM : 1;
+  const double stages = ceil(turns * grid->split.depth / shape->bk) / turns;
   const double busy = stages * (overlapped(multiplying, stage.load_clocks) + stage.issue_clocks) *
                       (warps * resident <= TENSOR_CORES_PER_SM ? LONE_WARP_SLOWDOWN : 1);
-  const double waiting =
-      BLOCK_CLOCKS + stage.load_clocks + stages * STAGE_CLOCKS + ending_clocks(grid, problem);
+  const double waiting = BLOCK_CLOCKS + stage.load_clocks +
+                         (shape->own_rings ? -OWN_RINGS_SAVING : stages * STAGE_CLOCKS) +
+                         ending_clocks(grid, problem);
   const double exchange = grid->split.in_cluster ? CLUSTER_CLOCKS : 0;
-  const double hidden = HIDDEN_BY_NEIGHBOURS * (per_sm - ceil(per_sm / resident));
-  const double clocks = per_sm * (busy + exchange) + (per_sm - hidden) * waiting;
+  const double clocks = per_sm * (busy + exchange) + ceil(per_sm / resident) * waiting;
   return gemmlab_clocks_to_us(card, LAUNCH_CLOCKS + (2 * grid->blocks > card->sm_count ? START_CLOCKS : 0)) +
-         overlapped(gemmlab_clocks_to_us(card, clocks),
-                    gemmlab_operands_us(problem, card) * (resident > 1 ? 1 : LONE_BLOCK_MEMORY_SLOWDOWN));
+         overlapped(gemmlab_clocks_to_us(card, clocks), gemmlab_operands_us(problem, card));
 }

@@ -30,13 +30,13 @@ struct ShallowF64 : Unprepared {
 
 // clang-format off
 constexpr gemmlab_mma_kernel KERNELS[] = {
-    //                bm   bn   bk   wm  wn  slices stages blocks reads_ahead
+    //                bm   bn   bk   wm  wn  slices stages blocks reads_ahead through_l1 own_rings
     KERNEL<ShallowF64, Shape{128, 128, 16,  64, 32, 1,     4,     1,     true}>,
     KERNEL<F64, Shape{128, 64,  32,  32, 32, 1,     3,     1,     true}>,
     KERNEL<F64, Shape{64,  64,  16,  32, 32, 1,     4,     2,     true}>,
     KERNEL<F64, Shape{64,  32,  64,  32, 32, 4,     3,     1,     true}>,
-    KERNEL<F64, Shape{32,  16,  64,  32, 16, 8,     3,     2,     true}>,
-    KERNEL<F64, Shape{16,  16,  128, 16, 16, 8,     3,     2,     false}>,
+    KERNEL<F64, Shape{32,  16,  64,  32, 16, 8,     3,     2,     true,       false,     true}>,
+    KERNEL<F64, Shape{16,  16,  128, 16, 16, 8,     3,     2,     false,      false,     true}>,
 };
 // clang-format on
 

@@ -66,18 +66,33 @@ __global__ __launch_bounds__(Tile::THREADS, Tile::BLOCKS_PER_SM) void multiply_t
     if (in_cluster)
       cluster.open();
 
+  const auto new_writer = [&] {
+    const auto work = work_of<Tile>(arguments);
+    const int rows = in_cluster ? cluster.rows() : Tile::BM, first = in_cluster ? blockIdx.z * rows : 0;
+    return TileWriter<Tile>(arguments.output, arguments.writing, work.first_row + first, work.first_column,
+                            rows);
+  };
   typename Tile::Sums sums = {};
+  // The smallest tiles work out where their sums go while they wait to start. Others lack the registers.
+  constexpr bool WRITER_FIRST = Tile::RINGS > 1;
+  TileWriter<Tile> writer;
+  if constexpr (WRITER_FIRST) {
+    writer = new_writer();
+    writer.settle();
+  }
   add_products<Tile>(sums, work_of<Tile>(arguments), shared);
+  if constexpr (WRITER_FIRST)
+    writer.start_reading();
 
-  const auto work = work_of<Tile>(arguments);
   if constexpr (Guarded<Tile>)
-    Tile::template guard<Tile>(sums, work, shared);
+    Tile::template guard<Tile>(sums, [&] { return work_of<Tile>(arguments); }, shared);
   else
     __syncthreads();
 
-  const int rows = in_cluster ? cluster.rows() : Tile::BM, first = in_cluster ? blockIdx.z * rows : 0;
-  TileWriter<Tile> writer(arguments.output, arguments.writing, work.first_row + first, work.first_column,
-                          rows);
+  if constexpr (!WRITER_FIRST) {
+    writer = new_writer();
+    writer.start_reading();
+  }
   const BlockSums<Tile> block(sums, shared);
   if constexpr (HAS_CLUSTERS)
     if (in_cluster) {
@@ -91,7 +106,7 @@ __global__ __launch_bounds__(Tile::THREADS, Tile::BLOCKS_PER_SM) void multiply_t
 
 template <class Tile>
 gemmlab_status launch_tile(const gemmlab_job *job, const gemmlab_operands *operands, gemmlab_mma_split split,
-                           size_t reserved_bytes, cudaStream_t stream) {
+                           size_t bytes, cudaStream_t stream) {
   using T = typename Tile::Element;
   const Operand<T> a = operand_a<T>(job->problem, *operands), b = operand_b<T>(job->problem, *operands);
   const auto down = static_cast<unsigned>(ceil_div(a.lines, Tile::BM));
@@ -99,14 +114,14 @@ gemmlab_status launch_tile(const gemmlab_job *job, const gemmlab_operands *opera
   const unsigned parts = split.parts;
   const Launch shape = {.grid = {down * across, 1, parts},
                         .block = Tile::THREADS,
-                        .shared_bytes = reserved_bytes,
+                        .shared_bytes = bytes,
                         .dependent = true,
                         .cluster = {1, 1, split.in_cluster ? parts : 1},
-                        .most_shared_bytes = job->card.shared_per_block};
+                        .spread = true};
   const Output<T> output = output_of<T>(*job, *operands, split.in_cluster ? 1 : split.parts);
   return launch(multiply_tile<Tile>, shape, job->card, stream,
                 Arguments<T>{a, b, output, copy_width(a), copy_width(b),
-                             divides_into(a, 16) && divides_into(b, 16), writing_for(output), split,
+                             a.divides_into(16) && b.divides_into(16), writing_for(output), split,
                              TileOrder(down, across)});
 }
 

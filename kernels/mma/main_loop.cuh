@@ -41,6 +41,8 @@ template <class Policy, Shape SHAPE> struct Tile : Policy {
   static constexpr int STEP = 4 * Policy::WORDS * sizeof(WordOf<Element>) / sizeof(Element);
   static constexpr int STEPS = BK / SLICES / STEP;
   static constexpr int STAGE_BYTES = (BM + BN) * BK * sizeof(Element);
+  static constexpr int RINGS = SHAPE.own_rings ? SLICES : 1;
+  static_assert(RINGS == 1 || THREADS == 32 * RINGS, "a ring is the block's or one warp's");
   static_assert(STEPS >= 1 && STAGES >= 2 && WM % 16 == 0 && WN % 16 == 0);
 
   using Sums = Sum[WM / 16][WN / 8][4];
@@ -51,12 +53,15 @@ template <class Policy, Shape SHAPE> struct Tile : Policy {
   __device__ static int slice() { return SLICES > 1 ? threadIdx.x / (32 * WARPS_M * WARPS_N) : 0; }
 };
 
-// A ring of stages in shared memory. The block's threads all fill it, and all multiply from it. WIDE says
-// that both operands divide into pieces of 16 bytes.
+// A ring of stages in shared memory. The block's threads all fill it, and all multiply from it. Warps that
+// share no values may each have a ring of their own: with no barrier to keep them in step, one multiplies
+// while another copies. WIDE says that both operands divide into pieces of 16 bytes.
 template <class Tile, bool A_K_MAJOR, bool B_K_MAJOR, bool WIDE> class MainLoop {
   using T = typename Tile::Element;
-  using SlabA = Slab<T, Tile::BM, Tile::BK, A_K_MAJOR>;
-  using SlabB = Slab<T, Tile::BN, Tile::BK, B_K_MAJOR>;
+  static constexpr int RINGS = Tile::RINGS, RING_THREADS = Tile::THREADS / RINGS;
+  static constexpr int DEPTH = Tile::BK / RINGS, STAGE_BYTES = Tile::STAGE_BYTES / RINGS;
+  using SlabA = Slab<T, Tile::BM, DEPTH, A_K_MAJOR>;
+  using SlabB = Slab<T, Tile::BN, DEPTH, B_K_MAJOR>;
   using ReaderA = FragmentReader<SlabA, Side::A, Tile::WM / 8, Tile::WORDS>;
   using ReaderB = FragmentReader<SlabB, Side::B, Tile::WN / 8, Tile::WORDS>;
   static constexpr int STAGES = Tile::STAGES, STEPS = Tile::STEPS;
@@ -69,12 +74,7 @@ template <class Tile, bool A_K_MAJOR, bool B_K_MAJOR, bool WIDE> class MainLoop 
   using Prepared = Both<decltype(Tile::prepare(Fragments{}.a)), decltype(Tile::prepare(Fragments{}.b))>;
 
 public:
-  __device__ MainLoop(const Work<T> &work, char *shared)
-      : shared(shared), stages_left((work.depth + Tile::BK - 1) / Tile::BK),
-        copier_a(work.a, WIDE ? 16 : work.width_a, work.first_row, work.first_k, work.depth),
-        copier_b(work.b, WIDE ? 16 : work.width_b, work.first_column, work.first_k, work.depth),
-        reader_a(Tile::warp_row(), Tile::slice() * STEPS * Tile::STEP),
-        reader_b(Tile::warp_column(), Tile::slice() * STEPS * Tile::STEP) {}
+  __device__ MainLoop(const Work<T> &work, char *shared) : MainLoop(work, shared, own_ring()) {}
 
   __device__ void add_to(typename Tile::Sums &sums) {
     fill_first_stages();
@@ -106,6 +106,20 @@ public:
   }
 
 private:
+  // The shuffle tells the compiler that the whole warp agrees.
+  __device__ static int own_ring() { return RINGS > 1 ? __shfl_sync(~0U, Tile::slice(), 0) : 0; }
+  __device__ static unsigned thread_in_ring() { return RINGS > 1 ? threadIdx.x % RING_THREADS : threadIdx.x; }
+  __device__ static int k_in_stage() { return RINGS > 1 ? 0 : Tile::slice() * STEPS * Tile::STEP; }
+
+  __device__ MainLoop(const Work<T> &work, char *shared, int ring)
+      : shared(shared + ring * STAGES * STAGE_BYTES),
+        stages_left((work.depth - ring * DEPTH + Tile::BK - 1) / Tile::BK),
+        copier_a(work.a, WIDE ? 16 : work.width_a, work.first_row, work.first_k + ring * DEPTH,
+                 work.depth - ring * DEPTH, thread_in_ring()),
+        copier_b(work.b, WIDE ? 16 : work.width_b, work.first_column, work.first_k + ring * DEPTH,
+                 work.depth - ring * DEPTH, thread_in_ring()),
+        reader_a(Tile::warp_row(), k_in_stage()), reader_b(Tile::warp_column(), k_in_stage()) {}
+
   __device__ void fill_first_stages() {
 #pragma unroll 1
     for (int ahead = 0; ahead < STAGES - 1; ahead++) {
@@ -117,7 +131,7 @@ private:
       if (ahead < stages_left)
         copy<1>(0, true);
       close_stage();
-      writing += Tile::STAGE_BYTES;
+      writing += STAGE_BYTES;
     }
   }
 
@@ -125,7 +139,7 @@ private:
     close_stage();
     wait_for_oldest_stage();
     writing = reading;
-    reading = reading == (STAGES - 1) * Tile::STAGE_BYTES ? 0 : reading + Tile::STAGE_BYTES;
+    reading = reading == (STAGES - 1) * STAGE_BYTES ? 0 : reading + STAGE_BYTES;
   }
 
   template <int PARTS> __device__ void copy(int part, bool wanted) {
@@ -149,7 +163,10 @@ private:
 
   __device__ static void wait_for_oldest_stage() {
     ptx::cp_async_wait<STAGES - 2>();
-    __syncthreads();
+    if constexpr (RINGS > 1)
+      __syncwarp();
+    else
+      __syncthreads();
   }
 
   __device__ Fragments read(int step) const {
@@ -164,8 +181,8 @@ private:
   char *shared;
   unsigned reading = 0, writing = 0; // stages, as offsets into `shared`
   int stages_left;
-  SlabCopier<SlabA, Tile::THREADS> copier_a;
-  SlabCopier<SlabB, Tile::THREADS> copier_b;
+  SlabCopier<SlabA, RING_THREADS, Tile::BK> copier_a;
+  SlabCopier<SlabB, RING_THREADS, Tile::BK> copier_b;
   ReaderA reader_a;
   ReaderB reader_b;
 };

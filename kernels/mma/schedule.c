@@ -51,15 +51,6 @@ static gemmlab_mma_grid grid_of(const gemmlab_mma_family *family, const gemmlab_
 
 static int parts_to_finish(gemmlab_mma_split split) { return split.in_cluster ? 1 : split.parts; }
 
-/* A dependent launch hands out blocks while some SMs are still busy, and they would pile up on the others. So
- * a block asks for enough shared memory that no SM can take more than its share. */
-static size_t shared_bytes_to_reserve(const gemmlab_mma_grid *grid, const gemmlab_card *card) {
-  const size_t spreading = card->shared_per_sm / (size_t)(ceil_div(grid->blocks, card->sm_count) + 1);
-  const bool helps =
-      card->code_arch >= 90 && spreading > grid->shared_bytes && spreading <= card->shared_per_block;
-  return helps ? spreading : grid->shared_bytes;
-}
-
 const char *gemmlab_mma_refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
   (void)problem;
   return card->code_arch < 80 ? "it needs the tensor cores of sm_80 or later, and a build for them" : NULL;
@@ -85,7 +76,6 @@ gemmlab_status gemmlab_mma_run(const gemmlab_mma_family *family, const gemmlab_j
   const gemmlab_mma_grid grid = grid_of(family, &job->problem, &job->card, job->variant);
   if (!grid.kernel)
     return gemmlab_fail(GEMMLAB_UNSUPPORTED, "variant %d does not fit this problem", job->variant);
-  GEMMLAB_TRY(
-      grid.kernel->launch(job, operands, grid.split, shared_bytes_to_reserve(&grid, &job->card), stream));
+  GEMMLAB_TRY(grid.kernel->launch(job, operands, grid.split, grid.shared_bytes, stream));
   return gemmlab_finish(job, operands, parts_to_finish(grid.split), stream);
 }

@@ -16,6 +16,7 @@ typedef struct gemmlab_mma_shape {
   int blocks_per_sm; /* that the registers must leave room for */
   bool reads_ahead;  /* whether a warp holds its next fragments while it multiplies */
   bool through_l1;   /* a little slower, except for rows that start in the middle of a 32-byte sector */
+  bool own_rings;    /* each slice is one warp, which copies its own values and waits for no other */
 } gemmlab_mma_shape;
 
 /* K is cut into `parts` of `depth`, one for each block along z. They are added up by the blocks themselves if

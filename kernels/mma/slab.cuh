@@ -40,33 +40,28 @@ private:
   static_assert((LINES & (LINES - 1)) == 0 && (BK & (BK - 1)) == 0 && ROW_BYTES >= 32);
 };
 
-// Whether every stored row is made of whole, aligned pieces of `width` bytes.
-template <class T> bool divides_into(const Operand<T> &operand, int width) {
-  const int64_t length = operand.k_major ? operand.depth : operand.lines;
-  return operand.rows_aligned(width) && length * sizeof(T) % width == 0;
-}
-
 // The widest copy that suits an operand. Only one of 16 bytes may stop short at the end of a row.
 template <class T> int copy_width(const Operand<T> &operand) {
   int width = 8;
-  while (!divides_into(operand, width))
+  while (!operand.divides_into(width))
     width /= 2;
   return operand.rows_aligned(16) ? 16 : width;
 }
 
-// A thread's share of copying one slab after another along K. What lies outside the operand becomes zero. In
-// a pass, the block's threads copy neighbouring pieces of `width` bytes: a whole number of rows.
-template <class Layout, int THREADS> class SlabCopier {
+// A thread's share of copying one slab after another, BK apart along K. What lies outside the operand becomes
+// zero. In a pass, THREADS threads copy neighbouring pieces of `width` bytes: a whole number of rows.
+template <class Layout, int THREADS, int BK> class SlabCopier {
   using T = typename Layout::Element;
-  static constexpr int ELEMENT = sizeof(T), BK = Layout::K_MAJOR ? Layout::COLUMNS : Layout::ROWS;
+  static constexpr int ELEMENT = sizeof(T);
   static constexpr int WIDE_PASSES = Layout::BYTES / (16 * THREADS);
   static_assert(Layout::ROW_BYTES / ELEMENT <= THREADS && WIDE_PASSES >= 1);
 
 public:
-  __device__ SlabCopier(const Operand<T> &operand, int width, int64_t first_line, int64_t first_k, int depth)
-      : ld(operand.ld), width(width), target(Layout::swizzled(threadIdx.x * width)) {
-    const int row = threadIdx.x * width / Layout::ROW_BYTES;
-    const int column = threadIdx.x * width % Layout::ROW_BYTES / ELEMENT;
+  __device__ SlabCopier(const Operand<T> &operand, int width, int64_t first_line, int64_t first_k, int depth,
+                        unsigned thread)
+      : ld(operand.ld), width(width), target(Layout::swizzled(thread * width)) {
+    const int row = thread * width / Layout::ROW_BYTES;
+    const int column = thread * width % Layout::ROW_BYTES / ELEMENT;
     const int line = Layout::K_MAJOR ? row : column, k = Layout::K_MAJOR ? column : row;
     const int64_t first =
         Layout::K_MAJOR ? (first_line + line) * ld + first_k + k : (first_k + k) * ld + first_line + line;

@@ -4,6 +4,7 @@
 
 #include "common/output_corner.cuh"
 #include "common/store_vector.cuh"
+#include "ptx/settle.cuh"
 
 namespace mma {
 
@@ -31,12 +32,30 @@ template <class Tile> class TileWriter {
   static_assert(THREADS % BN == 0);
 
 public:
-  // Starts the first reads of C, which then overlap the adding of the sums.
+  TileWriter() = default;
+
   __device__ TileWriter(const Output<T> &output, Writing writing, int64_t first_row, int64_t first_column,
                         int most_rows)
-      : output(output), writing(writing), first_row(first_row), first_column(first_column),
+      : output(&output), writing(writing), first_row(first_row), first_column(first_column),
         rows(static_cast<int>(min(output.m - first_row, int64_t{most_rows}))),
         columns(static_cast<int>(min(output.n - first_column, int64_t{BN}))) {
+    const int row = threadIdx.x / PER_ROW, column = threadIdx.x % PER_ROW * VECTOR;
+    const Output<T> own = output_from(output, first_row + row, first_column + column);
+    place = {own.c, own.epilogue.bias, own.epilogue.activated, column < columns ? rows - row : 0,
+             max(columns - column, 1)};
+  }
+
+  // Has this thread's place worked out by now, rather than where it is used.
+  __device__ void settle() {
+    ptx::settle_global(place.c);
+    ptx::settle(place.bias);
+    ptx::settle(place.activated);
+    ptx::settle(place.rows);
+    ptx::settle(place.columns);
+  }
+
+  // The first reads of C overlap the adding of the sums.
+  __device__ void start_reading() {
     if (writing == Writing::READING)
       fetch(own_column(), 0);
   }
@@ -44,26 +63,33 @@ public:
   template <class Sums> __device__ void write(const Sums &sums) {
     if (writing != Writing::PARTIALS)
       return write_c(sums);
-    const int64_t pitch = round_up(output.n, GEMMLAB_PARTIAL_ROW_MULTIPLE);
-    write_scaled<VECTOR>(sums, 1, output.partials + blockIdx.z * output.m * pitch, pitch);
+    const int64_t pitch = round_up(output->n, GEMMLAB_PARTIAL_ROW_MULTIPLE);
+    write_from_corner<VECTOR>(sums, 1, output->partials + blockIdx.z * output->m * pitch, pitch);
   }
 
   template <class Sums> __device__ void write_c(const Sums &sums) {
     if (writing == Writing::VECTORS)
-      write_scaled<VECTOR>(sums, output.alpha, output.c, output.ld);
+      write_scaled<VECTOR>(sums, output->alpha, place.c, output->ld, place.rows);
     else if (writing == Writing::ELEMENTS)
-      write_scaled<1>(sums, output.alpha, output.c, output.ld);
+      write_from_corner<1>(sums, output->alpha, output->c, output->ld);
     else
       write_after_reading(sums);
   }
 
 private:
   template <int N, class Sums, class Target>
-  __device__ void write_scaled(const Sums &sums, Sum factor, Target *matrix, int64_t ld) const {
+  __device__ void write_from_corner(const Sums &sums, Sum factor, Target *matrix, int64_t ld) const {
+    const int row = threadIdx.x / (BN / N), column = threadIdx.x % (BN / N) * N;
+    write_scaled<N>(sums, factor, matrix + (first_row + row) * ld + first_column + column, ld,
+                    column < columns ? rows - row : 0);
+  }
+
+  // Writes the thread's column of vectors of N, which starts at `target`.
+  template <int N, class Sums, class Target>
+  __device__ static void write_scaled(const Sums &sums, Sum factor, Target *target, int64_t ld,
+                                      int rows_left) {
     constexpr int ACROSS = BN / N, STEP = THREADS / ACROSS;
     const int row = threadIdx.x / ACROSS, column = threadIdx.x % ACROSS * N;
-    const int rows_left = column < columns ? rows - row : 0;
-    Target *target = matrix + (first_row + row) * ld + first_column + column;
     // Single elements go in groups that share one wait for shared memory.
     constexpr int GROUP = N == 1 && Sums::HAS_ALL_ROWS && Tile::BM >= 8 * STEP ? 8 : 1;
 #pragma unroll(GROUP == 1 ? 2 : 1)
@@ -99,10 +125,13 @@ private:
   // This thread's column of vectors, from its first row down, as an Output of its own. Its bounds are small
   // or constant, which spares Output's stores nearly all their tests.
   __device__ Output<T> own_column() const {
-    const int row = threadIdx.x / PER_ROW, column = threadIdx.x % PER_ROW * VECTOR;
-    Output<T> own = output_from(output, first_row + row, first_column + column);
-    own.m = column < columns ? rows - row : 0;
-    own.n = max(columns - column, 1);
+    Output<T> own = *output;
+    own.c = place.c;
+    own.m = place.rows;
+    own.n = place.columns;
+    own.partials = nullptr;
+    own.epilogue.bias = place.bias;
+    own.epilogue.activated = place.activated;
     return own;
   }
 
@@ -132,7 +161,14 @@ private:
     }
   }
 
-  const Output<T> &output;
+  // Of this thread's first vector, with how far C reaches from there.
+  struct {
+    T *c;
+    const float *bias, *activated;
+    int rows, columns;
+  } place;
+
+  const Output<T> *output;
   Writing writing;
   int64_t first_row, first_column;
   int rows, columns; // that lie inside C
