@@ -54,6 +54,11 @@ void add_hard_shapes(case_list *list, gemmlab_type type) {
   add_case(list, case_in_layout(type, 1, 301, 16001, 0));
   add_every_layout(list, type, 33, 65, 17);
   add_every_layout(list, type, 131, 263, 389);
+  /* Dense, every other row starts in the middle of a sector: in the 16-bit types, and then in those of 32. */
+  add_every_layout(list, type, 203, 264, 56);
+  for (int transposes = 0; transposes < 4; transposes++)
+    add_case(list, case_in_layout(type, 203, 268, 124, transposes));
+  add_case(list, case_in_layout(type, 2309, 2183, 37, 2));
   add_empty_products(list, type);
 }
 

@@ -18,7 +18,7 @@ constexpr gemmlab_hopper_step STEP = {.depth = PACK_DEPTH,
                                       .products = 3,
                                       .unit = GEMMLAB_UNIT_TENSOR_F16,
                                       .packed = true,
-                                      .guard_clocks = 1500};
+                                      .guard_clocks = 700};
 
 using Tiles =
     Variants<Tile{128, 128, 3, 1, 1}, Tile{128, 64, 4, 1, 1}, Tile{64, 64, 6, 1, 1}, Tile{64, 32, 8, 1, 1}>;

@@ -68,7 +68,15 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoader<T, BLOCK> {
       ptx::wgmma_wait<0>();
       ptx::pin_registers(sums);
       ring.release();
-      store_sums(sums, arguments.output, corner, ring.scratch());
+      Output<T> output = arguments.output;
+      if (work.schedule.row_stride == 2) { // the even or the odd rows are a matrix of their own
+        const int odd = corner.row & 1;
+        output.c += odd * output.ld;
+        output.ld *= 2;
+        output.m = (output.m + 1 - odd) >> 1;
+        corner.row >>= 1;
+      }
+      store_sums(sums, output, corner, ring.scratch());
     }
 
     __device__ void end_block() {}
@@ -86,28 +94,37 @@ size_t room_for(const gemmlab_problem &problem, int64_t lines) {
   return copy_bytes(lines, problem.k, gemmlab_type_size(problem.type));
 }
 
+bool copies_a(const gemmlab_problem &problem) {
+  return transposes_a(problem) || !fits_tensor_map(problem.lda, gemmlab_type_size(problem.type));
+}
+
+bool copies_b(const gemmlab_problem &problem) {
+  return !fits_tensor_map(problem.ldb, gemmlab_type_size(problem.type));
+}
+
 gemmlab_schedule schedule_of(gemmlab_problem problem, const gemmlab_card &card, int variant) {
   const bool is_tf32 = problem.type == GEMMLAB_TF32;
-  const auto straddles = [&](int64_t ld) { return ld * gemmlab_type_size(problem.type) % 32 == 16; };
+  const auto operand = [&](bool copied, int64_t ld, bool along_lines) {
+    const bool straddles = ld * gemmlab_type_size(problem.type) % GEMMLAB_SECTOR_BYTES != 0;
+    return copied ? gemmlab_hopper_operand{} : gemmlab_hopper_operand{straddles, along_lines};
+  };
   gemmlab_hopper_step step = {.depth = is_tf32 ? SQUARE_SIDE<float> : SQUARE_SIDE<__half>,
                               .line_bytes = ROW_BYTES,
                               .products = 1,
                               .unit = is_tf32 ? GEMMLAB_UNIT_TENSOR_TF32 : GEMMLAB_UNIT_TENSOR_F16,
-                              .a_straddles = straddles(problem.lda),
-                              .b_straddles = straddles(problem.ldb)};
+                              .a = operand(copies_a(problem), problem.lda, problem.trans_a),
+                              .b = operand(copies_b(problem), problem.ldb, !problem.trans_b),
+                              .can_alternate = !computes_transpose(problem)};
   if (computes_transpose(problem)) {
     std::swap(problem.m, problem.n);
-    std::swap(step.a_straddles, step.b_straddles);
+    std::swap(step.a, step.b);
   }
   return Tiles::schedule(problem, card, step, variant);
 }
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
-  const size_t size = gemmlab_type_size(problem->type);
-  const bool copies_a = transposes_a(*problem) || !fits_tensor_map(problem->lda, size),
-             copies_b = !fits_tensor_map(problem->ldb, size);
-  const size_t copied =
-      (copies_a ? room_for(*problem, problem->m) : 0) + (copies_b ? room_for(*problem, problem->n) : 0);
+  const size_t copied = (copies_a(*problem) ? room_for(*problem, problem->m) : 0) +
+                        (copies_b(*problem) ? room_for(*problem, problem->n) : 0);
   return schedule_of(*problem, *card, variant).estimate_us +
          gemmlab_pack_us(card, static_cast<double>(copied));
 }
@@ -130,10 +147,12 @@ gemmlab_status run_as(const gemmlab_job &job, const gemmlab_operands &operands, 
   if (computes_transpose(problem))
     std::swap(share_a, share_b);
   RowCopy<T> copy_a, copy_b;
-  GEMMLAB_TRY(map_operand(problem.type, operand_a<T>(problem, operands), transposes_a(problem), share_a,
-                          room_a, arguments.a, copy_a));
-  GEMMLAB_TRY(map_operand(problem.type, operand_b<T>(problem, operands), false, share_b, room_b, arguments.b,
-                          copy_b));
+  const Operand<T> a = operand_a<T>(problem, operands), b = operand_b<T>(problem, operands);
+  GEMMLAB_TRY(map_operand(problem.type, a, transposes_a(problem), share_a, schedule.row_stride, room_a,
+                          arguments.a, copy_a));
+  GEMMLAB_TRY(map_operand(problem.type, b, false, share_b, 1, room_b, arguments.b, copy_b));
+  if (schedule.row_stride == 2 && copy_a.blocks() == 0)
+    arguments.leads[is_aligned(a.data, GEMMLAB_SECTOR_BYTES) ? 1 : 0] = GEMMLAB_SECTOR_BYTES / 2 / sizeof(T);
   GEMMLAB_TRY(launch_pack(copy_a, copy_b, job.card, stream));
   const bool copied = copy_a.blocks() + copy_b.blocks() > 0;
   return Tiles::with_tile(job.variant, [&]<Tile TILE>() {

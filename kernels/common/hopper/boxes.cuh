@@ -32,10 +32,9 @@ template <class T> struct Boxes {
   }
 
   template <Share SHARE>
-  __device__ void load(uint32_t target, int first_line, int step, uint32_t barrier) const {
+  __device__ void load(uint32_t target, int first_line, int k, uint32_t barrier) const {
     static_assert(SHARE.lines % SQUARE_SIDE<T> == 0 && SQUARE_SIDE<T> % (SHARE.sharers * GROUP_ROWS) == 0);
-    const int skipped = SHARE.sharers > 1 ? ptx::cluster_rank() * box_rows(SHARE) : 0,
-              k = step * SQUARE_SIDE<T>;
+    const int skipped = SHARE.sharers > 1 ? ptx::cluster_rank() * box_rows(SHARE) : 0;
     const auto load_box = [&](uint32_t box, int row, int column) {
       if constexpr (SHARE.sharers == 1)
         ptx::tensor_load(box, &map, row, column, barrier);
@@ -56,6 +55,7 @@ template <class T> struct Boxes {
 template <class T> struct BoxArguments {
   Boxes<T> a, b;
   Output<T> output;
+  int leads[2]; // how far before K the tiles of even and of odd rows start; see row_stride
 };
 
 template <class T, Tile TILE> struct BoxLoader {
@@ -69,8 +69,9 @@ template <class T, Tile TILE> struct BoxLoader {
 
   __device__ static void load(const Arguments &arguments, Corner corner, int step, uint32_t stage,
                               uint32_t barrier) {
-    arguments.a.template load<share_of_a(TILE)>(stage, corner.row, step, barrier);
-    arguments.b.template load<share_of_b(TILE)>(stage + A_BYTES, corner.column, step, barrier);
+    const int k = step * SQUARE_SIDE<T> - arguments.leads[corner.row & 1];
+    arguments.a.template load<share_of_a(TILE)>(stage, corner.row, k, barrier);
+    arguments.b.template load<share_of_b(TILE)>(stage + A_BYTES, corner.column, k, barrier);
   }
 };
 
@@ -99,7 +100,7 @@ inline bool fits_tensor_map(int64_t ld, size_t element_bytes) {
   return ld * element_bytes % 16 == 0 && ld < int64_t{1} << 37;
 }
 
-constexpr int COPY_ROW_MULTIPLE = 32;
+constexpr int COPY_ROW_MULTIPLE = PACK_DEPTH;
 
 // Room for a copy of an operand, either way round.
 inline size_t copy_bytes(int64_t lines, int64_t depth, size_t element_bytes) {
@@ -109,8 +110,8 @@ inline size_t copy_bytes(int64_t lines, int64_t depth, size_t element_bytes) {
 // Points `boxes` at the operand, or at `room` if `copy` has to bring it there first: because its rows are not
 // aligned, or to make it K-major.
 template <class T>
-gemmlab_status map_operand(gemmlab_type type, Operand<T> operand, bool make_k_major, Share share, char *room,
-                           Boxes<T> &boxes, RowCopy<T> &copy) {
+gemmlab_status map_operand(gemmlab_type type, Operand<T> operand, bool make_k_major, Share share,
+                           int row_stride, char *room, Boxes<T> &boxes, RowCopy<T> &copy) {
   boxes.k_major = operand.k_major || make_k_major;
   const bool transposes = boxes.k_major != operand.k_major;
   if (!boxes.k_major) // from here on, the lines are the rows that TMA will see
@@ -120,10 +121,10 @@ gemmlab_status map_operand(gemmlab_type type, Operand<T> operand, bool make_k_ma
     copy.packer = {reinterpret_cast<T *>(room), static_cast<int>(operand.lines),
                    round_up(operand.depth, COPY_ROW_MULTIPLE)};
     operand.data = copy.packer.data;
-    operand.ld = copy.packer.ld;
+    operand.depth = operand.ld = copy.packer.ld; // whole boxes load faster, and the padding is zeros
   }
   return gemmlab_tensor_map(&boxes.map, type, operand.data, operand.lines, operand.depth, operand.ld,
-                            boxes.box_rows(share));
+                            boxes.box_rows(share), row_stride);
 }
 
 } // namespace hopper

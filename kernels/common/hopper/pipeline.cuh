@@ -78,8 +78,11 @@ template <Tile TILE> struct Work {
     const unsigned per_band = BAND * schedule.columns, at = index(turn), rank = blockIdx.x % CLUSTER<TILE>;
     const unsigned top = at / per_band * BAND, within = at % per_band,
                    height = min(BAND, schedule.rows - top);
-    return {static_cast<int>((top + within % height) * TILE.cluster_m + rank % TILE.cluster_m) * TILE.bm,
-            static_cast<int>(within / height * TILE.cluster_n + rank / TILE.cluster_m) * TILE.bn};
+    const unsigned down = top + within % height, odd = down & (schedule.row_stride - 1);
+    const int row =
+        ((down - odd) * TILE.cluster_m + rank % TILE.cluster_m * schedule.row_stride) * TILE.bm + odd;
+    const int column = (within / height * TILE.cluster_n + rank / TILE.cluster_m) * TILE.bn;
+    return {min(row, schedule.last_row), min(column, schedule.last_column)};
   }
 
 private:

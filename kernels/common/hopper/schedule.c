@@ -6,18 +6,21 @@
 #include <math.h>
 
 /* The model's constants, fitted to the times of every variant. */
-#define TENSOR_SHARE 0.85         /* tensor work on real data holds the clock below its peak */
-#define NEAR_BYTES_PER_CLOCK 62.0 /* into one SM, while the operands fit half of L2 */
-#define FAR_BYTES_PER_CLOCK 46.0
+#define TENSOR_SHARE 0.88         /* tensor work on real data holds the clock below its peak */
+#define NEAR_BYTES_PER_CLOCK 57.0 /* into one SM, while the operands fit half of L2 */
+#define FAR_BYTES_PER_CLOCK 48.0
 #define ROW_CLOCKS 2.0 /* for TMA to fetch 128 bytes */
-#define STRADDLING_ROW_CLOCKS 4.7
-#define STORE_BYTES_PER_CLOCK 24.0
-#define UNALIGNED_STORE_BYTES_PER_CLOCK 14.0
-#define TILE_CLOCKS 500.0 /* to drain and refill the tensor core */
-#define START_US 1.2
-#define CLUSTER_START_US 0.15
-#define SPLIT_US 1.2 /* beyond the adding: that kernel cannot start early */
-#define PACK_START_US 1.8
+#define STRADDLING_ROW_CLOCKS 4.3
+#define ALTERNATE_ROW_CLOCKS 3.5
+#define CUT_ROW_CLOCKS 2.0 /* more, for a row that ends inside its box */
+#define STORE_BYTES_PER_CLOCK 14.0
+#define UNALIGNED_STORE_BYTES_PER_CLOCK 10.0
+#define READ_C_COST 1.67  /* with beta */
+#define TILE_CLOCKS 600.0 /* to drain and refill the tensor core */
+#define START_US 0.71
+#define CLUSTER_START_US 0.13
+#define SPLIT_US 1.77 /* beyond the adding: that kernel cannot start early */
+#define PACK_START_US 2.1
 
 const char *gemmlab_hopper_refusal(const gemmlab_problem *problem, const gemmlab_card *card) {
   const int64_t most = INT64_C(1) << 30;
@@ -37,15 +40,42 @@ static int64_t resident_clusters(const gemmlab_card *card, gemmlab_hopper_tile t
 /* Two limits that are close to each other cost more than either. */
 static double overlapped(double first, double second) { return sqrt(hypot(first * first, second * second)); }
 
-static double step_clocks(const gemmlab_card *card, gemmlab_hopper_tile tile, gemmlab_hopper_step step,
-                          double input_bytes) {
+/* An operand's lines, as one tile has them. */
+typedef struct side {
+  gemmlab_hopper_operand operand;
+  int64_t lines;
+  int tile_lines, sharers, last;
+} side;
+
+static side side_of_a(const gemmlab_problem *problem, gemmlab_hopper_tile tile, gemmlab_hopper_step step,
+                      const gemmlab_schedule *schedule) {
+  return (side){step.a, problem->m, tile.bm, tile.cluster_n, schedule->last_row};
+}
+
+static side side_of_b(const gemmlab_problem *problem, gemmlab_hopper_tile tile, gemmlab_hopper_step step,
+                      const gemmlab_schedule *schedule) {
+  return (side){step.b, problem->n, tile.bn, tile.cluster_m, schedule->last_column};
+}
+
+/* For the slowest tile. Boxes along the lines are squares. */
+static double fetch_clocks(side side, int depth, bool alternates) {
+  const double row = alternates               ? ALTERNATE_ROW_CLOCKS
+                     : side.operand.straddles ? STRADDLING_ROW_CLOCKS
+                                              : ROW_CLOCKS;
+  const bool cut = side.operand.along_lines && side.lines % depth != 0 && side.last == INT32_MAX;
+  return (side.tile_lines * row + (cut ? depth * CUT_ROW_CLOCKS : 0)) / side.sharers;
+}
+
+static double step_clocks(const gemmlab_problem *problem, const gemmlab_card *card, gemmlab_hopper_tile tile,
+                          gemmlab_hopper_step step, const gemmlab_schedule *schedule, double input_bytes) {
   const double multiply = (double)tile.bm * tile.bn * step.depth * step.products /
                           (TENSOR_SHARE * gemmlab_sm_rate(card, step.unit));
   const bool near = !step.packed && 2 * input_bytes < (double)card->l2_bytes;
   const double receive =
       (tile.bm + tile.bn) * step.line_bytes / (near ? NEAR_BYTES_PER_CLOCK : FAR_BYTES_PER_CLOCK);
-  const double fetch = tile.bm * (step.a_straddles ? STRADDLING_ROW_CLOCKS : ROW_CLOCKS) / tile.cluster_n +
-                       tile.bn * (step.b_straddles ? STRADDLING_ROW_CLOCKS : ROW_CLOCKS) / tile.cluster_m;
+  const double fetch =
+      fetch_clocks(side_of_a(problem, tile, step, schedule), step.depth, schedule->row_stride > 1) +
+      fetch_clocks(side_of_b(problem, tile, step, schedule), step.depth, false);
   return fmax(overlapped(multiply, receive), fetch);
 }
 
@@ -57,22 +87,40 @@ static double estimate_us(const gemmlab_problem *problem, const gemmlab_card *ca
   const double waves = ceil((double)schedule->rows * schedule->columns * schedule->parts /
                             (double)resident_clusters(card, tile));
   const bool aligned = schedule->parts > 1 || (problem->n | problem->ldc) * (int64_t)element_bytes % 16 == 0;
-  const double store = TILE_CLOCKS + step.guard_clocks +
-                       tile.bm * tile.bn * (schedule->parts > 1 ? 4 : element_bytes) /
-                           (aligned ? STORE_BYTES_PER_CLOCK : UNALIGNED_STORE_BYTES_PER_CLOCK);
+  const double store =
+      TILE_CLOCKS + step.guard_clocks +
+      tile.bm * tile.bn * (schedule->parts > 1 ? 4 : element_bytes * (problem->beta != 0 ? READ_C_COST : 1)) /
+          (aligned ? STORE_BYTES_PER_CLOCK : UNALIGNED_STORE_BYTES_PER_CLOCK);
   const double clocks =
-      waves * (schedule->steps_per_part * step_clocks(card, tile, step, input_bytes) + store);
+      waves *
+      (schedule->steps_per_part * step_clocks(problem, card, tile, step, schedule, input_bytes) + store);
   const double memory_us = gemmlab_streaming_us(card, input_bytes + m * n * element_bytes);
   return START_US + (tile.cluster_m * tile.cluster_n - 1) * CLUSTER_START_US +
          fmax(gemmlab_clocks_to_us(card, clocks), memory_us) +
          gemmlab_finish_us(problem, card, schedule->parts) + (schedule->parts > 1 ? SPLIT_US : 0);
 }
 
+/* Where the last tile can start so that it ends with the operand, without making more of its rows straddle.
+ */
+static int flush_start(side side, int64_t element_bytes) {
+  const int64_t start = side.lines - side.tile_lines;
+  const int alignment = GEMMLAB_SECTOR_BYTES / (side.operand.straddles ? 2 : 1);
+  return side.operand.along_lines && start >= 0 && start * element_bytes % alignment == 0 ? (int)start
+                                                                                          : INT32_MAX;
+}
+
+static gemmlab_schedule faster(gemmlab_schedule first, gemmlab_schedule second) {
+  return second.estimate_us < first.estimate_us ? second : first;
+}
+
 static gemmlab_schedule schedule_in_parts(const gemmlab_problem *problem, const gemmlab_card *card,
-                                          gemmlab_hopper_tile tile, gemmlab_hopper_step step, int64_t parts) {
-  const int64_t rows = ceil_div(problem->m, (int64_t)tile.bm * tile.cluster_m);
+                                          gemmlab_hopper_tile tile, gemmlab_hopper_step step, int64_t parts,
+                                          int row_stride) {
+  const int64_t element_bytes = (int64_t)gemmlab_type_size(problem->type);
+  const int64_t lead = row_stride > 1 ? GEMMLAB_SECTOR_BYTES / 2 / element_bytes : 0;
+  const int64_t rows = row_stride * ceil_div(problem->m, (int64_t)tile.bm * tile.cluster_m * row_stride);
   const int64_t columns = ceil_div(problem->n, (int64_t)tile.bn * tile.cluster_n);
-  const int64_t steps = ceil_div(problem->k, step.depth), steps_per_part = ceil_div(steps, parts);
+  const int64_t steps = ceil_div(problem->k + lead, step.depth), steps_per_part = ceil_div(steps, parts);
   const int64_t resident = resident_clusters(card, tile), tiles = rows * columns;
   if (tiles > INT32_MAX / 4 || resident == 0)
     return (gemmlab_schedule){.estimate_us = INFINITY};
@@ -82,14 +130,25 @@ static gemmlab_schedule schedule_in_parts(const gemmlab_problem *problem, const 
                                .clusters = (int)(tiles < clusters ? tiles : clusters),
                                .steps = (int)steps,
                                .steps_per_part = (int)steps_per_part,
-                               .parts = (int)ceil_div(steps, steps_per_part)};
+                               .parts = (int)ceil_div(steps, steps_per_part),
+                               .row_stride = row_stride,
+                               .last_row = INT32_MAX,
+                               .last_column = INT32_MAX};
   schedule.estimate_us = estimate_us(problem, card, tile, step, &schedule);
-  return schedule;
+  if (problem->beta != 0 && schedule.parts == 1) /* storing twice would add twice */
+    return schedule;
+  gemmlab_schedule flush = schedule;
+  flush.last_row = flush_start(side_of_a(problem, tile, step, &schedule), element_bytes);
+  flush.last_column = flush_start(side_of_b(problem, tile, step, &schedule), element_bytes);
+  flush.estimate_us = estimate_us(problem, card, tile, step, &flush);
+  return faster(schedule, flush);
 }
 
 gemmlab_schedule gemmlab_hopper_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
                                          gemmlab_hopper_tile tile, gemmlab_hopper_step step, bool split) {
-  const gemmlab_schedule whole = schedule_in_parts(problem, card, tile, step, 1);
+  const gemmlab_schedule whole = schedule_in_parts(problem, card, tile, step, 1, 1);
+  if (!split && step.can_alternate && step.a.straddles && !step.a.along_lines)
+    return faster(whole, schedule_in_parts(problem, card, tile, step, 1, 2));
   if (!split || isinf(whole.estimate_us))
     return whole;
   /* Only counts that just fill one, two or three waves can be best. */
@@ -99,9 +158,9 @@ gemmlab_schedule gemmlab_hopper_schedule(const gemmlab_problem *problem, const g
     const int64_t parts = waves * card->sm_count / blocks;
     if (parts < 2)
       continue;
-    const gemmlab_schedule rival = schedule_in_parts(problem, card, tile, step, parts);
-    if (rival.parts > 1 && rival.estimate_us < best.estimate_us)
-      best = rival;
+    const gemmlab_schedule rival = schedule_in_parts(problem, card, tile, step, parts, 1);
+    if (rival.parts > 1)
+      best = faster(best, rival);
   }
   return best;
 }

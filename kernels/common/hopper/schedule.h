@@ -11,6 +11,9 @@ extern "C" {
 /* A block keeps one bit for each of its tiles. */
 #define GEMMLAB_MOST_TILES_PER_BLOCK 32
 
+/* L2's unit of transfer. */
+#define GEMMLAB_SECTOR_BYTES 32
+
 /* A block computes bm x bn sums. A cluster is cluster_m x cluster_n blocks, at most two, which share what
  * they load. */
 typedef struct gemmlab_hopper_tile {
@@ -18,6 +21,12 @@ typedef struct gemmlab_hopper_tile {
   int stages;
   int cluster_m, cluster_n;
 } gemmlab_hopper_tile;
+
+/* What slows TMA down on an operand that it reads where the caller has it. */
+typedef struct gemmlab_hopper_operand {
+  bool straddles;   /* every other stored row starts in the middle of a sector */
+  bool along_lines; /* stored rows run along the lines, not along K, so the edge of C may cut through a box */
+} gemmlab_hopper_operand;
 
 /* What one step of the main loop does for a type. */
 typedef struct gemmlab_hopper_step {
@@ -27,14 +36,20 @@ typedef struct gemmlab_hopper_step {
   gemmlab_unit unit; /* that computes them */
   bool packed;       /* the operands were written by the pass just before */
   int guard_clocks;  /* spent on checking a tile */
-  /* Every other row of the operand starts in the middle of a 32-byte sector, which halves TMA's rate. */
-  bool a_straddles, b_straddles;
+  gemmlab_hopper_operand a, b;
+  bool can_alternate; /* the kernel can follow a row_stride of 2 */
 } gemmlab_hopper_step;
 
 typedef struct gemmlab_schedule {
   int rows, columns; /* of cluster tiles in C */
   int clusters;      /* for each part of K; they take the cluster tiles in turn */
   int steps, steps_per_part, parts;
+  /* 2 if tiles take the even and the odd rows of C by turns. Where those rows of A start in the middle of a
+   * sector, the tile starts half a sector before K does, and `steps` allows for that. */
+  int row_stride;
+  /* A tile that would start past these starts there, and so ends with C. It computes some of its neighbour's
+   * sums again, and stores the same values. */
+  int last_row, last_column;
   double estimate_us;
 } gemmlab_schedule;
 

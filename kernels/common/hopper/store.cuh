@@ -4,6 +4,7 @@
 
 #include "common/hopper/pipeline.cuh"
 #include "common/output.cuh"
+#include "ptx/settle.cuh"
 
 namespace hopper {
 
@@ -35,39 +36,137 @@ template <class Item> struct Patch {
           {static_cast<Item>(factor * sums[at]), static_cast<Item>(factor * sums[at + 1])}};
     }
   }
+
+  template <class Sum, int COUNT>
+  __device__ void add_to(Sum (&sums)[COUNT], int chunk, Sum alpha, Sum beta) const {
+#pragma unroll
+    for (int i = 0; i < COLUMNS / 2; i += 2) {
+      const auto old = *reinterpret_cast<const Vector<Item, 2> *>(items + sum_row(i) * PITCH + sum_column(i));
+      const int at = chunk * COLUMNS / 2 + i;
+      sums[at] = alpha * sums[at] + beta * static_cast<Sum>(old[0]);
+      sums[at + 1] = alpha * sums[at + 1] + beta * static_cast<Sum>(old[1]);
+    }
+  }
 };
 
-// Writes factor * sums to a matrix whose rows start and end on multiples of the size of a Word.
-template <class Word, class T, class Sum, int COUNT>
-__device__ void store_plain(const Sum (&sums)[COUNT], Sum factor, T *matrix, int64_t ld, int rows,
-                            int columns, Corner corner, char *memory) {
-  constexpr int COLUMNS = Patch<T>::COLUMNS, WIDTH = sizeof(Word) / sizeof(T);
-  constexpr int LANES_PER_ROW = COLUMNS / WIDTH < WARP_SIZE ? COLUMNS / WIDTH : WARP_SIZE;
-  constexpr int ROWS_AT_ONCE = WARP_SIZE / LANES_PER_ROW;
-  const Patch<T> patch = {reinterpret_cast<T *>(memory)};
-  const int row = lane() / LANES_PER_ROW, column = lane() % LANES_PER_ROW * WIDTH;
-  T *first = matrix + (corner.row + row) * ld + corner.column + column;
+// A lane's words of a patch, and of the matrix behind it, whose rows start and end on multiples of a Word.
+// They go in batches, with all reads first and no arithmetic under a condition: else the compiler gives each
+// access a branch.
+template <class Word, class T> class Words {
+  static constexpr int COLUMNS = Patch<T>::COLUMNS, WIDTH = sizeof(Word) / sizeof(T);
+  static constexpr int LANES_PER_ROW = COLUMNS / WIDTH < WARP_SIZE ? COLUMNS / WIDTH : WARP_SIZE;
+  static constexpr int ROWS_AT_ONCE = WARP_SIZE / LANES_PER_ROW, RUN = LANES_PER_ROW * WIDTH;
+  static constexpr int ACROSS = COLUMNS / RUN,
+                       DOWN = ROWS_AT_ONCE > 1 ? WARP_ROWS / ROWS_AT_ONCE : 16 / ACROSS;
+
+public:
+  static constexpr int BATCH_ROWS = DOWN * ROWS_AT_ONCE;
+
+  __device__ Words(Patch<T> patch, T *matrix, int64_t ld, int64_t rows, int64_t columns, Corner corner)
+      : ld(ld) {
+    const int row = lane() / LANES_PER_ROW, column = lane() % LANES_PER_ROW * WIDTH;
+    in_patch = patch.items + row * patch.PITCH + column;
+    in_matrix = matrix + (corner.row + row) * ld + corner.column + column;
+    rows_left = static_cast<int>(rows) - corner.row - row;
+    columns_left = static_cast<int>(columns) - corner.column - column;
+  }
+
+  __device__ void read_patch(int top) {
+    each_in_patch(top, [](Word &own, const Word &there) { own = there; });
+  }
+  __device__ void write_patch(int top) {
+    each_in_patch(top, [](const Word &own, Word &there) { there = own; });
+  }
+  __device__ void read_matrix(int chunk, int top) {
+    each_in_matrix(chunk, top, [](Word &own, const Word &there) { own = there; });
+  }
+  __device__ void write_matrix(int chunk, int top) {
+    each_in_matrix(chunk, top, [](const Word &own, Word &there) { there = own; });
+  }
+
+private:
+  template <class Action> __device__ void each_in_patch(int top, Action action) {
 #pragma unroll
-  for (int chunk = 0; chunk < 2 * COUNT / COLUMNS; chunk++) {
+    for (int i = 0; i < DOWN; i++)
+#pragma unroll
+      for (int j = 0; j < ACROSS; j++)
+        action(words[i][j],
+               *reinterpret_cast<Word *>(in_patch + (top + i * ROWS_AT_ONCE) * Patch<T>::PITCH + j * RUN));
+  }
+
+  template <class Action> __device__ void each_in_matrix(int chunk, int top, Action action) {
+    T *row = in_matrix + top * ld + chunk * COLUMNS;
+#pragma unroll
+    for (int i = 0; i < DOWN; i++, row += ROWS_AT_ONCE * ld) {
+      ptx::settle_global(row);
+#pragma unroll
+      for (int j = 0; j < ACROSS; j++)
+        if (top + i * ROWS_AT_ONCE < rows_left && chunk * COLUMNS + j * RUN < columns_left)
+          action(words[i][j], *reinterpret_cast<Word *>(row + j * RUN));
+    }
+  }
+
+  Word words[DOWN][ACROSS] = {};
+  T *in_patch, *in_matrix;
+  int64_t ld;
+  int rows_left, columns_left;
+};
+
+// Writes factor * sums.
+template <class Word, class T, class Sum, int COUNT>
+__device__ void store_plain(const Sum (&sums)[COUNT], Sum factor, T *matrix, int64_t ld, int64_t rows,
+                            int64_t columns, Corner corner, char *memory) {
+  const Patch<T> patch = {reinterpret_cast<T *>(memory)};
+  Words<Word, T> words(patch, matrix, ld, rows, columns, corner);
+#pragma unroll
+  for (int chunk = 0; chunk < 2 * COUNT / patch.COLUMNS; chunk++) {
     patch.write(sums, chunk, factor);
     __syncwarp();
-#pragma unroll WIDTH> 1 ? WARP_ROWS : 8
-    for (int down = 0; down < WARP_ROWS; down += ROWS_AT_ONCE)
-#pragma unroll
-      for (int along = 0; along < COLUMNS; along += LANES_PER_ROW * WIDTH) {
-        const Word word =
-            *reinterpret_cast<const Word *>(patch.items + (row + down) * patch.PITCH + column + along);
-        if (corner.row + row + down < rows && corner.column + chunk * COLUMNS + column + along < columns)
-          *reinterpret_cast<Word *>(first + down * ld + chunk * COLUMNS + along) = word;
-      }
+#pragma unroll 1
+    for (int top = 0; top < WARP_ROWS; top += words.BATCH_ROWS) {
+      words.read_patch(top);
+      words.write_matrix(chunk, top);
+    }
     __syncwarp();
   }
 }
 
-// Everything else, in a loop that is not unrolled: the epilogue's code is long.
+// Turns the sums into alpha * sums + beta * C. C comes the way that sums go, through the patch, and each
+// chunk starts on its way before the last is added.
+template <class Word, class T, int COUNT>
+__device__ void add_old(SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner, char *memory) {
+  const Patch<T> patch = {reinterpret_cast<T *>(memory)};
+  Words<Word, T> words(patch, output.c, output.ld, output.m, output.n, corner);
+  constexpr int CHUNKS = 2 * COUNT / Patch<T>::COLUMNS;
+  words.read_matrix(0, 0);
+#pragma unroll
+  for (int chunk = 0; chunk < CHUNKS; chunk++) {
+    words.write_patch(0);
+#pragma unroll
+    for (int top = words.BATCH_ROWS; top < WARP_ROWS; top += words.BATCH_ROWS) {
+      words.read_matrix(chunk, top);
+      words.write_patch(top);
+    }
+    if (chunk + 1 < CHUNKS)
+      words.read_matrix(chunk + 1, 0);
+    __syncwarp();
+    patch.add_to(sums, chunk, output.alpha, output.beta);
+    __syncwarp();
+  }
+}
+
+template <class Word, class T, int COUNT>
+__device__ void store_scaled(SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner, char *memory) {
+  if (output.beta != 0)
+    add_old<Word>(sums, output, corner, memory);
+  store_plain<Word>(sums, output.beta != 0 ? SumOf<T>{1} : output.alpha, output.c, output.ld, output.m,
+                    output.n, corner, memory);
+}
+
+// In a loop that is not unrolled: the epilogue's code is long.
 template <class T, int COUNT>
-__device__ void store_general(const SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner,
-                              char *memory) {
+__device__ void store_with_epilogue(const SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner,
+                                    char *memory) {
   using Sum = SumOf<T>;
   constexpr int COLUMNS = Patch<Sum>::COLUMNS, CHUNKS = 2 * COUNT / COLUMNS;
   const Patch<Sum> patch = {reinterpret_cast<Sum *>(memory)};
@@ -84,23 +183,23 @@ __device__ void store_general(const SumOf<T> (&sums)[COUNT], const Output<T> &ou
   }
 }
 
-// Called by each consumer warp, with the corner of the block's tile and STORE_SCRATCH_BYTES of scratch.
+// Called by each consumer warp, with the corner of the block's tile and STORE_SCRATCH_BYTES of scratch. It
+// may change the sums.
 template <class T, int COUNT>
-__device__ void store_sums(const SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner,
-                           char *scratch) {
+__device__ void store_sums(SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner, char *scratch) {
   corner.row += warp() * WARP_ROWS;
   char *memory = scratch + warp() * PATCH_BYTES;
-  const int m = static_cast<int>(output.m), n = static_cast<int>(output.n);
+  const int64_t m = output.m, n = output.n;
   if (output.partials) {
     const int64_t pitch = round_up(n, GEMMLAB_PARTIAL_ROW_MULTIPLE);
     store_plain<uint4>(sums, SumOf<T>{1}, output.partials + blockIdx.z * output.m * pitch, pitch, m, n,
                        corner, memory);
-  } else if (output.is_plain() && output.rows_aligned && n * sizeof(T) % 16 == 0) {
-    store_plain<uint4>(sums, output.alpha, output.c, output.ld, m, n, corner, memory);
-  } else if (output.is_plain()) {
-    store_plain<T>(sums, output.alpha, output.c, output.ld, m, n, corner, memory);
+  } else if (std::is_same_v<T, float> && output.has_epilogue) {
+    store_with_epilogue(sums, output, corner, memory);
+  } else if (output.rows_aligned && n * sizeof(T) % 16 == 0) {
+    store_scaled<uint4>(sums, output, corner, memory);
   } else {
-    store_general(sums, output, corner, memory);
+    store_scaled<T>(sums, output, corner, memory);
   }
 }
 

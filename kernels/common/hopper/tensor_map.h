@@ -8,10 +8,11 @@
 extern "C" {
 #endif
 
-/* Describes a stored matrix to TMA, in swizzled boxes of `box_rows` rows by 128 bytes. Its rows start at
- * multiples of 16 bytes. tf32 values are rounded to nearest as they are loaded. */
+/* Describes a stored matrix to TMA, in swizzled boxes of `box_rows` rows by 128 bytes. A box takes every
+ * `row_stride`-th row, and rows start at multiples of 16 bytes. tf32 values are rounded to nearest as they
+ * are loaded. */
 gemmlab_status gemmlab_tensor_map(CUtensorMap *map, gemmlab_type type, const void *data, int64_t rows,
-                                  int64_t columns, int64_t ld, int box_rows);
+                                  int64_t columns, int64_t ld, int box_rows, int row_stride);
 
 #ifdef __cplusplus
 }
