@@ -54,6 +54,7 @@ STYLES = {
     "sliced_k": Style("#EE7733", "+", dash=5, family=Family.TUNED),
     "matvec": Style("#CCBB55", "x", dash=3, family=Family.TUNED),
     "short_k": Style("#888888", "v", hollow=True, family=Family.TUNED),
+    "whole_k": Style("#225555", "D", hollow=True, dash=4, family=Family.TUNED),
     "mma_sync": Style("#AA4499", "^", dash=5, family=Family.TUNED),
     "split_tf32": Style("#882255", "D", dash=5, family=Family.TUNED),
     "wgmma": Style("#4477AA", "p", family=Family.TUNED),

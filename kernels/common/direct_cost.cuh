@@ -16,7 +16,8 @@ inline double lines_touched(const Side &side, int lines, int slices, size_t elem
 
 inline BlockCost direct_block_cost(const gemmlab_problem &problem, const gemmlab_card &card,
                                    const SlicedTile &tile, const SlicedGrid &grid) {
-  constexpr double STEP_LATENCY = 420, PER_SUM = 2.6, SHUFFLES = 5;
+  constexpr double STEP_LATENCY = 480, PER_SUM = 1.12, SHUFFLES = 4.9, PER_WARP = 24;
+  constexpr double TWICE_THE_BYTES = 2.1, CONVERSION = 1.13;
   const Orientation sides = orientation_of(problem);
   const size_t bytes = gemmlab_type_size(problem.type);
   const int warps = tile.threads() / WARP_SIZE, depth = tile.depth / tile.slices;
@@ -27,10 +28,11 @@ inline BlockCost direct_block_cost(const gemmlab_problem &problem, const gemmlab
   const double steps = static_cast<double>(grid.part_depth) / tile.depth;
   const double filled = static_cast<double>(problem.k) / static_cast<double>(grid.part_depth * grid.splits);
   const int loads = tile.own_thin + tile.own_wide;
-  const double width = bytes == 8 ? 1.6 : bytes == 2 ? 1.3 : 1; // twice the bytes, or a conversion
+  const double width = bytes == 8 ? TWICE_THE_BYTES : bytes == 2 ? CONVERSION : 1;
   const double step = std::max(warps * depth * (loads + filled * touched) * width,
                                multiply_add_clocks(problem, card, tile.thin * tile.wide * tile.depth));
-  return {.busy_clocks = steps * step + PER_SUM * warps * tile.own_sums() * (tile.along_k ? SHUFFLES : 1),
+  return {.busy_clocks = PER_WARP * warps + steps * step +
+                         PER_SUM * warps * tile.own_sums() * (tile.along_k ? SHUFFLES : 1),
           .waiting_clocks = steps * STEP_LATENCY,
           .threads = tile.threads(),
           .registers = 32 + 2 * loads * depth};

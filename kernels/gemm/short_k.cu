@@ -216,19 +216,24 @@ const char *refuse(const gemmlab_problem *problem, const gemmlab_card * /*card*/
 }
 
 BlockCost block_cost(const gemmlab_problem &problem, const gemmlab_card &card, const Tile &tile) {
-  constexpr double SET_OUT = 570, PER_WARP_COPY = 7, PER_VALUE_OF_B = 6, ARITHMETIC_SLACK = 1.5,
-                   STORE_BYTES = 100;
-  constexpr double START = 300, PER_ROUND = 120, PER_READ_OF_C = 600;
+  constexpr double SET_OUT = 450, PER_WARP_COPY = 8.9, PER_BYTE_OF_B = 1.75, ARITHMETIC_SLACK = 1.51,
+                   STORE_BYTES = 92;
+  constexpr double START = 360, PER_ROUND = 61, PER_READ_OF_C = 650, PER_TRANSPOSED_COPY = 7.4,
+                   SYNCHRONOUS_COPY = 230;
   const int depth = DEPTHS[depth_index(problem)], own_values = depth << own_column_bits(depth);
   const double rows = static_cast<double>(problem.m) / static_cast<double>(ceil_div(problem.m, tile.rows()));
   const auto columns = static_cast<double>(std::min<int64_t>(tile.columns(), problem.n));
   const auto bytes = static_cast<double>(gemmlab_type_size(problem.type));
   const double rounds = std::ceil(rows * (tile.columns() >> own_column_bits(depth)) / THREADS);
+  const double transposed = (problem.trans_a ? rows : 0) + (problem.trans_b ? 0 : columns);
   return {.busy_clocks =
-              SET_OUT + PER_WARP_COPY * (rows + columns) * depth / WARP_SIZE + PER_VALUE_OF_B * own_values +
+              SET_OUT +
+              (PER_WARP_COPY * (rows + columns) + PER_TRANSPOSED_COPY * transposed) * depth / WARP_SIZE +
+              PER_BYTE_OF_B * own_values * std::max(bytes, 4.0) +
               ARITHMETIC_SLACK * multiply_add_clocks(problem, card, rows * tile.columns() * depth) +
               rows * columns * bytes / STORE_BYTES,
-          .waiting_clocks = START + rounds * (PER_ROUND + (problem.beta != 0 ? PER_READ_OF_C : 0)),
+          .waiting_clocks = START + (bytes == 2 ? SYNCHRONOUS_COPY * (rows + columns) * depth / THREADS : 0) +
+                            rounds * (PER_ROUND + (problem.beta != 0 ? PER_READ_OF_C : 0)),
           .threads = THREADS,
           .registers = 40 + own_values * (problem.type == GEMMLAB_F64 ? 2 : 1),
           .shared_bytes = shared_bytes(problem, tile)};
@@ -240,7 +245,7 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
   if (blocks > INT_MAX || shared_bytes(*problem, tile) > card->shared_per_block)
     return INFINITY;
   return grid_us(*card, static_cast<double>(blocks), block_cost(*problem, *card, tile),
-                 traffic_us(*problem, *card, 1));
+                 writing_us(*problem, *card));
 }
 
 template <class T, size_t... AT> auto kernel_at(int at, std::index_sequence<AT...> /*all*/) {

@@ -51,15 +51,15 @@ size_t shared_bytes(const gemmlab_problem &problem, const gemmlab_card &card, in
 // For one operand's share of one panel: a request for each cache line, and more work where rows are
 // unaligned.
 double copy_clocks(const Side &side, int lines, int depth) {
-  constexpr double PER_CACHE_LINE = 1.25, PER_WARP_OF_SCALARS = 2.2, IN_A_CACHE_LINE = 32;
+  constexpr double PER_CACHE_LINE = 1.01, PER_WARP_OF_SCALARS = 1, IN_A_CACHE_LINE = 32, SPLIT_LINE = 1.67;
   const double present = static_cast<double>(std::min<int64_t>(lines, side.lines)) / IN_A_CACHE_LINE;
   const double cache_lines = depth * (side.k_major ? present : std::ceil(present));
-  return PER_CACHE_LINE * cache_lines +
+  return PER_CACHE_LINE * cache_lines * (side.ld % 32 != 0 ? SPLIT_LINE : 1) +
          (side.ld % QUAD != 0 ? PER_WARP_OF_SCALARS * lines * depth / WARP_SIZE : 0);
 }
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
-  constexpr double START = 650, STEP_LATENCY = 160, PER_SUM = 5.5, PER_OUTPUT = 16, ARITHMETIC_SLACK = 1.5;
+  constexpr double START = 500, STEP_LATENCY = 140, PER_SUM = 6, PER_OUTPUT = 4.3, ARITHMETIC_SLACK = 1.5;
   const SlicedTile &tile = TILES[variant / SPLIT_CHOICES];
   const SlicedGrid grid = grid_of(*problem, *card, variant);
   const size_t shared = shared_bytes(*problem, *card, variant);

@@ -35,6 +35,7 @@ const Family FAMILIES[] = {
       {9, 40, 32},
       {70, 67, 17},
       {261, 2, 64}}},
+    {"whole_k", {{1, 1, 1}, {45, 131, 7}, {300, 68, 36}, {2300, 5, 5}, {4400, 4, 2}, {20, 260, 64}}},
 };
 
 enum class Ending { PLAIN, UPDATE, FORWARD, BACKWARD };

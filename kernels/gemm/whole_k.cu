@@ -1,0 +1,137 @@
+// K of a few dozen, and a C that takes about as long to write as to compute. A pipeline along K has nothing
+// to overlap there, and short_k has too few registers for its columns of B. Here a block copies all of K
+// once, for a tall strip of C, and passes its only barrier. Each warp then goes down the strip by itself, and
+// stores straight from its registers.
+#include "common/block_cost.cuh"
+#include "common/strip_kernel.cuh"
+
+#include <climits>
+#include <cmath>
+#include <iterator>
+#include <utility>
+
+namespace {
+using namespace strip;
+
+constexpr int MOST_DEPTH = 64;
+constexpr Patch PATCHES[] = {{16, 4, 2}, {8, 4, 2}, {4, 4, 3}, {8, 2, 3}, {4, 2, 3}};
+
+// Strips are cut as tall as gives each SM so many blocks.
+constexpr struct {
+  int patch, blocks_per_sm;
+} VARIANTS[] = {{0, 1}, {0, 2}, {1, 1}, {1, 2}, {2, 1}, {2, 2}, {2, 3},
+                {3, 1}, {3, 2}, {3, 3}, {4, 1}, {4, 2}, {4, 3}};
+
+struct Grid {
+  Patch patch;
+  int rows;
+  int64_t down, across;
+  size_t shared_bytes;
+};
+
+Grid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int variant) {
+  const Patch patch = PATCHES[VARIANTS[variant].patch];
+  const int per_sm = VARIANTS[variant].blocks_per_sm, quads = static_cast<int>(ceil_div(problem.k, QUAD));
+  const auto bytes = [&](int rows) {
+    return (Panel::size(rows, quads) + Panel::size(patch.strip_columns(), quads)) * sizeof(float);
+  };
+  const size_t room =
+      std::min(card.shared_per_sm / per_sm - GEMMLAB_SHARED_RESERVED_PER_BLOCK, card.shared_per_block);
+  if (room < bytes(patch.rows))
+    return {};
+  // Strips that would not fit go in several waves.
+  const int64_t tallest = (room - bytes(0)) / (bytes(patch.rows) - bytes(0)) * patch.rows;
+  const int64_t across = ceil_div(problem.n, patch.strip_columns()), wave = int64_t{per_sm} * card.sm_count;
+  const int64_t waves = ceil_div(ceil_div(problem.m, tallest) * across, wave);
+  const auto rows = static_cast<int>(round_up(ceil_div(problem.m, waves * wave / across), patch.rows));
+  return {patch, rows, ceil_div(problem.m, rows), across, bytes(rows)};
+}
+
+const char *refuse(const gemmlab_problem *problem, const gemmlab_card * /*card*/) {
+  return problem->k > MOST_DEPTH ? "it takes K up to 64" : nullptr;
+}
+
+// For A and for B. B's lines always lie side by side in shared memory, and a vector cannot be transposed.
+std::pair<bool, bool> copies_by_quads(const gemmlab_problem &problem, const gemmlab_operands &operands) {
+  const Operand<float> a = operand_a<float>(problem, operands), b = operand_b<float>(problem, operands);
+  return {a.divides_into(sizeof(Quad)), !b.k_major && b.divides_into(sizeof(Quad))};
+}
+
+// For one block's lines of an operand.
+double copy_clocks(const gemmlab_problem &problem, double lines, bool by_quads) {
+  constexpr double PER_WARP_OF_QUADS = 9.2, PER_WARP_OF_VALUES = 4.7;
+  const double values = lines * static_cast<double>(problem.k);
+  return values / WARP_SIZE * (by_quads ? PER_WARP_OF_QUADS / QUAD : PER_WARP_OF_VALUES);
+}
+
+BlockCost block_cost(const gemmlab_problem &problem, const gemmlab_card &card, const Grid &grid) {
+  constexpr double SET_OUT = 440, ARITHMETIC_SLACK = 1.53, PER_STORE = 2.3, PER_READ_OF_C = 1.57;
+  constexpr double START = 870, QUAD_LATENCY = 90, STORE_LATENCY = 19, READ_OF_C_LATENCY = 380;
+  constexpr int SCHEDULERS = 4;
+  const Patch &patch = grid.patch;
+  const auto [a_by_quads, b_by_quads] = copies_by_quads(problem, {});
+  const auto quads = static_cast<double>(ceil_div(problem.k, QUAD));
+  const auto columns = static_cast<double>(std::min<int64_t>(patch.strip_columns(), problem.n));
+  const int patches = grid.rows / patch.rows, sums = patch.rows * patch.columns;
+  const double quad = ARITHMETIC_SLACK * multiply_add_clocks(problem, card, QUAD * sums * WARP_SIZE);
+  const double store = PER_STORE + (problem.beta != 0 ? PER_READ_OF_C : 0);
+  // A lone block is as slow as its busiest scheduler.
+  const auto in_turn =
+      static_cast<double>(round_up(patches, grid.down * grid.across <= card.sm_count ? SCHEDULERS : 1));
+  return {.busy_clocks = SET_OUT + copy_clocks(problem, grid.rows, a_by_quads) +
+                         copy_clocks(problem, columns, b_by_quads) + in_turn * quads * quad +
+                         grid.rows * std::ceil(columns / WARP_SIZE) * store,
+          .waiting_clocks = START + static_cast<double>(ceil_div(patches, WARPS)) *
+                                        (quads * QUAD_LATENCY + sums * STORE_LATENCY +
+                                         (problem.beta != 0 ? READ_OF_C_LATENCY : 0)),
+          .threads = THREADS,
+          .registers = 256 / patch.blocks_per_sm,
+          .shared_bytes = grid.shared_bytes};
+}
+
+double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
+  const Grid grid = grid_of(*problem, *card, variant);
+  const bool repeats =
+      VARIANTS[variant].blocks_per_sm > 1 && grid.rows == grid_of(*problem, *card, variant - 1).rows;
+  if (grid.rows == 0 || repeats || grid.down * grid.across > INT_MAX)
+    return INFINITY;
+  return grid_us(*card, static_cast<double>(grid.down * grid.across), block_cost(*problem, *card, grid),
+                 writing_us(*problem, *card));
+}
+
+template <size_t... AT> auto kernel_at(int at, std::index_sequence<AT...> /*all*/) {
+  void (*const kernels[])(Operand<float>, Operand<float>, Output<float>,
+                          Strips) = {multiply_strip<PATCHES[AT]>...};
+  return kernels[at];
+}
+
+gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+  const Grid grid = grid_of(job->problem, job->card, job->variant);
+  const Operand<float> a = operand_a<float>(job->problem, *operands),
+                       b = operand_b<float>(job->problem, *operands);
+  const auto [a_by_quads, b_by_quads] = copies_by_quads(job->problem, *operands);
+  const Launch shape = {.grid = static_cast<unsigned>(grid.down * grid.across),
+                        .block = THREADS,
+                        .shared_bytes = grid.shared_bytes,
+                        .dependent = true,
+                        .spread = true};
+  return launch(kernel_at(VARIANTS[job->variant].patch, std::make_index_sequence<std::size(PATCHES)>()),
+                shape, job->card, stream, a, b, output_of<float>(*job, *operands),
+                Strips{grid.rows, static_cast<unsigned>(grid.across), a_by_quads, b_by_quads});
+}
+
+} // namespace
+
+extern "C" const gemmlab_strategy gemmlab_strategy_whole_k = {
+    .version = GEMMLAB_STRATEGY_VERSION,
+    .name = "whole_k",
+    .idea = "K of 64 or less sits in shared memory whole, and warps store as they finish",
+    .arithmetic = "fma",
+    .types = GEMMLAB_TYPE_BIT(GEMMLAB_F32),
+    .flags = GEMMLAB_FUSES_EPILOGUE,
+    .rung = 325,
+    .variants = std::size(VARIANTS),
+    .refuse = refuse,
+    .estimate = estimate,
+    .run = run,
+};
