@@ -7,14 +7,14 @@
 #include <limits.h>
 #include <math.h>
 
-#define LAUNCH_US 0.79
-#define BLOCK_START_CLOCKS 790.0 /* filling the pipeline, and draining it */
-#define THREAD_CLOCKS 5.5        /* to set out, and to hand over its sums */
-#define STALLED_WARPS 0.3        /* of an SM's, at any time */
+#define LAUNCH_US 0.72
+#define BLOCK_START_CLOCKS 650.0 /* filling the pipeline, and draining it */
+#define THREAD_CLOCKS 6.6        /* to set out, and to hand over its sums */
+#define STALLED_WARPS 0.36       /* of an SM's, at any time */
 #define OUTPUT_BYTES_PER_CLOCK 18.0
-#define EXPOSED_OUTPUT_SHARE 0.76 /* where other blocks compute meanwhile */
-#define UNALIGNED_OUTPUT_COST 1.43
-#define READ_OUTPUT_COST 1.46
+#define EXPOSED_OUTPUT_SHARE 0.87 /* where other blocks compute meanwhile */
+#define UNALIGNED_OUTPUT_COST 1.49
+#define READ_OUTPUT_COST 1.84
 #define MOST_WAVES_OF_PARTS 4
 
 /* As the launcher decides, for aligned pointers. */

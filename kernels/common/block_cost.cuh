@@ -40,13 +40,13 @@ inline double traffic_us(const gemmlab_problem &problem, const gemmlab_card &car
 // Where writing C is most of the work. Writes are slower than reads, and more so where two blocks share a
 // sector.
 inline double writing_us(const gemmlab_problem &problem, const gemmlab_card &card) {
-  constexpr double IN_SECTORS = 1.28, ACROSS_SECTORS = 1.59;
+  constexpr double IN_SECTORS = 1.3, ACROSS_SECTORS = 1.61;
   const bool across = problem.ldc * gemmlab_type_size(problem.type) % 32 != 0;
   return traffic_us(problem, card, 1) * (across ? ACROSS_SECTORS : IN_SECTORS);
 }
 
 inline double grid_us(const gemmlab_card &card, double blocks, const BlockCost &cost, double memory_us) {
-  constexpr double LAUNCH_US = 0.39;
+  constexpr double LAUNCH_US = 0.42;
   const double per_sm = std::ceil(blocks / card.sm_count),
                waves = std::ceil(per_sm / blocks_at_once(card, cost));
   const double sm_us = gemmlab_clocks_to_us(&card, per_sm * cost.busy_clocks + waves * cost.waiting_clocks);

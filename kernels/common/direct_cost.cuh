@@ -16,8 +16,8 @@ inline double lines_touched(const Side &side, int lines, int slices, size_t elem
 
 inline BlockCost direct_block_cost(const gemmlab_problem &problem, const gemmlab_card &card,
                                    const SlicedTile &tile, const SlicedGrid &grid) {
-  constexpr double STEP_LATENCY = 480, PER_SUM = 1.12, SHUFFLES = 4.9, PER_WARP = 24;
-  constexpr double TWICE_THE_BYTES = 2.1, CONVERSION = 1.13;
+  constexpr double STEP_LATENCY = 520, PER_SUM = 0.93, SHUFFLES = 5.5, PER_WARP = 24;
+  constexpr double TWICE_THE_BYTES = 1.97, CONVERSION = 1.13;
   const Orientation sides = orientation_of(problem);
   const size_t bytes = gemmlab_type_size(problem.type);
   const int warps = tile.threads() / WARP_SIZE, depth = tile.depth / tile.slices;
@@ -47,5 +47,6 @@ inline double direct_us(const gemmlab_problem &problem, const gemmlab_card &card
   const Orientation sides = orientation_of(problem);
   if (!grid.can_launch() || !stride_fits(sides.thin) || !stride_fits(sides.wide))
     return INFINITY;
-  return sliced_us(problem, card, grid, direct_block_cost(problem, card, tile, grid));
+  constexpr double MEMORY_SLACK = 0.88;
+  return sliced_us(problem, card, grid, direct_block_cost(problem, card, tile, grid), MEMORY_SLACK);
 }

@@ -66,7 +66,7 @@ __global__ __launch_bounds__(THREADS, 2) void add_parts(const SumOf<T> *partials
 } // namespace
 
 double gemmlab_finish_us(const gemmlab_problem *problem, const gemmlab_card *card, int splits) {
-  constexpr double LAUNCH_US = 1.04;
+  constexpr double LAUNCH_US = 1.11;
   if (splits <= 1)
     return 0;
   const size_t bytes = gemmlab_partial_bytes(problem, splits);

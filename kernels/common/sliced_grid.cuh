@@ -41,8 +41,8 @@ inline SlicedGrid sliced_grid(const gemmlab_problem &problem, const SlicedTile &
 }
 
 inline double sliced_us(const gemmlab_problem &problem, const gemmlab_card &card, const SlicedGrid &grid,
-                        const BlockCost &cost) {
-  return grid_us(card, grid.blocks(), cost, traffic_us(problem, card, grid.thin_blocks)) +
+                        const BlockCost &cost, double memory_slack) {
+  return grid_us(card, grid.blocks(), cost, memory_slack * traffic_us(problem, card, grid.thin_blocks)) +
          gemmlab_finish_us(&problem, &card, static_cast<int>(grid.splits));
 }
 

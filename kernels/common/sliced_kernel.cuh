@@ -83,7 +83,8 @@ public:
   }
 
 private:
-  // A thread has runs of N elements, and copies them PIECE at a time.
+  // A thread has runs of N elements, and copies them PIECE at a time. They go through L1, which joins the
+  // requests for a row that starts inside a sector.
   template <int N, int PIECE> __device__ void copy(T *panel, int rows, int run) const {
     constexpr int PER_ROW = COPIERS<N>, ROW_STEP = THREADS / PER_ROW;
     if (ROW_STEP > ROWS && first_row >= ROWS)
@@ -97,8 +98,8 @@ private:
         T *to = panel + target + offset(row, position);
 #pragma unroll
         for (int i = 0; i < N; i += PIECE)
-          ptx::cp_async_or_zero<PIECE * sizeof(T)>(to + i, from + position + i,
-                                                   row < rows && position + i < run);
+          ptx::cp_async_or_zero<PIECE * sizeof(T), true>(to + i, from + position + i,
+                                                         row < rows && position + i < run);
       }
   }
 

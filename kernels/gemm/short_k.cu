@@ -216,10 +216,10 @@ const char *refuse(const gemmlab_problem *problem, const gemmlab_card * /*card*/
 }
 
 BlockCost block_cost(const gemmlab_problem &problem, const gemmlab_card &card, const Tile &tile) {
-  constexpr double SET_OUT = 450, PER_WARP_COPY = 8.9, PER_BYTE_OF_B = 1.75, ARITHMETIC_SLACK = 1.51,
-                   STORE_BYTES = 92;
-  constexpr double START = 360, PER_ROUND = 61, PER_READ_OF_C = 650, PER_TRANSPOSED_COPY = 7.4,
-                   SYNCHRONOUS_COPY = 230;
+  constexpr double SET_OUT = 450, PER_WARP_COPY = 3.7, PER_READ_OF_A = 2.7, PER_BYTE_OF_B = 2.7,
+                   ARITHMETIC_SLACK = 1.12, STORE_BYTES = 92;
+  constexpr double START = 430, PER_ROUND = 63, PER_READ_OF_C = 690, PER_TRANSPOSED_COPY = 4.9,
+                   SYNCHRONOUS_COPY = 260;
   const int depth = DEPTHS[depth_index(problem)], own_values = depth << own_column_bits(depth);
   const double rows = static_cast<double>(problem.m) / static_cast<double>(ceil_div(problem.m, tile.rows()));
   const auto columns = static_cast<double>(std::min<int64_t>(tile.columns(), problem.n));
@@ -229,7 +229,7 @@ BlockCost block_cost(const gemmlab_problem &problem, const gemmlab_card &card, c
   return {.busy_clocks =
               SET_OUT +
               (PER_WARP_COPY * (rows + columns) + PER_TRANSPOSED_COPY * transposed) * depth / WARP_SIZE +
-              PER_BYTE_OF_B * own_values * std::max(bytes, 4.0) +
+              PER_BYTE_OF_B * own_values * std::max(bytes, 4.0) + PER_READ_OF_A * rounds * depth +
               ARITHMETIC_SLACK * multiply_add_clocks(problem, card, rows * tile.columns() * depth) +
               rows * columns * bytes / STORE_BYTES,
           .waiting_clocks = START + (bytes == 2 ? SYNCHRONOUS_COPY * (rows + columns) * depth / THREADS : 0) +

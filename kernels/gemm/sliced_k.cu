@@ -51,7 +51,7 @@ size_t shared_bytes(const gemmlab_problem &problem, const gemmlab_card &card, in
 // For one operand's share of one panel: a request for each cache line, and more work where rows are
 // unaligned.
 double copy_clocks(const Side &side, int lines, int depth) {
-  constexpr double PER_CACHE_LINE = 1.01, PER_WARP_OF_SCALARS = 1, IN_A_CACHE_LINE = 32, SPLIT_LINE = 1.67;
+  constexpr double PER_CACHE_LINE = 1.22, PER_WARP_OF_SCALARS = 1.31, IN_A_CACHE_LINE = 32, SPLIT_LINE = 1.26;
   const double present = static_cast<double>(std::min<int64_t>(lines, side.lines)) / IN_A_CACHE_LINE;
   const double cache_lines = depth * (side.k_major ? present : std::ceil(present));
   return PER_CACHE_LINE * cache_lines * (side.ld % 32 != 0 ? SPLIT_LINE : 1) +
@@ -59,7 +59,8 @@ double copy_clocks(const Side &side, int lines, int depth) {
 }
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
-  constexpr double START = 500, STEP_LATENCY = 140, PER_SUM = 6, PER_OUTPUT = 4.3, ARITHMETIC_SLACK = 1.5;
+  constexpr double MEMORY_SLACK = 1.06, START = 410, STEP_LATENCY = 140, PER_SUM = 6.2, PER_OUTPUT = 4.3,
+                   ARITHMETIC_SLACK = 1.44;
   const SlicedTile &tile = TILES[variant / SPLIT_CHOICES];
   const SlicedGrid grid = grid_of(*problem, *card, variant);
   const size_t shared = shared_bytes(*problem, *card, variant);
@@ -77,7 +78,8 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
                     .waiting_clocks = START + steps * STEP_LATENCY,
                     .threads = tile.threads(),
                     .registers = 256 / blocks_per_sm(tile),
-                    .shared_bytes = shared});
+                    .shared_bytes = shared},
+                   MEMORY_SLACK);
 }
 
 gemmlab_status plan(gemmlab_job *job) {

@@ -7,6 +7,7 @@
 //
 // f16's narrow range is the price. split_guard.cuh finds the sums that it could have spoiled, and those are
 // computed again with multiply-adds before anything is stored.
+#include "common/fallback_cost.h"
 #include "common/fma_tile.cuh"
 #include "common/hopper/split_guard.cuh"
 
@@ -157,7 +158,11 @@ size_t packed_bytes(Tile tile, const gemmlab_schedule &schedule) {
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
   const gemmlab_schedule schedule = Tiles::schedule(*problem, *card, STEP, variant);
-  return packed_estimate_us(*problem, *card, schedule, packed_bytes(Tiles::tile(variant), schedule));
+  const Tile tile = Tiles::tile(variant);
+  const int64_t tiles = int64_t{schedule.rows} * schedule.columns * schedule.parts;
+  const int64_t depth = std::min(int64_t{schedule.steps_per_part} * PACK_DEPTH, problem->k);
+  const double us = packed_estimate_us(*problem, *card, schedule, packed_bytes(tile, schedule));
+  return gemmlab_with_fallback_us(us, card, tiles, tile.bm, tile.bn, depth);
 }
 
 gemmlab_status plan(gemmlab_job *job) {

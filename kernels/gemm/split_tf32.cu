@@ -1,6 +1,7 @@
 // f32 on the tensor cores. mma_sync is fast, but keeps only 11 bits of an f32 input. Here each value is split
 // in registers into a high and a low tf32, and three of the four products between the halves make up the
 // whole. The main loop is mma_sync's; docs/split-arithmetic.md has the error analysis.
+#include "common/fallback_cost.h"
 #include "common/fma_tile.cuh"
 #include "mma/kernel.cuh"
 
@@ -10,7 +11,8 @@ using namespace mma;
 
 // The same threads in the FMA pipeline, on the same tile or the least that it takes.
 template <class Tile> __host__ __device__ constexpr FmaShape fallback_shape() {
-  constexpr int BM = Tile::BM < 32 ? 32 : Tile::BM, SUMS = BM * Tile::BN;
+  constexpr int BM = Tile::BM < GEMMLAB_LEAST_FALLBACK_ROWS ? GEMMLAB_LEAST_FALLBACK_ROWS : Tile::BM,
+                SUMS = BM * Tile::BN;
   constexpr int TM = SUMS >= 64 * 32 ? 8 : 4, TN = Tile::BLOCKS_PER_SM == 1 ? 8 : 4;
   constexpr int SLICES = Tile::THREADS * TM * TN / SUMS, BK = SLICES > 2 ? 32 : 16;
   return {.bm = BM, .bn = Tile::BN, .bk = BK, .tm = TM, .tn = TN, .stages = 4, .slices = SLICES};
@@ -113,7 +115,8 @@ constexpr gemmlab_mma_family FAMILY = {.unit = GEMMLAB_UNIT_TENSOR_TF32,
                                        .products = 3,
                                        .word_clocks = 8.7,
                                        .count = std::size(KERNELS),
-                                       .kernels = KERNELS};
+                                       .kernels = KERNELS,
+                                       .falls_back = true};
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
   return gemmlab_mma_estimate(&FAMILY, problem, card, variant);

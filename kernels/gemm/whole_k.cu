@@ -13,7 +13,7 @@
 namespace {
 using namespace strip;
 
-constexpr int MOST_DEPTH = 64;
+constexpr int MOST_DEPTH = 96;
 constexpr Patch PATCHES[] = {{16, 4, 2}, {8, 4, 2}, {4, 4, 3}, {8, 2, 3}, {4, 2, 3}};
 
 // Strips are cut as tall as gives each SM so many blocks.
@@ -48,7 +48,7 @@ Grid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int varia
 }
 
 const char *refuse(const gemmlab_problem *problem, const gemmlab_card * /*card*/) {
-  return problem->k > MOST_DEPTH ? "it takes K up to 64" : nullptr;
+  return problem->k > MOST_DEPTH ? "it takes K up to 96" : nullptr;
 }
 
 // For A and for B. B's lines always lie side by side in shared memory, and a vector cannot be transposed.
@@ -59,14 +59,14 @@ std::pair<bool, bool> copies_by_quads(const gemmlab_problem &problem, const gemm
 
 // For one block's lines of an operand.
 double copy_clocks(const gemmlab_problem &problem, double lines, bool by_quads) {
-  constexpr double PER_WARP_OF_QUADS = 9.2, PER_WARP_OF_VALUES = 4.7;
+  constexpr double PER_WARP_OF_QUADS = 11, PER_WARP_OF_VALUES = 5.5;
   const double values = lines * static_cast<double>(problem.k);
   return values / WARP_SIZE * (by_quads ? PER_WARP_OF_QUADS / QUAD : PER_WARP_OF_VALUES);
 }
 
 BlockCost block_cost(const gemmlab_problem &problem, const gemmlab_card &card, const Grid &grid) {
-  constexpr double SET_OUT = 440, ARITHMETIC_SLACK = 1.53, PER_STORE = 2.3, PER_READ_OF_C = 1.57;
-  constexpr double START = 870, QUAD_LATENCY = 90, STORE_LATENCY = 19, READ_OF_C_LATENCY = 380;
+  constexpr double SET_OUT = 450, ARITHMETIC_SLACK = 1.44, PER_STORE = 1.88, PER_READ_OF_C = 1.04;
+  constexpr double START = 800, QUAD_LATENCY = 99, STORE_LATENCY = 22, READ_OF_C_LATENCY = 410;
   constexpr int SCHEDULERS = 4;
   const Patch &patch = grid.patch;
   const auto [a_by_quads, b_by_quads] = copies_by_quads(problem, {});
@@ -125,7 +125,7 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
 extern "C" const gemmlab_strategy gemmlab_strategy_whole_k = {
     .version = GEMMLAB_STRATEGY_VERSION,
     .name = "whole_k",
-    .idea = "K of 64 or less sits in shared memory whole, and warps store as they finish",
+    .idea = "K of 96 or less sits in shared memory whole, and warps store as they finish",
     .arithmetic = "fma",
     .types = GEMMLAB_TYPE_BIT(GEMMLAB_F32),
     .flags = GEMMLAB_FUSES_EPILOGUE,

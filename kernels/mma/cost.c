@@ -4,25 +4,25 @@
 
 #include <math.h>
 
-#define LAUNCH_CLOCKS 510.0
-#define BLOCK_CLOCKS 2300.0    /* from a block's start to its first stage, and from its last to its stores */
-#define START_CLOCKS 430.0     /* hidden if the next launch finds idle SMs to start on */
-#define CLUSTER_CLOCKS 1100.0  /* to exchange the parts of K */
-#define STAGE_CLOCKS 120.0     /* lost at each barrier */
-#define OWN_RINGS_SAVING 430.0 /* of a block's clocks, by planning its stores while it waits */
-#define SUM_CLOCKS 0.013       /* for a byte of sums to pass through shared memory */
-#define STORE_CLOCKS 0.036     /* for a byte of C */
-#define UNALIGNED_STORE_CLOCKS 0.11 /* more, for an element of C that is not part of a vector */
-#define READ_C_CLOCKS 0.48          /* for an element of C, with beta */
-#define L2_BYTES_PER_CLOCK 90.0
-#define SPLIT_LINE_SLOWDOWN 1.31  /* for rows that start inside a cache line */
-#define NARROW_COPY_CLOCKS 0.096  /* for a piece of less than 16 bytes */
+#define LAUNCH_CLOCKS 600.0
+#define BLOCK_CLOCKS 2000.0    /* from a block's start to its first stage, and from its last to its stores */
+#define START_CLOCKS 550.0     /* hidden if the next launch finds idle SMs to start on */
+#define CLUSTER_CLOCKS 1000.0  /* to exchange the parts of K */
+#define STAGE_CLOCKS 110.0     /* lost at each barrier */
+#define OWN_RINGS_SAVING 340.0 /* of a block's clocks, by planning its stores while it waits */
+#define SUM_CLOCKS 0.02        /* for a byte of sums to pass through shared memory */
+#define STORE_CLOCKS 0.034     /* for a byte of C */
+#define UNALIGNED_STORE_CLOCKS 0.099 /* more, for an element of C that is not part of a vector */
+#define READ_C_CLOCKS 0.53           /* for an element of C, with beta */
+#define L2_BYTES_PER_CLOCK 100.0
+#define SPLIT_LINE_SLOWDOWN 1.46  /* for rows that start inside a cache line */
+#define NARROW_COPY_CLOCKS 0.089  /* for a piece of less than 16 bytes */
 #define SPLIT_SECTOR_CLOCKS 0.014 /* for a byte of rows that start inside a sector */
 #define THROUGH_L1_CLOCKS 0.00384 /* for a byte */
 #define HOPPER_SHARE 0.77         /* of the tensor cores' rate that mma.sync reaches there, except in f64 */
 #define USUAL_SHARE 0.984
-#define LONE_WARP_SLOWDOWN 1.16 /* of a tensor core that has only one warp to feed it */
-#define OVERLAP_POWER 1.84
+#define LONE_WARP_SLOWDOWN 1.22 /* of a tensor core that has only one warp to feed it */
+#define OVERLAP_POWER 1.85
 
 /* A cluster lies within one GPC, so those of more than two blocks leave some SMs over. */
 static const double SMS_IN_LARGE_CLUSTERS = 0.91;

@@ -1,6 +1,7 @@
 #include "mma/schedule.h"
 
 #include "common/arithmetic.h"
+#include "common/fallback_cost.h"
 #include "common/finish.h"
 #include "common/status.h"
 #include "mma/cost.h"
@@ -61,8 +62,12 @@ double gemmlab_mma_estimate(const gemmlab_mma_family *family, const gemmlab_prob
   const gemmlab_mma_grid grid = grid_of(family, problem, card, variant);
   if (!grid.kernel)
     return INFINITY;
-  return gemmlab_mma_cost_us(family, &grid, problem, card) +
-         gemmlab_finish_us(problem, card, parts_to_finish(grid.split));
+  const gemmlab_mma_shape *shape = &grid.kernel->shape;
+  const double us = gemmlab_mma_cost_us(family, &grid, problem, card) +
+                    gemmlab_finish_us(problem, card, parts_to_finish(grid.split));
+  return family->falls_back
+             ? gemmlab_with_fallback_us(us, card, grid.blocks, shape->bm, shape->bn, grid.split.depth)
+             : us;
 }
 
 gemmlab_status gemmlab_mma_plan(const gemmlab_mma_family *family, gemmlab_job *job) {

@@ -40,6 +40,7 @@ typedef struct gemmlab_mma_family {
   double word_clocks; /* what reading and preparing one word of a fragment takes from the tensor core */
   int count;
   const gemmlab_mma_kernel *kernels;
+  bool falls_back; /* see common/fallback_cost.h */
 } gemmlab_mma_family;
 
 /* Variant v is kernel v / GEMMLAB_MMA_SPLITS of the family with the (v % GEMMLAB_MMA_SPLITS)-th way to split.

@@ -7,20 +7,20 @@
 
 /* The model's constants, fitted to the times of every variant. */
 #define TENSOR_SHARE 0.88         /* tensor work on real data holds the clock below its peak */
-#define NEAR_BYTES_PER_CLOCK 57.0 /* into one SM, while the operands fit half of L2 */
-#define FAR_BYTES_PER_CLOCK 48.0
+#define NEAR_BYTES_PER_CLOCK 56.0 /* into one SM, while the operands fit half of L2 */
+#define FAR_BYTES_PER_CLOCK 51.0
 #define ROW_CLOCKS 2.0 /* for TMA to fetch 128 bytes */
 #define STRADDLING_ROW_CLOCKS 4.3
 #define ALTERNATE_ROW_CLOCKS 3.5
 #define CUT_ROW_CLOCKS 2.0 /* more, for a row that ends inside its box */
-#define STORE_BYTES_PER_CLOCK 14.0
-#define UNALIGNED_STORE_BYTES_PER_CLOCK 10.0
-#define READ_C_COST 1.67  /* with beta */
-#define TILE_CLOCKS 600.0 /* to drain and refill the tensor core */
+#define STORE_BYTES_PER_CLOCK 15.0
+#define UNALIGNED_STORE_BYTES_PER_CLOCK 11.0
+#define READ_C_COST 1.91  /* with beta */
+#define TILE_CLOCKS 720.0 /* to drain and refill the tensor core */
 #define START_US 0.71
-#define CLUSTER_START_US 0.13
-#define SPLIT_US 1.77 /* beyond the adding: that kernel cannot start early */
-#define PACK_START_US 2.1
+#define CLUSTER_START_US 0.12
+#define SPLIT_US 1.7 /* beyond the adding: that kernel cannot start early */
+#define PACK_START_US 2.3
 
 const char *gemmlab_hopper_refusal(const gemmlab_problem *problem, const gemmlab_card *card) {
   const int64_t most = INT64_C(1) << 30;
