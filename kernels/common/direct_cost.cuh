@@ -17,7 +17,7 @@ inline double lines_touched(const Side &side, int lines, int slices, size_t elem
 inline BlockCost direct_block_cost(const gemmlab_problem &problem, const gemmlab_card &card,
                                    const SlicedTile &tile, const SlicedGrid &grid) {
   constexpr double STEP_LATENCY = 520, PER_SUM = 0.93, SHUFFLES = 5.5, PER_WARP = 24;
-  constexpr double TWICE_THE_BYTES = 1.97, CONVERSION = 1.13;
+  constexpr double TWICE_THE_BYTES = 1.97, CONVERSION = 1.42;
   const Orientation sides = orientation_of(problem);
   const size_t bytes = gemmlab_type_size(problem.type);
   const int warps = tile.threads() / WARP_SIZE, depth = tile.depth / tile.slices;

@@ -39,6 +39,6 @@ constexpr gemmlab_mma_kernel KERNELS[] = {
 
 extern "C" const gemmlab_mma_family gemmlab_mma_tf32 = {.unit = GEMMLAB_UNIT_TENSOR_TF32,
                                                         .products = 1,
-                                                        .word_clocks = 4.6,
+                                                        .word_clocks = 2.8,
                                                         .count = std::size(KERNELS),
                                                         .kernels = KERNELS};
