@@ -21,6 +21,9 @@ typedef enum gemmlab_unit {
 /* What the driver keeps of an SM's shared memory for each block on it. */
 #define GEMMLAB_SHARED_RESERVED_PER_BLOCK 1024
 
+/* L2's unit of transfer. */
+#define GEMMLAB_SECTOR_BYTES 32
+
 /* The unit for a type's sums without the tensor cores. */
 static inline gemmlab_unit gemmlab_fma_unit(gemmlab_type type) {
   return type == GEMMLAB_F64 ? GEMMLAB_UNIT_F64 : type == GEMMLAB_I32 ? GEMMLAB_UNIT_I32 : GEMMLAB_UNIT_F32;

@@ -41,8 +41,8 @@ inline double traffic_us(const gemmlab_problem &problem, const gemmlab_card &car
 // sector.
 inline double writing_us(const gemmlab_problem &problem, const gemmlab_card &card) {
   constexpr double IN_SECTORS = 1.3, ACROSS_SECTORS = 1.61;
-  const bool across = problem.ldc * gemmlab_type_size(problem.type) % 32 != 0;
-  return traffic_us(problem, card, 1) * (across ? ACROSS_SECTORS : IN_SECTORS);
+  const bool across = problem.ldc * gemmlab_type_size(problem.type) % GEMMLAB_SECTOR_BYTES != 0;
+  return gemmlab_operands_us(&problem, &card) * (across ? ACROSS_SECTORS : IN_SECTORS);
 }
 
 inline double grid_us(const gemmlab_card &card, double blocks, const BlockCost &cost, double memory_us) {

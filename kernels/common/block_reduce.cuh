@@ -6,6 +6,10 @@
 
 constexpr int WARP_SIZE = 32;
 
+// Passes a value that all lanes share through a shuffle. The compiler then knows it for uniform, and cannot
+// compute it again, from slow special registers, in every turn of a loop.
+template <class T> __device__ T settled(T value) { return __shfl_sync(0xffffffff, value, 0); }
+
 // The value held by lane (own ^ distance), for any type made of whole 32-bit words.
 template <class T> __device__ T shuffle_xor(T value, int distance) {
   static_assert(sizeof(T) % sizeof(unsigned) == 0);

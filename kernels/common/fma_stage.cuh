@@ -10,11 +10,6 @@
 // alignment, at the price of more instructions.
 enum class Copy { ELEMENTS, VECTORS };
 
-// Vectors must run across the lines, be aligned, and end where the operand ends.
-template <class T> bool allows_vectors(const Operand<T> &operand) {
-  return !operand.k_major && operand.divides_into(16);
-}
-
 // Rows in shared memory are padded by one vector, which spreads a column over the banks.
 template <class Sum> constexpr int PER_VECTOR = 16 / sizeof(Sum);
 template <class Sum, int LINES> constexpr int PADDED = LINES + PER_VECTOR<Sum>;

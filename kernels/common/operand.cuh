@@ -32,6 +32,12 @@ template <class T> struct Operand {
   }
 };
 
+// Whether vectors can be copied to where the lines lie side by side. They must run across the lines, be
+// aligned, and end where the operand ends.
+template <class T> bool allows_vectors(const Operand<T> &operand) {
+  return !operand.k_major && operand.divides_into(16);
+}
+
 template <class T> Operand<T> operand_a(const gemmlab_problem &problem, const gemmlab_operands &operands) {
   return {static_cast<const T *>(operands.a), problem.m, problem.k, problem.lda, !problem.trans_a};
 }

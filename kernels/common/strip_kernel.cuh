@@ -224,8 +224,7 @@ __global__ __launch_bounds__(THREADS,
   __syncthreads();
 
 #pragma unroll 1
-  for (int row = __shfl_sync(~0U, threadIdx.x / WARP_SIZE, 0) * PATCH.rows; row < rows;
-       row += WARPS * PATCH.rows) {
+  for (int row = settled(threadIdx.x / WARP_SIZE) * PATCH.rows; row < rows; row += WARPS * PATCH.rows) {
     Sums<PATCH> sums;
     if (a.k_major && strips.b_by_quads)
       sums.template multiply<true, COLUMNS>(of_a, row, of_b, lane, quads);

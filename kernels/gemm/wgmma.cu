@@ -113,8 +113,7 @@ gemmlab_schedule schedule_of(gemmlab_problem problem, const gemmlab_card &card, 
                               .products = 1,
                               .unit = is_tf32 ? GEMMLAB_UNIT_TENSOR_TF32 : GEMMLAB_UNIT_TENSOR_F16,
                               .a = operand(copies_a(problem), problem.lda, problem.trans_a),
-                              .b = operand(copies_b(problem), problem.ldb, !problem.trans_b),
-                              .can_alternate = !computes_transpose(problem)};
+                              .b = operand(copies_b(problem), problem.ldb, !problem.trans_b)};
   if (computes_transpose(problem)) {
     std::swap(problem.m, problem.n);
     std::swap(step.a, step.b);

@@ -54,7 +54,7 @@ const char *refuse(const gemmlab_problem *problem, const gemmlab_card * /*card*/
 // For A and for B. B's lines always lie side by side in shared memory, and a vector cannot be transposed.
 std::pair<bool, bool> copies_by_quads(const gemmlab_problem &problem, const gemmlab_operands &operands) {
   const Operand<float> a = operand_a<float>(problem, operands), b = operand_b<float>(problem, operands);
-  return {a.divides_into(sizeof(Quad)), !b.k_major && b.divides_into(sizeof(Quad))};
+  return {a.divides_into(sizeof(Quad)), allows_vectors(b)};
 }
 
 // For one block's lines of an operand.

@@ -27,13 +27,7 @@
 /* A cluster lies within one GPC, so those of more than two blocks leave some SMs over. */
 static const double SMS_IN_LARGE_CLUSTERS = 0.91;
 
-enum {
-  TENSOR_CORES_PER_SM = 4,
-  LANES_PER_SM = 128,
-  CACHE_LINE_BYTES = 128,
-  SECTOR_BYTES = 32,
-  VECTOR_BYTES = 16
-};
+enum { TENSOR_CORES_PER_SM = 4, LANES_PER_SM = 128, CACHE_LINE_BYTES = 128, VECTOR_BYTES = 16 };
 
 /* Two limits seldom overlap perfectly when they are close. */
 static double overlapped(double first, double second) {
@@ -57,7 +51,7 @@ static double issue_clocks_per_byte(uint64_t pitch, uint64_t width, bool through
     return NARROW_COPY_CLOCKS / (double)width;
   if (through_l1)
     return THROUGH_L1_CLOCKS;
-  return pitch % SECTOR_BYTES == 0 ? 0 : SPLIT_SECTOR_CLOCKS;
+  return pitch % GEMMLAB_SECTOR_BYTES == 0 ? 0 : SPLIT_SECTOR_CLOCKS;
 }
 
 static slab slab_of(const gemmlab_mma_shape *shape, const gemmlab_problem *problem, bool of_a) {

@@ -6,6 +6,7 @@
 //   multiply(sums, a, b)    adds the product of two prepared fragments to a warp's sums
 #pragma once
 
+#include "common/block_reduce.cuh"
 #include "common/element.cuh"
 #include "mma/fragment.cuh"
 #include "mma/schedule.h"
@@ -106,8 +107,7 @@ public:
   }
 
 private:
-  // The shuffle tells the compiler that the whole warp agrees.
-  __device__ static int own_ring() { return RINGS > 1 ? __shfl_sync(~0U, Tile::slice(), 0) : 0; }
+  __device__ static int own_ring() { return RINGS > 1 ? settled(Tile::slice()) : 0; }
   __device__ static unsigned thread_in_ring() { return RINGS > 1 ? threadIdx.x % RING_THREADS : threadIdx.x; }
   __device__ static int k_in_stage() { return RINGS > 1 ? 0 : Tile::slice() * STEPS * Tile::STEP; }
 

@@ -67,8 +67,7 @@ static const gemmlab_hopper_step STRADDLING = {.depth = 64,
                                                .products = 1,
                                                .unit = GEMMLAB_UNIT_TENSOR_F16,
                                                .a = {.straddles = true},
-                                               .b = {.straddles = true, .along_lines = true},
-                                               .can_alternate = true};
+                                               .b = {.straddles = true, .along_lines = true}};
 
 static void tiles_of_alternate_rows_cover_c_and_their_lead_on_k(void **state) {
   (void)state;

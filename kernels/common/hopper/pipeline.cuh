@@ -47,10 +47,6 @@ constexpr int THREADS = CONSUMERS<TILE> + (TRADES_REGISTERS<TILE> ? WARPGROUP : 
 
 __device__ inline int lane() { return threadIdx.x % WARP_SIZE; }
 
-// Passes a value that all lanes share through a shuffle. The compiler then knows it for uniform, and cannot
-// compute it again, from slow special registers, in every turn of a loop.
-template <class T> __device__ T settled(T value) { return __shfl_sync(0xffffffff, value, 0); }
-
 // The whole warp must call it.
 __device__ inline int warp() { return settled(static_cast<int>(threadIdx.x / WARP_SIZE)); }
 

@@ -140,6 +140,8 @@ static gemmlab_schedule schedule_in_parts(const gemmlab_problem *problem, const 
   gemmlab_schedule flush = schedule;
   flush.last_row = flush_start(side_of_a(problem, tile, step, &schedule), element_bytes);
   flush.last_column = flush_start(side_of_b(problem, tile, step, &schedule), element_bytes);
+  if (flush.last_row == INT32_MAX && flush.last_column == INT32_MAX)
+    return schedule;
   flush.estimate_us = estimate_us(problem, card, tile, step, &flush);
   return faster(schedule, flush);
 }
@@ -147,7 +149,7 @@ static gemmlab_schedule schedule_in_parts(const gemmlab_problem *problem, const 
 gemmlab_schedule gemmlab_hopper_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
                                          gemmlab_hopper_tile tile, gemmlab_hopper_step step, bool split) {
   const gemmlab_schedule whole = schedule_in_parts(problem, card, tile, step, 1, 1);
-  if (!split && step.can_alternate && step.a.straddles && !step.a.along_lines)
+  if (!split && step.a.straddles && !step.a.along_lines)
     return faster(whole, schedule_in_parts(problem, card, tile, step, 1, 2));
   if (!split || isinf(whole.estimate_us))
     return whole;

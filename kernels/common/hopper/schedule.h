@@ -11,9 +11,6 @@ extern "C" {
 /* A block keeps one bit for each of its tiles. */
 #define GEMMLAB_MOST_TILES_PER_BLOCK 32
 
-/* L2's unit of transfer. */
-#define GEMMLAB_SECTOR_BYTES 32
-
 /* A block computes bm x bn sums. A cluster is cluster_m x cluster_n blocks, at most two, which share what
  * they load. */
 typedef struct gemmlab_hopper_tile {
@@ -36,8 +33,8 @@ typedef struct gemmlab_hopper_step {
   gemmlab_unit unit; /* that computes them */
   bool packed;       /* the operands were written by the pass just before */
   int guard_clocks;  /* spent on checking a tile */
+  /* Where `a` straddles and its rows run along K, the kernel must be able to follow a row_stride of 2. */
   gemmlab_hopper_operand a, b;
-  bool can_alternate; /* the kernel can follow a row_stride of 2 */
 } gemmlab_hopper_step;
 
 typedef struct gemmlab_schedule {
