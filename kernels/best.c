@@ -1,11 +1,15 @@
 /* `best` holds no table of sizes. Each tuned strategy predicts the time of each of its variants from the
- * shape and the card, and the lowest prediction wins. */
+ * shape and the card, and the lowest prediction wins. The choice never sees the operands, so it passes over a
+ * variant that the worst of them would make too slow. */
 #include "best.h"
 
 #include "problem.h"
 
 #include <math.h>
 #include <string.h>
+
+/* On any input, `best` is to take at most so many times as long as `best_fma`. */
+#define WORST_INPUT_SLOWDOWN 2.0
 
 const gemmlab_strategy gemmlab_strategy_best = {
     .version = GEMMLAB_STRATEGY_VERSION,
@@ -30,7 +34,8 @@ static gemmlab_choice refused(const char *reason) {
 }
 
 static gemmlab_choice fastest_variant(const gemmlab_strategy *strategy, int wanted,
-                                      const gemmlab_problem *problem, const gemmlab_card *card) {
+                                      const gemmlab_problem *problem, const gemmlab_card *card,
+                                      double limit_us) {
   const char *reason = strategy->refuse ? strategy->refuse(problem, card) : NULL;
   if (reason)
     return refused(reason);
@@ -39,7 +44,9 @@ static gemmlab_choice fastest_variant(const gemmlab_strategy *strategy, int want
     if (wanted != GEMMLAB_ANY_VARIANT && variant != wanted)
       continue;
     const double estimate_us = strategy->estimate ? strategy->estimate(problem, card, variant) : 0;
-    if (estimate_us < fastest.estimate_us)
+    if (estimate_us < fastest.estimate_us &&
+        (!strategy->estimate_fallback ||
+         estimate_us + strategy->estimate_fallback(problem, card, variant) <= limit_us))
       fastest = (gemmlab_choice){.strategy = strategy, .variant = variant, .estimate_us = estimate_us};
   }
   return fastest;
@@ -50,14 +57,14 @@ static bool offers(const gemmlab_strategy *strategy, gemmlab_type type) {
 }
 
 static gemmlab_choice fastest_strategy(bool fma_only, const gemmlab_problem *problem,
-                                       const gemmlab_card *card) {
+                                       const gemmlab_card *card, double limit_us) {
   gemmlab_choice fastest = refused("no kernel takes this problem on this card");
   for (size_t i = 0; gemmlab_strategy_at(i); i++) {
     const gemmlab_strategy *rival = gemmlab_strategy_at(i);
     if (!rival->estimate || !offers(rival, problem->type) ||
         (fma_only && strcmp(rival->arithmetic, "fma") != 0))
       continue;
-    const gemmlab_choice choice = fastest_variant(rival, GEMMLAB_ANY_VARIANT, problem, card);
+    const gemmlab_choice choice = fastest_variant(rival, GEMMLAB_ANY_VARIANT, problem, card, limit_us);
     if (choice.estimate_us < fastest.estimate_us)
       fastest = choice;
   }
@@ -70,7 +77,10 @@ gemmlab_choice gemmlab_choose(const gemmlab_strategy *strategy, int variant, con
     return refused("it has no kernel for this type");
   if (!gemmlab_reads_inputs(problem) && !(strategy->flags & GEMMLAB_ON_HOST))
     return (gemmlab_choice){.strategy = strategy};
-  if (strategy == &gemmlab_strategy_best || strategy == &gemmlab_strategy_best_fma)
-    return fastest_strategy(strategy == &gemmlab_strategy_best_fma, problem, card);
-  return fastest_variant(strategy, variant, problem, card);
+  if (strategy != &gemmlab_strategy_best && strategy != &gemmlab_strategy_best_fma)
+    return fastest_variant(strategy, variant, problem, card, INFINITY);
+  const gemmlab_choice by_fma = fastest_strategy(true, problem, card, INFINITY);
+  return strategy == &gemmlab_strategy_best_fma
+             ? by_fma
+             : fastest_strategy(false, problem, card, WORST_INPUT_SLOWDOWN * by_fma.estimate_us);
 }

@@ -154,7 +154,11 @@ typedef struct gemmlab_strategy {
   gemmlab_status (*plan)(gemmlab_job *job);
   gemmlab_status (*run)(const gemmlab_job *job, const gemmlab_operands *operands, gemmlab_stream stream);
   void (*release)(gemmlab_job *job);
-  uint64_t reserved[8];
+
+  /* For a kernel whose time depends on the operands' values: what the worst ones add to a finite `estimate`.
+   */
+  double (*estimate_fallback)(const gemmlab_problem *problem, const gemmlab_card *card, int variant);
+  uint64_t reserved[7];
 } gemmlab_strategy;
 
 /* The built-in strategies, in the order of the ladder; NULL past the last. */

@@ -7,7 +7,7 @@ emulated = $(patsubst %,$(EMULATOR)/%.o,$(1))
 
 # Hopper's instructions and cuBLAS are tested on the GPU only. Kernels of a strategy that do not fit its own file
 # are found as kernels/common/STRATEGY_*.
-NOT_EMULATED := split_f16 wgmma int8_limbs cublas cublaslt
+NOT_EMULATED := split_f16 split_short wgmma int8_limbs cublas cublaslt
 EMULATED_STRATEGIES ?= $(filter-out $(NOT_EMULATED),$(call stems,$(call sources,kernels/gemm)))
 EMULATED_LIBRARY := $(filter-out kernels/card.c,$(wildcard kernels/*.c)) kernels/common/status.c kernels/common/finish.cu \
                     $(foreach name,$(EMULATED_STRATEGIES),$(filter kernels/gemm/$(name).% kernels/common/$(name)_%,$(LIBRARY_SOURCES)))

@@ -59,6 +59,7 @@ STYLES = {
     "split_tf32": Style("#882255", "D", dash=5, family=Family.TUNED),
     "wgmma": Style("#4477AA", "p", family=Family.TUNED),
     "split_f16": Style("#332288", "o", family=Family.TUNED),
+    "split_short": Style("#7755CC", "o", hollow=True, dash=4, family=Family.TUNED),
     "int8_limbs": Style("#663333", "s", family=Family.TUNED),
     "shared_tree": Style("#33BBEE", "^", dash=4),
     "warp_shuffle": Style("#009988", "s", hollow=True, dash=5),

@@ -5,6 +5,10 @@
 #include "common/fma_stage.cuh"
 #include "common/output.cuh"
 
+#include <bit>
+
+template <unsigned LEAST> constexpr int POWER_OF_TWO_FROM = std::bit_ceil(LEAST);
+
 // SLICES tiles of BM x BN partial sums, one after the other.
 template <class T, int BM, int BN, int SLICES, int THREADS> struct SumTile {
   using Sum = SumOf<T>;
@@ -70,12 +74,13 @@ private:
   template <int WIDTH>
   __device__ void store_rows(const Target &target, int64_t first_row, int64_t first_column) const {
     using Values = Vector<Sum, WIDTH>;
-    constexpr int PER_ROW = BN / WIDTH, STEP = THREADS / PER_ROW, MOST_BATCH = WIDTH > 1 ? 4 : 16;
+    constexpr int PER_ROW = BN / WIDTH, STEP = THREADS / POWER_OF_TWO_FROM<PER_ROW>,
+                  MOST_BATCH = WIDTH > 1 ? 4 : 16;
     constexpr int BATCH = BM / STEP < MOST_BATCH ? BM / STEP : MOST_BATCH;
-    static_assert(THREADS % PER_ROW == 0 && BM % (BATCH * STEP) == 0);
+    static_assert(BM % (BATCH * STEP) == 0);
     const int top = threadIdx.x / PER_ROW, column = threadIdx.x % PER_ROW * WIDTH;
     const int rows = static_cast<int>(min(target.m - first_row, int64_t{BM}));
-    if (first_column + column >= target.n)
+    if (first_column + column >= target.n || (STEP * PER_ROW < THREADS && top >= STEP))
       return;
     auto *to =
         reinterpret_cast<Values *>(target.data + (first_row + top) * target.ld + first_column + column);

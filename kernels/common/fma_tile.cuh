@@ -152,9 +152,14 @@ private:
   Sum sums[TM][TN] = {};
 };
 
-// The fields go unnamed because nvcc 12 crashes on designators in a variable template.
-template <int BM, int BN, int THREADS>
-constexpr FmaShape FMA_TILE_SHAPE = {BM, BN, 16, 8, 8, 4, THREADS * 64 / (BM * BN)};
+// A thread takes 8 by 8 sums, or 4 by 12 where the width is no power of two.
+constexpr FmaShape fma_tile_shape(int bm, int bn, int threads) {
+  const int tm = bn % 3 == 0 ? 4 : 8, tn = bn % 3 == 0 ? 12 : 8;
+  return {
+      .bm = bm, .bn = bn, .bk = 16, .tm = tm, .tn = tn, .stages = 4, .slices = threads * tm * tn / (bm * bn)};
+}
+
+template <int BM, int BN, int THREADS> constexpr FmaShape FMA_TILE_SHAPE = fma_tile_shape(BM, BN, THREADS);
 
 template <int BM, int BN, int THREADS>
 constexpr size_t FMA_TILE_SHARED_BYTES = FMA_TILE_SHAPE<BM, BN, THREADS>.shared_bytes(sizeof(float));

@@ -11,6 +11,8 @@
 #include "common/fma_tile.cuh"
 #include "common/hopper/split_guard.cuh"
 
+#include <numeric>
+
 namespace {
 using namespace hopper;
 
@@ -21,8 +23,8 @@ constexpr gemmlab_hopper_step STEP = {.depth = PACK_DEPTH,
                                       .packed = true,
                                       .guard_clocks = 700};
 
-using Tiles =
-    Variants<Tile{128, 128, 3, 1, 1}, Tile{128, 64, 4, 1, 1}, Tile{64, 64, 6, 1, 1}, Tile{64, 32, 8, 1, 1}>;
+using Tiles = Variants<Tile{128, 128, 3, 1, 1}, Tile{128, 96, 3, 1, 1}, Tile{128, 64, 4, 1, 1},
+                       Tile{64, 64, 6, 1, 1}, Tile{64, 32, 8, 1, 1}>;
 
 struct SplitArguments {
   Planes planes;
@@ -36,6 +38,8 @@ template <Tile BLOCK> struct SplitScheme {
   static constexpr Tile TILE = BLOCK;
   static constexpr bool LANES_READ_STAGES = true;
   static constexpr int LINES = TILE.bm + TILE.bn, SUMS = TILE.bn / 2, BATCH = 4;
+  // Wherever a tile starts, so many columns at a time lie within one square of the pass.
+  static constexpr int RUN_COLUMNS = std::gcd(TILE.bn, PACK_SIDE);
   static constexpr int STAGE_BYTES = PLANES_STAGE_BYTES<TILE> + LINES * sizeof(BlockScale);
   static constexpr int SCRATCH_BYTES = STORE_SCRATCH_BYTES<TILE> + sizeof(Guard<TILE>);
 
@@ -83,15 +87,21 @@ template <Tile BLOCK> struct SplitScheme {
       const float row_scales[] = {scales[first_row + sum_row(0)].scale(),
                                   scales[first_row + sum_row(2)].scale()};
       range.add(scales[threadIdx.x % LINES]);
-      const BlockScale *columns = scales + TILE.bm, squares[] = {columns[0], columns[TILE.bn - 1]};
-      static_assert(TILE.bn <= 2 * PACK_SIDE);
-      const bool common = settled(squares[0].bits & squares[1].bits) & BlockScale::COMMON;
+      const BlockScale *columns = scales + TILE.bm;
+      BlockScale runs[TILE.bn / RUN_COLUMNS];
+      uint32_t of_all = BlockScale::COMMON;
+#pragma unroll
+      for (int i = 0; i < TILE.bn / RUN_COLUMNS; i++) {
+        runs[i] = columns[i * RUN_COLUMNS];
+        of_all &= runs[i].bits;
+      }
+      const bool common = settled(of_all);
       ptx::wgmma_wait<STILL_IN_FLIGHT>();
       ptx::pin_registers(block_sums);
       if (common) {
 #pragma unroll
         for (int i = 0; i < SUMS; i++)
-          sums[i] = fmaf(block_sums[i], row_scales[i / 2 % 2] * squares[2 * i / PACK_SIDE].scale(), sums[i]);
+          sums[i] = fmaf(block_sums[i], row_scales[i / 2 % 2] * runs[2 * i / RUN_COLUMNS].scale(), sums[i]);
       } else {
 #pragma unroll
         for (int i = 0; i < SUMS; i++) {
@@ -126,7 +136,7 @@ template <Tile BLOCK> struct SplitScheme {
 
     __device__ void end_tile(Corner corner, int turn) {
       auto *guard = reinterpret_cast<Guard<TILE> *>(ring.scratch() + STORE_SCRATCH_BYTES<TILE>);
-      if (const Doubts doubts = guard->judge(sums, range); doubts.too_many) {
+      if (const Doubts doubts = guard->judge(sums, range, end_k() - first_k()); doubts.too_many) {
         rejected_tiles |= 1U << turn;
       } else {
         mend_sums(sums, doubts.own, [&](int row, int column) {
@@ -158,11 +168,15 @@ size_t packed_bytes(Tile tile, const gemmlab_schedule &schedule) {
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
   const gemmlab_schedule schedule = Tiles::schedule(*problem, *card, STEP, variant);
+  return packed_estimate_us(*problem, *card, schedule, packed_bytes(Tiles::tile(variant), schedule));
+}
+
+double estimate_fallback(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
+  const gemmlab_schedule schedule = Tiles::schedule(*problem, *card, STEP, variant);
   const Tile tile = Tiles::tile(variant);
   const int64_t tiles = int64_t{schedule.rows} * schedule.columns * schedule.parts;
   const int64_t depth = std::min(int64_t{schedule.steps_per_part} * PACK_DEPTH, problem->k);
-  const double us = packed_estimate_us(*problem, *card, schedule, packed_bytes(tile, schedule));
-  return gemmlab_with_fallback_us(us, card, tiles, tile.bm, tile.bn, depth);
+  return gemmlab_fallback_us(problem, card, tiles, tile.bm * tile.bn, depth);
 }
 
 gemmlab_status plan(gemmlab_job *job) {
@@ -207,4 +221,5 @@ extern "C" const gemmlab_strategy gemmlab_strategy_split_f16 = {
     .estimate = estimate,
     .plan = plan,
     .run = run,
+    .estimate_fallback = estimate_fallback,
 };

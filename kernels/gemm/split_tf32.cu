@@ -1,46 +1,35 @@
 // f32 on the tensor cores. mma_sync is fast, but keeps only 11 bits of an f32 input. Here each value is split
 // in registers into a high and a low tf32, and three of the four products between the halves make up the
 // whole. The main loop is mma_sync's; docs/split-arithmetic.md has the error analysis.
-#include "common/fallback_cost.h"
 #include "common/fma_tile.cuh"
+#include "common/tf32_halves.cuh"
 #include "mma/kernel.cuh"
 
 namespace {
 
 using namespace mma;
 
-// The same threads in the FMA pipeline, on the same tile or the least that it takes.
+// The same threads in the FMA pipeline, on the same tile.
 template <class Tile> __host__ __device__ constexpr FmaShape fallback_shape() {
-  constexpr int BM = Tile::BM < GEMMLAB_LEAST_FALLBACK_ROWS ? GEMMLAB_LEAST_FALLBACK_ROWS : Tile::BM,
-                SUMS = BM * Tile::BN;
-  constexpr int TM = SUMS >= 64 * 32 ? 8 : 4, TN = Tile::BLOCKS_PER_SM == 1 ? 8 : 4;
-  constexpr int SLICES = Tile::THREADS * TM * TN / SUMS, BK = SLICES > 2 ? 32 : 16;
-  return {.bm = BM, .bn = Tile::BN, .bk = BK, .tm = TM, .tn = TN, .stages = 4, .slices = SLICES};
+  constexpr int SUMS = Tile::BM * Tile::BN, TM = SUMS >= 64 * 32 ? 8 : 4,
+                TN = Tile::BLOCKS_PER_SM == 1 ? 8 : 4;
+  constexpr int SLICES = Tile::THREADS * TM * TN / SUMS, BK = SUMS <= 32 * 32 ? 64 : SLICES > 2 ? 32 : 16;
+  return {.bm = Tile::BM, .bn = Tile::BN, .bk = BK, .tm = TM, .tn = TN, .stages = 4, .slices = SLICES};
 }
 
 struct SplitTf32 {
   using Element = float;
   static constexpr int WORDS = 4;
 
-  // Inputs are scaled up as they are split. That lifts even the last bit of a subnormal into tf32's normal
-  // range, and what the tensor core loses to underflow lies far below the least f32 once scaled back. So the
-  // only way to fail is overflow, and that shows in the sums.
-  [[maybe_unused]] static constexpr float SCALE = 0x1p23f;
-
   template <int GROUPS> struct Halves {
     Fragment<uint32_t, GROUPS, WORDS> high, low;
   };
 
-  // Veltkamp's split: the sum 2^13 x + x has no room for the last 13 bits of x, so it rounds them off.
   template <int GROUPS>
   __device__ static Halves<GROUPS> prepare(const Fragment<uint32_t, GROUPS, WORDS> &values) {
-    constexpr float SHIFT = 0x1p13f;
     Halves<GROUPS> halves;
     unrolled<GROUPS, WORDS>([&](int i, int j) {
-      const float x = __uint_as_float(values.word[i][j]);
-      const float high = fmaf(x, -SHIFT * SCALE, x * ((SHIFT + 1) * SCALE));
-      halves.high.word[i][j] = __float_as_uint(high);
-      halves.low.word[i][j] = __float_as_uint(fmaf(x, SCALE, -high));
+      split_into_tf32(values.word[i][j], halves.high.word[i][j], halves.low.word[i][j]);
     });
     return halves;
   }
@@ -71,8 +60,8 @@ struct SplitTf32 {
   __device__ static void guard(typename Tile::Sums &sums, FindWork work, char *shared) {
     float total = 0; // of scaled-back sums, so it cannot overflow by itself
     for_each_pair<Tile>(sums, [&](float *pair, int, int) {
-      pair[0] *= 1 / (SCALE * SCALE);
-      pair[1] *= 1 / (SCALE * SCALE);
+      pair[0] *= TF32_SCALE_BACK;
+      pair[1] *= TF32_SCALE_BACK;
       total += pair[0] + pair[1];
     });
     if (__builtin_expect(__syncthreads_or(!isfinite(total)), 0))
@@ -115,11 +104,14 @@ constexpr gemmlab_mma_family FAMILY = {.unit = GEMMLAB_UNIT_TENSOR_TF32,
                                        .products = 3,
                                        .word_clocks = 8.7,
                                        .count = std::size(KERNELS),
-                                       .kernels = KERNELS,
-                                       .falls_back = true};
+                                       .kernels = KERNELS};
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
   return gemmlab_mma_estimate(&FAMILY, problem, card, variant);
+}
+
+double estimate_fallback(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
+  return gemmlab_mma_estimate_fallback(&FAMILY, problem, card, variant);
 }
 
 gemmlab_status plan(gemmlab_job *job) { return gemmlab_mma_plan(&FAMILY, job); }
@@ -143,4 +135,5 @@ extern "C" const gemmlab_strategy gemmlab_strategy_split_tf32 = {
     .estimate = estimate,
     .plan = plan,
     .run = run,
+    .estimate_fallback = estimate_fallback,
 };

@@ -95,11 +95,11 @@ size_t room_for(const gemmlab_problem &problem, int64_t lines) {
 }
 
 bool copies_a(const gemmlab_problem &problem) {
-  return transposes_a(problem) || !fits_tensor_map(problem.lda, gemmlab_type_size(problem.type));
+  return transposes_a(problem) || !gemmlab_fits_tensor_map(problem.lda, gemmlab_type_size(problem.type));
 }
 
 bool copies_b(const gemmlab_problem &problem) {
-  return !fits_tensor_map(problem.ldb, gemmlab_type_size(problem.type));
+  return !gemmlab_fits_tensor_map(problem.ldb, gemmlab_type_size(problem.type));
 }
 
 gemmlab_schedule schedule_of(gemmlab_problem problem, const gemmlab_card &card, int variant) {

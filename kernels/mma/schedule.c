@@ -62,12 +62,17 @@ double gemmlab_mma_estimate(const gemmlab_mma_family *family, const gemmlab_prob
   const gemmlab_mma_grid grid = grid_of(family, problem, card, variant);
   if (!grid.kernel)
     return INFINITY;
-  const gemmlab_mma_shape *shape = &grid.kernel->shape;
-  const double us = gemmlab_mma_cost_us(family, &grid, problem, card) +
-                    gemmlab_finish_us(problem, card, parts_to_finish(grid.split));
-  return family->falls_back
-             ? gemmlab_with_fallback_us(us, card, grid.blocks, shape->bm, shape->bn, grid.split.depth)
-             : us;
+  return gemmlab_mma_cost_us(family, &grid, problem, card) +
+         gemmlab_finish_us(problem, card, parts_to_finish(grid.split));
+}
+
+double gemmlab_mma_estimate_fallback(const gemmlab_mma_family *family, const gemmlab_problem *problem,
+                                     const gemmlab_card *card, int variant) {
+  const gemmlab_mma_grid grid = grid_of(family, problem, card, variant);
+  if (!grid.kernel)
+    return INFINITY;
+  return gemmlab_fallback_us(problem, card, grid.blocks, grid.kernel->shape.bm * grid.kernel->shape.bn,
+                             grid.split.depth);
 }
 
 gemmlab_status gemmlab_mma_plan(const gemmlab_mma_family *family, gemmlab_job *job) {

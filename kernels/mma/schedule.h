@@ -40,7 +40,6 @@ typedef struct gemmlab_mma_family {
   double word_clocks; /* what reading and preparing one word of a fragment takes from the tensor core */
   int count;
   const gemmlab_mma_kernel *kernels;
-  bool falls_back; /* see common/fallback_cost.h */
 } gemmlab_mma_family;
 
 /* Variant v is kernel v / GEMMLAB_MMA_SPLITS of the family with the (v % GEMMLAB_MMA_SPLITS)-th way to split.
@@ -52,6 +51,8 @@ const char *gemmlab_mma_refuse(const gemmlab_problem *problem, const gemmlab_car
 /* A descriptor's functions, for one family. */
 double gemmlab_mma_estimate(const gemmlab_mma_family *family, const gemmlab_problem *problem,
                             const gemmlab_card *card, int variant);
+double gemmlab_mma_estimate_fallback(const gemmlab_mma_family *family, const gemmlab_problem *problem,
+                                     const gemmlab_card *card, int variant);
 gemmlab_status gemmlab_mma_plan(const gemmlab_mma_family *family, gemmlab_job *job);
 gemmlab_status gemmlab_mma_run(const gemmlab_mma_family *family, const gemmlab_job *job,
                                const gemmlab_operands *operands, gemmlab_stream stream);

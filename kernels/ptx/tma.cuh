@@ -31,6 +31,19 @@ __device__ inline void tensor_multicast(uint32_t target, const void *map, int ro
       : "memory");
 }
 
+// From shared to global memory, with no mbarrier. What lies outside the matrix is left out.
+__device__ inline void tensor_store(uint32_t source, const void *map, int row, int column) {
+  asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];"
+               "cp.async.bulk.commit_group;" ::"l"(map),
+               "r"(column), "r"(row), "r"(source)
+               : "memory");
+}
+
+// Returns once this thread's stores have read their shared memory.
+__device__ inline void wait_until_stores_have_read() {
+  asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
+}
+
 __device__ inline void prefetch_tensor_map(const void *map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(map) : "memory");
 }

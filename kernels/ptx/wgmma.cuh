@@ -19,8 +19,19 @@ __device__ inline uint64_t matrix_descriptor(uint32_t address, uint32_t group_st
          SWIZZLE_128_BYTES;
 }
 
+// The same for rows of 64 bytes along K, with no gaps between their groups.
+__device__ inline uint64_t narrow_matrix_descriptor(uint32_t address) {
+  constexpr uint64_t FROM_128_TO_64_BYTES = uint64_t{1} << 62;
+  return matrix_descriptor(address, 8 * 64) + FROM_128_TO_64_BYTES;
+}
+
 __device__ inline uint64_t advance_descriptor(uint64_t descriptor, uint32_t bytes) {
   return descriptor >> 32 << 32 | (static_cast<uint32_t>(descriptor) + (bytes >> 4)); // no carry to compute
+}
+
+// Between a thread's stores to shared memory and the barrier after which wgmma reads them.
+__device__ inline void fence_shared_for_async() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
 __device__ inline void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
@@ -51,16 +62,15 @@ template <int N> struct Wgmma;
 #define GEMMLAB_SUMS_16(c, i)                                                                                \
   GEMMLAB_SUMS_4(c, i), GEMMLAB_SUMS_4(c, (i) + 4), GEMMLAB_SUMS_4(c, (i) + 8), GEMMLAB_SUMS_4(c, (i) + 12)
 #define GEMMLAB_SUMS_32(c, i) GEMMLAB_SUMS_16(c, i), GEMMLAB_SUMS_16(c, (i) + 16)
+#define GEMMLAB_SUMS_48(c, i) GEMMLAB_SUMS_32(c, i), GEMMLAB_SUMS_16(c, (i) + 32)
 #define GEMMLAB_SUMS_64(c, i) GEMMLAB_SUMS_32(c, i), GEMMLAB_SUMS_32(c, (i) + 32)
 #define GEMMLAB_SUMS_128(c, i) GEMMLAB_SUMS_64(c, i), GEMMLAB_SUMS_64(c, (i) + 64)
 #define GEMMLAB_NAMES_16 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
 #define GEMMLAB_NAMES_32                                                                                     \
   GEMMLAB_NAMES_16 ","                                                                                       \
                    "%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
-#define GEMMLAB_NAMES_64                                                                                     \
-  GEMMLAB_NAMES_32 ","                                                                                       \
-                   "%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,"                        \
-                   "%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define GEMMLAB_NAMES_48 GEMMLAB_NAMES_32 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"
+#define GEMMLAB_NAMES_64 GEMMLAB_NAMES_48 ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
 #define GEMMLAB_NAMES_128                                                                                    \
   GEMMLAB_NAMES_64 ","                                                                                       \
                    "%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79,"                        \
@@ -109,6 +119,7 @@ template <int N> struct Wgmma;
 
 GEMMLAB_DEFINE_WGMMA(32, 16, "%16", "%17", "%18", "%19", "%20", "%21");
 GEMMLAB_DEFINE_WGMMA(64, 32, "%32", "%33", "%34", "%35", "%36", "%37");
+GEMMLAB_DEFINE_WGMMA(96, 48, "%48", "%49", "%50", "%51", "%52", "%53");
 GEMMLAB_DEFINE_WGMMA(128, 64, "%64", "%65", "%66", "%67", "%68", "%69");
 GEMMLAB_DEFINE_WGMMA(256, 128, "%128", "%129", "%130", "%131", "%132", "%133");
 

@@ -60,6 +60,7 @@ template <int BM, int BN, int THREADS> void is_right_on_hard_inputs(void **) {
 int main() {
   const CMUnitTest tests[] = {
       {.name = "128x128", .test_func = is_right_on_hard_inputs<128, 128, 256>},
+      {.name = "128x96", .test_func = is_right_on_hard_inputs<128, 96, 256>},
       {.name = "128x64", .test_func = is_right_on_hard_inputs<128, 64, 256>},
       {.name = "64x64", .test_func = is_right_on_hard_inputs<64, 64, 128>},
       {.name = "64x32", .test_func = is_right_on_hard_inputs<64, 32, 128>},

@@ -18,6 +18,8 @@ int main(void) {
   skip_without_gpu();
   with_fixture(OWN_VARIANTS, case_in_layout(GEMMLAB_F32, 150, 201, 700, 9), is_right_on_hard_inputs);
   with_fixture(OWN_VARIANTS, case_in_layout(GEMMLAB_F32, 260, 132, 330, 6), is_right_on_hard_inputs);
+  with_fixture(OWN_VARIANTS, case_in_layout(GEMMLAB_F32, 300, 201, 37, 9), is_right_on_hard_inputs);
+  with_fixture(OWN_VARIANTS, case_in_layout(GEMMLAB_F32, 1030, 1700, 100, 3), is_right_on_hard_inputs);
   with_fixture(OWN_STRATEGIES, case_in_layout(GEMMLAB_F32, 2200, 1500, 130, 4), is_right_on_hard_inputs);
   if (expectations == 0) {
     puts("skipped: this card or build has no split kernel");

@@ -145,6 +145,37 @@ static void best_uses_the_tensor_cores_that_the_card_and_the_build_have(void **s
   }
 }
 
+static double worst_input_us(gemmlab_choice choice, const gemmlab_problem *problem,
+                             const gemmlab_card *card) {
+  const bool splits = strncmp(choice.strategy->arithmetic, "split", strlen("split")) == 0;
+  assert_int_equal(choice.strategy->estimate_fallback != NULL, splits);
+  return choice.estimate_us +
+         (splits ? choice.strategy->estimate_fallback(problem, card, choice.variant) : 0);
+}
+
+static void best_passes_over_a_kernel_whose_worst_input_takes_twice_best_fmas_time(void **state) {
+  (void)state;
+  static const int64_t sides[] = {19, 70, 144, 590, 1700, 3500};
+  const size_t count = COUNT_OF(sides);
+  int passed_over = 0;
+  for (size_t i = 0; i < count * count * count * COUNT_OF(cards); i++) {
+    const gemmlab_card *card = &cards[i / count / count / count].card;
+    const gemmlab_problem problem = dense_problem(GEMMLAB_F32, sides[i % count], sides[i / count % count],
+                                                  sides[i / count / count % count], false, false);
+    const gemmlab_choice best = gemmlab_choose(&gemmlab_strategy_best, GEMMLAB_ANY_VARIANT, &problem, card);
+    const double limit_us =
+        2 * gemmlab_choose(&gemmlab_strategy_best_fma, GEMMLAB_ANY_VARIANT, &problem, card).estimate_us;
+    assert_true(worst_input_us(best, &problem, card) <= limit_us);
+    const gemmlab_choice by_name =
+        gemmlab_choose(gemmlab_strategy_find("split_tf32"), GEMMLAB_ANY_VARIANT, &problem, card);
+    if (by_name.estimate_us < best.estimate_us) {
+      assert_true(worst_input_us(by_name, &problem, card) > limit_us);
+      passed_over++;
+    }
+  }
+  assert_true(passed_over > 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(invalid_problems_are_named),
@@ -152,6 +183,7 @@ int main(void) {
       cmocka_unit_test(operands_are_needed_only_where_they_are_used),
       cmocka_unit_test(best_takes_every_problem_on_every_card),
       cmocka_unit_test(best_uses_the_tensor_cores_that_the_card_and_the_build_have),
+      cmocka_unit_test(best_passes_over_a_kernel_whose_worst_input_takes_twice_best_fmas_time),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,5 @@
 /* What the mma.sync strategies offer on cards other than the one that they were tuned on. */
 #include "best.h"
-#include "common/fallback_cost.h"
 #include "harness/verify.h"
 #include "mma/schedule.h"
 
@@ -83,16 +82,6 @@ static void parts_of_k_meet_in_a_cluster_only_in_a_build_for_hopper(void **state
   assert_non_null(gemmlab_choose(strategy, job.variant, &job.problem, &job.card).refusal);
 }
 
-static void only_a_fallback_slower_than_the_kernel_counts_against_it(void **state) {
-  (void)state;
-  const gemmlab_card card = h100();
-  assert_true(gemmlab_with_fallback_us(10, &card, 132, 64, 64, 64) == 10);
-  /* The same product, on half of the SMs and on all of them. */
-  const double on_half = gemmlab_with_fallback_us(10, &card, 66, 64, 64, 2000);
-  const double on_all = gemmlab_with_fallback_us(10, &card, 132, 64, 64, 1000);
-  assert_true(on_half > on_all && on_all > 10);
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(f32_is_split_only_where_the_tensor_cores_pay),
@@ -100,7 +89,6 @@ int main(void) {
       cmocka_unit_test(every_type_fits_a_small_shared_memory_at_any_size),
       cmocka_unit_test(a_build_for_turing_is_refused),
       cmocka_unit_test(parts_of_k_meet_in_a_cluster_only_in_a_build_for_hopper),
-      cmocka_unit_test(only_a_fallback_slower_than_the_kernel_counts_against_it),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

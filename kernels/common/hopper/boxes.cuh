@@ -95,11 +95,6 @@ template <class T> struct RowPacker {
 
 template <class T> using RowCopy = PackJob<T, RowPacker<T>>;
 
-// Whether TMA can step from row to row.
-inline bool fits_tensor_map(int64_t ld, size_t element_bytes) {
-  return ld * element_bytes % 16 == 0 && ld < int64_t{1} << 37;
-}
-
 constexpr int COPY_ROW_MULTIPLE = PACK_DEPTH;
 
 // Room for a copy of an operand, either way round.
@@ -117,7 +112,7 @@ gemmlab_status map_operand(gemmlab_type type, Operand<T> operand, bool make_k_ma
   if (!boxes.k_major) // from here on, the lines are the rows that TMA will see
     operand = {operand.data, operand.depth, operand.lines, operand.ld, true};
   copy = {operand, {}};
-  if (transposes || !fits_tensor_map(operand.ld, sizeof(T)) || !is_aligned(operand.data, 16)) {
+  if (transposes || !gemmlab_fits_tensor_map(operand.ld, sizeof(T)) || !is_aligned(operand.data, 16)) {
     copy.packer = {reinterpret_cast<T *>(room), static_cast<int>(operand.lines),
                    round_up(operand.depth, COPY_ROW_MULTIPLE)};
     operand.data = copy.packer.data;

@@ -41,7 +41,7 @@ constexpr int INSTRUCTION_BYTES = 32; // of K
 template <Tile TILE> constexpr int CONSUMERS = TILE.bm / WARPGROUP_ROWS * WARPGROUP;
 template <Tile TILE> constexpr int CLUSTER = TILE.cluster_m * TILE.cluster_n;
 // The biggest tiles need more than an even share of the registers, and only whole warpgroups can trade them.
-template <Tile TILE> constexpr bool TRADES_REGISTERS = (TILE.bm > WARPGROUP_ROWS && TILE.bn >= 128);
+template <Tile TILE> constexpr bool TRADES_REGISTERS = (TILE.bm > WARPGROUP_ROWS && TILE.bn > 64);
 template <Tile TILE>
 constexpr int THREADS = CONSUMERS<TILE> + (TRADES_REGISTERS<TILE> ? WARPGROUP : WARP_SIZE);
 

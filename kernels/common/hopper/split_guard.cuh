@@ -14,9 +14,14 @@ namespace hopper {
 
 // Two units of f32's epsilon go to lossy values.
 constexpr float TOLERATED_LOSS = 0x1p-22f;
-// Sums are mended one by one while at most one in this many is in doubt. Past that, the whole tile by
-// multiply-adds is faster.
-constexpr int SUMS_PER_MENDED = 1024;
+
+// How many of a tile's sums are worth mending one by one. Past that, the whole tile by multiply-adds is
+// faster. One warp may have to mend them all, and each is a wait for memory, however short K is.
+__device__ inline int most_mended(int tile_sums, int depth) {
+  constexpr int SUMS_PER_MENDED = 1024, DEPTH_OF_A_WAIT = 256;
+  const int most = tile_sums / SUMS_PER_MENDED;
+  return depth >= DEPTH_OF_A_WAIT ? most : 1 + most * depth / DEPTH_OF_A_WAIT;
+}
 
 // One line's scales so far, with the constants of the bound folded into `loss`.
 struct alignas(8) LineRange {
@@ -43,7 +48,7 @@ template <Tile TILE> struct Guard {
   int counts[WARPS];
 
   // Called by all consumers, each with the range of line threadIdx.x.
-  __device__ Doubts judge(const float (&sums)[SUMS], LineRange range) {
+  __device__ Doubts judge(const float (&sums)[SUMS], LineRange range, int depth) {
     if (threadIdx.x < LINES)
       ranges[threadIdx.x] = range;
     ptx::sync_some<CONSUMERS<TILE>>();
@@ -62,7 +67,7 @@ template <Tile TILE> struct Guard {
       counts[own_warp] = of_warp;
     ptx::sync_some<CONSUMERS<TILE>>();
     const int of_tile = __reduce_add_sync(0xffffffff, lane() < WARPS ? counts[lane()] : 0);
-    return {doubtful, of_tile > TILE.bm * TILE.bn / SUMS_PER_MENDED};
+    return {doubtful, of_tile > most_mended(TILE.bm * TILE.bn, depth)};
   }
 };
 

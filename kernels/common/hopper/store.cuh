@@ -183,12 +183,10 @@ __device__ void store_with_epilogue(const SumOf<T> (&sums)[COUNT], const Output<
   }
 }
 
-// Called by each consumer warp, with the corner of the block's tile and STORE_SCRATCH_BYTES of scratch. It
-// may change the sums.
+// Called by a warp, with the corner of its own rows and PATCH_BYTES of memory. It may change the sums.
 template <class T, int COUNT>
-__device__ void store_sums(SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner, char *scratch) {
-  corner.row += warp() * WARP_ROWS;
-  char *memory = scratch + warp() * PATCH_BYTES;
+__device__ void store_warp_sums(SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner,
+                                char *memory) {
   const int64_t m = output.m, n = output.n;
   if (output.partials) {
     const int64_t pitch = round_up(n, GEMMLAB_PARTIAL_ROW_MULTIPLE);
@@ -201,6 +199,13 @@ __device__ void store_sums(SumOf<T> (&sums)[COUNT], const Output<T> &output, Cor
   } else {
     store_scaled<T>(sums, output, corner, memory);
   }
+}
+
+// Called by each consumer warp, with the corner of the block's tile and STORE_SCRATCH_BYTES of scratch.
+template <class T, int COUNT>
+__device__ void store_sums(SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner, char *scratch) {
+  store_warp_sums(sums, output, {corner.row + warp() * WARP_ROWS, corner.column},
+                  scratch + warp() * PATCH_BYTES);
 }
 
 } // namespace hopper

@@ -8,6 +8,11 @@
 extern "C" {
 #endif
 
+/* Whether TMA can step from row to row. */
+static inline bool gemmlab_fits_tensor_map(int64_t ld, size_t element_bytes) {
+  return ld * element_bytes % 16 == 0 && ld < INT64_C(1) << 37;
+}
+
 /* Describes a stored matrix to TMA, in swizzled boxes of `box_rows` rows by 128 bytes. A box takes every
  * `row_stride`-th row, and rows start at multiples of 16 bytes. tf32 values are rounded to nearest as they
  * are loaded. */

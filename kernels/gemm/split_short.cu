@@ -1,0 +1,159 @@
+// f32 with a short K on Hopper. split_f16's pass would take as long as such a product, and the multiply-add
+// units are slower than C can be written. Here a block reads all of K once, splits B into tf32 halves on the
+// way into shared memory, and passes its only barrier. Each warpgroup then multiplies and stores pieces of C
+// by itself.
+//
+// The block has seen every value before it multiplies any. So its guard comes first, and a tile that cannot
+// be split is computed once, with multiply-adds.
+#include "common/block_cost.cuh"
+#include "common/hopper/short_kernel.cuh"
+
+#include <cmath>
+#include <iterator>
+
+namespace {
+using namespace hopper;
+
+constexpr int MOST_DEPTH = 256, MOST_GRID_ROWS = 65535;
+
+struct Shape {
+  int rows, warpgroups, blocks_per_sm;
+};
+
+constexpr Shape SHAPES[] = {{64, 3, 1},  {128, 3, 1}, {192, 3, 1}, {256, 3, 1}, {64, 4, 1}, {128, 4, 1},
+                            {192, 4, 1}, {256, 4, 1}, {64, 2, 2},  {128, 2, 2}, {192, 2, 2}};
+
+struct Grid {
+  ShortTile tile;
+  int warpgroups, slabs;
+  int64_t down, across; // 0 if the variant does not fit
+  size_t shared_bytes;
+};
+
+// Tiles are cut as wide as gives each SM its number of blocks, or a multiple of that if they would not fit.
+Grid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int variant) {
+  const Shape shape = SHAPES[variant];
+  const auto slabs = static_cast<int>(ceil_div(problem.k, SLAB_DEPTH));
+  const auto bytes = [&](int columns) -> size_t {
+    return GROUP_BYTES + slabs * ShortTile{shape.rows, columns}.slab_bytes() +
+           shape.warpgroups * WARPGROUP_WARPS * PATCH_BYTES;
+  };
+  const size_t room = std::min(card.shared_per_sm / shape.blocks_per_sm - GEMMLAB_SHARED_RESERVED_PER_BLOCK,
+                               card.shared_per_block);
+  const int64_t down = ceil_div(problem.m, shape.rows), wave = int64_t{shape.blocks_per_sm} * card.sm_count;
+  if (room < bytes(SHORT_COLUMNS) || down > MOST_GRID_ROWS)
+    return {};
+  const int64_t widest = (room - bytes(0)) / (bytes(SHORT_COLUMNS) - bytes(0)) * SHORT_COLUMNS;
+  const int64_t waves = ceil_div(ceil_div(problem.n, widest) * down, wave);
+  const auto columns = static_cast<int>(round_up(ceil_div(problem.n, waves * wave / down), SHORT_COLUMNS));
+  return {{shape.rows, columns}, shape.warpgroups, slabs, down, ceil_div(problem.n, columns), bytes(columns)};
+}
+
+const char *refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
+  return problem->k > MOST_DEPTH ? "it takes K up to 256" : gemmlab_hopper_refusal(problem, card);
+}
+
+ShortOperand short_operand(const Operand<float> &operand) {
+  return {operand, operand.k_major && operand.divides_into(sizeof(Quad))};
+}
+
+// For the busiest warp to fill its share of the slabs.
+double staging_clocks(const Grid &grid, int parcel_slabs) {
+  constexpr double PER_SLAB = 72, PER_PARCEL = 3 * PER_SLAB;
+  const int64_t parcels =
+      (grid.tile.rows + grid.tile.columns) / WARP_SIZE * ceil_div(grid.slabs, parcel_slabs);
+  return static_cast<double>(ceil_div(parcels, grid.warpgroups * WARPGROUP_WARPS)) *
+         (PER_PARCEL + parcel_slabs * PER_SLAB);
+}
+
+int parcel_slabs(const Grid &grid) {
+  int best = 1;
+  for (int each = 2; each <= Parcel::MOST_SLABS; each++)
+    best = staging_clocks(grid, each) < staging_clocks(grid, best) ? each : best;
+  return best;
+}
+
+// For one slab of one line.
+double line_clocks(const Operand<float> &operand, bool split) {
+  constexpr double COPY = 1.74, SPLIT = 1.09, BY_VALUES = 1.06;
+  return COPY + (split ? SPLIT : 0) + (operand.k_major && !short_operand(operand).by_quads ? BY_VALUES : 0);
+}
+
+BlockCost block_cost(const gemmlab_problem &problem, const Grid &grid) {
+  constexpr double PER_STEP = 45.6, STORE = 270, UNALIGNED_STORE = 269, READ_OF_C = 89;
+  constexpr double START = 3400, STEP_LATENCY = 56, READ_OF_C_LATENCY = 900;
+  const int64_t rows = std::min<int64_t>(grid.tile.rows, problem.m);
+  const int64_t pieces = ceil_div(rows, WARPGROUP_ROWS) * (grid.tile.columns / SHORT_COLUMNS);
+  const auto steps = static_cast<double>(ceil_div(problem.k, SplitRows::STEP));
+  const bool reads_c = problem.beta != 0, aligned = (problem.n | problem.ldc) % QUAD == 0;
+  const double slab = static_cast<double>(rows) * line_clocks(operand_a<float>(problem, {}), false) +
+                      grid.tile.columns * line_clocks(operand_b<float>(problem, {}), true);
+  const double piece = steps * PER_STEP + STORE + (aligned ? 0 : UNALIGNED_STORE) + (reads_c ? READ_OF_C : 0);
+  return {.busy_clocks = grid.slabs * slab + static_cast<double>(pieces) * piece,
+          .waiting_clocks = START + staging_clocks(grid, parcel_slabs(grid)) +
+                            static_cast<double>(ceil_div(pieces, grid.warpgroups)) *
+                                (steps * STEP_LATENCY + (reads_c ? READ_OF_C_LATENCY : 0)),
+          .threads = grid.warpgroups * WARPGROUP,
+          .registers = 128,
+          .shared_bytes = grid.shared_bytes};
+}
+
+double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
+  const Grid grid = grid_of(*problem, *card, variant);
+  if (grid.down == 0)
+    return INFINITY;
+  return grid_us(*card, static_cast<double>(grid.down * grid.across), block_cost(*problem, grid),
+                 writing_us(*problem, *card));
+}
+
+// B is staged again, and the multiply-adds are slower than the tensor cores by about their own time.
+double estimate_fallback(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
+  constexpr double START = 1340, ARITHMETIC_SLACK = 1.25;
+  const Grid grid = grid_of(*problem, *card, variant);
+  const int64_t rows = std::min<int64_t>(grid.tile.rows, round_up(problem->m, FmaSquare::SIDE));
+  const int64_t products =
+      ceil_div(grid.down * grid.across, card->sm_count) * rows * grid.tile.columns * problem->k;
+  return gemmlab_clocks_to_us(
+      card, START + ARITHMETIC_SLACK * multiply_add_clocks(*problem, *card, static_cast<double>(products)));
+}
+
+gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+  const gemmlab_problem &problem = job->problem;
+  const Grid grid = grid_of(problem, job->card, job->variant);
+  const Output<float> output = output_of<float>(*job, *operands);
+  ShortArguments arguments = {.stores_by_tma = output.is_plain() && output.rows_aligned &&
+                                               problem.n % QUAD == 0 &&
+                                               gemmlab_fits_tensor_map(problem.ldc, sizeof(float)),
+                              .a = short_operand(operand_a<float>(problem, *operands)),
+                              .b = short_operand(operand_b<float>(problem, *operands)),
+                              .output = output,
+                              .tile = grid.tile,
+                              .slabs = grid.slabs,
+                              .parcel_slabs = parcel_slabs(grid)};
+  if (arguments.stores_by_tma)
+    GEMMLAB_TRY(gemmlab_tensor_map(&arguments.map_of_c, GEMMLAB_F32, operands->c, problem.m, problem.n,
+                                   problem.ldc, WARP_ROWS, 1));
+  const Launch shape = {.grid = dim3(grid.across, grid.down),
+                        .block = static_cast<unsigned>(grid.warpgroups * WARPGROUP),
+                        .shared_bytes = grid.shared_bytes,
+                        .dependent = true,
+                        .spread = true};
+  return launch(multiply_short, shape, job->card, stream, arguments);
+}
+
+} // namespace
+
+extern "C" const gemmlab_strategy gemmlab_strategy_split_short = {
+    .version = GEMMLAB_STRATEGY_VERSION,
+    .name = "split_short",
+    .idea = "K of 256 or less is split into tf32 on its way into shared memory, for wgmma",
+    .arithmetic = "split-tf32",
+    .types = GEMMLAB_TYPE_BIT(GEMMLAB_F32),
+    .flags = GEMMLAB_FUSES_EPILOGUE,
+    .rung = 515,
+    .variants = std::size(SHAPES),
+    .refuse = refuse,
+    .estimate = estimate,
+    .run = run,
+    .estimate_fallback = estimate_fallback,
+};
