@@ -8,8 +8,8 @@
 #include <math.h>
 #include <string.h>
 
-/* On any input, `best` is to take at most so many times as long as `best_fma`. */
-#define WORST_INPUT_SLOWDOWN 2.0
+/* On any input, `best` is to take at most twice as long as `best_fma`. Predictions need a margin. */
+#define WORST_INPUT_SLOWDOWN 1.9
 
 const gemmlab_strategy gemmlab_strategy_best = {
     .version = GEMMLAB_STRATEGY_VERSION,

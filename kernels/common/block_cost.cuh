@@ -38,11 +38,13 @@ inline double traffic_us(const gemmlab_problem &problem, const gemmlab_card &car
 }
 
 // Where writing C is most of the work. Writes are slower than reads, and more so where two blocks share a
-// sector.
+// sector. With beta, the read has already brought that sector into L2.
 inline double writing_us(const gemmlab_problem &problem, const gemmlab_card &card) {
   constexpr double IN_SECTORS = 1.3, ACROSS_SECTORS = 1.61;
   const bool across = problem.ldc * gemmlab_type_size(problem.type) % GEMMLAB_SECTOR_BYTES != 0;
-  return gemmlab_operands_us(&problem, &card) * (across ? ACROSS_SECTORS : IN_SECTORS);
+  return gemmlab_operands_us(&problem, &card) * (problem.beta != 0 ? 1
+                                                 : across          ? ACROSS_SECTORS
+                                                                   : IN_SECTORS);
 }
 
 inline double grid_us(const gemmlab_card &card, double blocks, const BlockCost &cost, double memory_us) {

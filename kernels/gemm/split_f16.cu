@@ -176,7 +176,10 @@ double estimate_fallback(const gemmlab_problem *problem, const gemmlab_card *car
   const Tile tile = Tiles::tile(variant);
   const int64_t tiles = int64_t{schedule.rows} * schedule.columns * schedule.parts;
   const int64_t depth = std::min(int64_t{schedule.steps_per_part} * PACK_DEPTH, problem->k);
-  return gemmlab_fallback_us(problem, card, tiles, tile.bm * tile.bn, depth);
+  constexpr double OBLONG_SLOWDOWN = 1.15; // of a thread's sums, which then need more reads for each product
+  const FmaShape shape = fma_tile_shape(tile.bm, tile.bn, tile.bm / WARPGROUP_ROWS * WARPGROUP);
+  return gemmlab_fallback_us(problem, card, tiles, tile.bm * tile.bn, depth) *
+         (shape.tm == shape.tn ? 1 : OBLONG_SLOWDOWN);
 }
 
 gemmlab_status plan(gemmlab_job *job) {
