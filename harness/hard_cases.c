@@ -73,8 +73,8 @@ void add_hard_inputs(case_list *list, gemmlab_type type, input_class inputs) {
   static const struct {
     int64_t m, n, k;
     int transposes; /* as a dense layout */
-  } shapes[] = {{40, 56, 200, 0},      {1, 1024, 4096, 0},  {64, 64, 10000, 2},
-                {1024, 1024, 1024, 0}, {520, 504, 2050, 3}, {2000, 1500, 130, 1}};
+  } shapes[] = {{40, 56, 200, 0},    {1, 1024, 4096, 0},   {64, 64, 10000, 2}, {1024, 1024, 1024, 0},
+                {520, 504, 2050, 3}, {2000, 1500, 130, 1}, {950, 2100, 70, 2}};
   for (size_t i = 0; i < COUNT_OF(shapes); i++) {
     check_case made = case_in_layout(type, shapes[i].m, shapes[i].n, shapes[i].k, shapes[i].transposes);
     made.inputs = inputs;
