@@ -155,8 +155,7 @@ typedef struct gemmlab_strategy {
   gemmlab_status (*run)(const gemmlab_job *job, const gemmlab_operands *operands, gemmlab_stream stream);
   void (*release)(gemmlab_job *job);
 
-  /* For a kernel whose time depends on the operands' values: what the worst ones add to a finite `estimate`.
-   */
+  /* For a kernel that some values slow down: what the worst ones add to a finite `estimate`. */
   double (*estimate_fallback)(const gemmlab_problem *problem, const gemmlab_card *card, int variant);
   uint64_t reserved[7];
 } gemmlab_strategy;

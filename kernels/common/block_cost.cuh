@@ -42,9 +42,8 @@ inline double traffic_us(const gemmlab_problem &problem, const gemmlab_card &car
 inline double writing_us(const gemmlab_problem &problem, const gemmlab_card &card) {
   constexpr double IN_SECTORS = 1.3, ACROSS_SECTORS = 1.61;
   const bool across = problem.ldc * gemmlab_type_size(problem.type) % GEMMLAB_SECTOR_BYTES != 0;
-  return gemmlab_operands_us(&problem, &card) * (problem.beta != 0 ? 1
-                                                 : across          ? ACROSS_SECTORS
-                                                                   : IN_SECTORS);
+  const double slowdown = across ? ACROSS_SECTORS : IN_SECTORS;
+  return gemmlab_operands_us(&problem, &card) * (problem.beta != 0 ? 1 : slowdown);
 }
 
 inline double grid_us(const gemmlab_card &card, double blocks, const BlockCost &cost, double memory_us) {

@@ -71,6 +71,7 @@ private:
   }
 
   // A thread keeps its columns and walks down the rows, with a batch of its reads of C in flight at once.
+  // Where BN is no power of two, some threads sit out.
   template <int WIDTH>
   __device__ void store_rows(const Target &target, int64_t first_row, int64_t first_column) const {
     using Values = Vector<Sum, WIDTH>;

@@ -106,7 +106,7 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
                  writing_us(*problem, *card));
 }
 
-// B is staged again, and the multiply-adds are slower than the tensor cores by about their own time.
+// B is staged again, and multiply-adds take the place of the split product.
 double estimate_fallback(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
   constexpr double START = 1340, ARITHMETIC_SLACK = 1.25;
   const Grid grid = grid_of(*problem, *card, variant);
