@@ -53,7 +53,7 @@ template <class Item> struct Patch {
 // They go in batches, with all reads first and no arithmetic under a condition: else the compiler gives each
 // access a branch.
 template <class Word, class T> class Words {
-  static constexpr int COLUMNS = Patch<T>::COLUMNS, WIDTH = sizeof(Word) / sizeof(T);
+  static constexpr int COLUMNS = Patch<T>::COLUMNS, WORD_BYTES = sizeof(Word), WIDTH = WORD_BYTES / sizeof(T);
   static constexpr int LANES_PER_ROW = COLUMNS / WIDTH < WARP_SIZE ? COLUMNS / WIDTH : WARP_SIZE;
   static constexpr int ROWS_AT_ONCE = WARP_SIZE / LANES_PER_ROW, RUN = LANES_PER_ROW * WIDTH;
   static constexpr int ACROSS = COLUMNS / RUN,
