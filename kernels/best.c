@@ -8,8 +8,12 @@
 #include <math.h>
 #include <string.h>
 
-/* On any input, `best` is to take at most twice as long as `best_fma`. Predictions need a margin. */
-#define WORST_INPUT_SLOWDOWN 1.9
+/* On any input, `best` is to take at most twice cuBLAS's time. That is about `best_fma`'s time and a slower
+ * start, and predictions need a margin. */
+static double worst_input_limit_us(double best_fma_us) {
+  const double slowdown = 1.85, start_us = 3;
+  return slowdown * best_fma_us + start_us;
+}
 
 const gemmlab_strategy gemmlab_strategy_best = {
     .version = GEMMLAB_STRATEGY_VERSION,
@@ -82,5 +86,5 @@ gemmlab_choice gemmlab_choose(const gemmlab_strategy *strategy, int variant, con
   const gemmlab_choice by_fma = fastest_strategy(true, problem, card, INFINITY);
   return strategy == &gemmlab_strategy_best_fma
              ? by_fma
-             : fastest_strategy(false, problem, card, WORST_INPUT_SLOWDOWN * by_fma.estimate_us);
+             : fastest_strategy(false, problem, card, worst_input_limit_us(by_fma.estimate_us));
 }

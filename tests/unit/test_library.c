@@ -153,7 +153,7 @@ static double worst_input_us(gemmlab_choice choice, const gemmlab_problem *probl
          (splits ? choice.strategy->estimate_fallback(problem, card, choice.variant) : 0);
 }
 
-static void best_passes_over_a_kernel_whose_worst_input_takes_twice_best_fmas_time(void **state) {
+static void best_passes_over_a_kernel_that_the_worst_input_makes_too_slow(void **state) {
   (void)state;
   static const int64_t sides[] = {19, 70, 144, 590, 1700, 3500};
   const size_t count = COUNT_OF(sides);
@@ -165,15 +165,26 @@ static void best_passes_over_a_kernel_whose_worst_input_takes_twice_best_fmas_ti
     const gemmlab_choice best = gemmlab_choose(&gemmlab_strategy_best, GEMMLAB_ANY_VARIANT, &problem, card);
     const double fma_us =
         gemmlab_choose(&gemmlab_strategy_best_fma, GEMMLAB_ANY_VARIANT, &problem, card).estimate_us;
-    assert_true(worst_input_us(best, &problem, card) <= 2 * fma_us);
+    assert_true(worst_input_us(best, &problem, card) <= 1.85 * fma_us + 3);
     const gemmlab_choice by_name =
         gemmlab_choose(gemmlab_strategy_find("split_tf32"), GEMMLAB_ANY_VARIANT, &problem, card);
     if (by_name.estimate_us < best.estimate_us) {
-      assert_true(worst_input_us(by_name, &problem, card) > 1.8 * fma_us);
+      assert_true(worst_input_us(by_name, &problem, card) > 1.85 * fma_us + 3);
       passed_over++;
     }
   }
   assert_true(passed_over > 0);
+}
+
+static void the_worst_input_does_not_keep_a_small_product_off_the_tensor_cores(void **state) {
+  (void)state;
+  const gemmlab_problem problem = dense_problem(GEMMLAB_F32, 512, 512, 512, false, false);
+  for (size_t i = 0; i < COUNT_OF(cards); i++)
+    if (strcmp(cards[i].name, "Hopper") == 0)
+      assert_string_equal(
+          gemmlab_choose(&gemmlab_strategy_best, GEMMLAB_ANY_VARIANT, &problem, &cards[i].card)
+              .strategy->name,
+          "split_f16");
 }
 
 int main(void) {
@@ -183,7 +194,8 @@ int main(void) {
       cmocka_unit_test(operands_are_needed_only_where_they_are_used),
       cmocka_unit_test(best_takes_every_problem_on_every_card),
       cmocka_unit_test(best_uses_the_tensor_cores_that_the_card_and_the_build_have),
-      cmocka_unit_test(best_passes_over_a_kernel_whose_worst_input_takes_twice_best_fmas_time),
+      cmocka_unit_test(best_passes_over_a_kernel_that_the_worst_input_makes_too_slow),
+      cmocka_unit_test(the_worst_input_does_not_keep_a_small_product_off_the_tensor_cores),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
