@@ -87,7 +87,7 @@ public:
   }
 
 private:
-  // Below this, 2^10 products of scaled values cannot overflow. Inf and NaN are not below it.
+  // Below this, the tensor core's short sums of scaled values cannot overflow. Inf and NaN are not below it.
   static constexpr float LIMIT = 0x1p36f;
 
   template <class Action> __device__ void each_slab(Action action) const {
