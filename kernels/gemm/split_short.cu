@@ -6,6 +6,7 @@
 // The block has seen every value before it multiplies any. So its guard comes first, and a tile that cannot
 // be split is computed once, with multiply-adds.
 #include "common/block_cost.cuh"
+#include "common/even_cut.cuh"
 #include "common/hopper/short_kernel.cuh"
 
 #include <cmath>
@@ -30,7 +31,6 @@ struct Grid {
   size_t shared_bytes;
 };
 
-// Tiles are cut as wide as gives each SM its number of blocks, or a multiple of that if they would not fit.
 Grid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int variant) {
   const Shape shape = SHAPES[variant];
   const auto slabs = static_cast<int>(ceil_div(problem.k, SLAB_DEPTH));
@@ -38,14 +38,10 @@ Grid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int varia
     return GROUP_BYTES + slabs * ShortTile{shape.rows, columns}.slab_bytes() +
            shape.warpgroups * WARPGROUP_WARPS * PATCH_BYTES;
   };
-  const size_t room = std::min(card.shared_per_sm / shape.blocks_per_sm - GEMMLAB_SHARED_RESERVED_PER_BLOCK,
-                               card.shared_per_block);
-  const int64_t down = ceil_div(problem.m, shape.rows), wave = int64_t{shape.blocks_per_sm} * card.sm_count;
-  if (room < bytes(SHORT_COLUMNS) || down > MOST_GRID_ROWS)
+  const int64_t down = ceil_div(problem.m, shape.rows);
+  const int columns = even_cut(card, shape.blocks_per_sm, problem.n, SHORT_COLUMNS, down, bytes);
+  if (columns == 0 || down > MOST_GRID_ROWS)
     return {};
-  const int64_t widest = (room - bytes(0)) / (bytes(SHORT_COLUMNS) - bytes(0)) * SHORT_COLUMNS;
-  const int64_t waves = ceil_div(ceil_div(problem.n, widest) * down, wave);
-  const auto columns = static_cast<int>(round_up(ceil_div(problem.n, waves * wave / down), SHORT_COLUMNS));
   return {{shape.rows, columns}, shape.warpgroups, slabs, down, ceil_div(problem.n, columns), bytes(columns)};
 }
 

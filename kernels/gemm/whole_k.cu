@@ -3,6 +3,7 @@
 // once, for a tall strip of C, and passes its only barrier. Each warp then goes down the strip by itself, and
 // stores straight from its registers.
 #include "common/block_cost.cuh"
+#include "common/even_cut.cuh"
 #include "common/strip_kernel.cuh"
 
 #include <climits>
@@ -35,15 +36,10 @@ Grid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int varia
   const auto bytes = [&](int rows) {
     return (Panel::size(rows, quads) + Panel::size(patch.strip_columns(), quads)) * sizeof(float);
   };
-  const size_t room =
-      std::min(card.shared_per_sm / per_sm - GEMMLAB_SHARED_RESERVED_PER_BLOCK, card.shared_per_block);
-  if (room < bytes(patch.rows))
+  const int64_t across = ceil_div(problem.n, patch.strip_columns());
+  const int rows = even_cut(card, per_sm, problem.m, patch.rows, across, bytes);
+  if (rows == 0)
     return {};
-  // Strips that would not fit go in several waves.
-  const int64_t tallest = (room - bytes(0)) / (bytes(patch.rows) - bytes(0)) * patch.rows;
-  const int64_t across = ceil_div(problem.n, patch.strip_columns()), wave = int64_t{per_sm} * card.sm_count;
-  const int64_t waves = ceil_div(ceil_div(problem.m, tallest) * across, wave);
-  const auto rows = static_cast<int>(round_up(ceil_div(problem.m, waves * wave / across), patch.rows));
   return {patch, rows, ceil_div(problem.m, rows), across, bytes(rows)};
 }
 

@@ -55,6 +55,11 @@ template <class T> __device__ T *in_shared(uint32_t address) {
   return reinterpret_cast<T *>(first + (address - ptx::shared_address(first)));
 }
 
+// The first address of shared memory where a swizzled group can start.
+__device__ inline uint32_t first_group() {
+  return (ptx::shared_address(dynamic_shared<char>()) + GROUP_BYTES - 1) & ~(GROUP_BYTES - 1U);
+}
+
 struct Corner {
   int row, column;
 };
@@ -100,9 +105,7 @@ public:
   static constexpr size_t SHARED_BYTES =
       GROUP_BYTES + STAGES_BYTES + Scheme::SCRATCH_BYTES + size_t{2} * STAGES * BARRIER_BYTES;
 
-  __device__ Ring()
-      : base(settled((ptx::shared_address(dynamic_shared<char>()) + GROUP_BYTES - 1) & ~(GROUP_BYTES - 1U))) {
-  }
+  __device__ Ring() : base(settled(first_group())) {}
 
   __device__ char *stages() const { return in_shared<char>(base); }
   __device__ char *scratch() const { return stages() + STAGES_BYTES; }

@@ -26,7 +26,7 @@ public:
         corner{static_cast<int>(blockIdx.y) * tile.rows, static_cast<int>(blockIdx.x) * tile.columns},
         rows(min(static_cast<int>(arguments.output.m) - corner.row, tile.rows)),
         columns(min(static_cast<int>(arguments.output.n) - corner.column, tile.columns)),
-        slabs((ptx::shared_address(dynamic_shared<char>()) + GROUP_BYTES - 1) & ~(GROUP_BYTES - 1U)) {}
+        slabs(first_group()) {}
 
   // Fills the slabs, or else puts B's values in the place of their high halves. Says whether all that this
   // thread has seen can be split.
