@@ -1,5 +1,6 @@
 /* What the mma.sync strategies offer on cards other than the one that they were tuned on. */
 #include "best.h"
+#include "common/fallback_cost.h"
 #include "harness/verify.h"
 #include "mma/schedule.h"
 
@@ -82,6 +83,14 @@ static void parts_of_k_meet_in_a_cluster_only_in_a_build_for_hopper(void **state
   assert_non_null(gemmlab_choose(strategy, job.variant, &job.problem, &job.card).refusal);
 }
 
+static void a_fallback_on_half_of_the_sms_is_slower_than_on_all(void **state) {
+  (void)state;
+  const gemmlab_card card = h100();
+  const gemmlab_problem problem = dense_problem(GEMMLAB_F32, 384, 704, 2000, false, false);
+  assert_true(gemmlab_fallback_us(&problem, &card, 66, 64 * 64, 2000) >
+              gemmlab_fallback_us(&problem, &card, 132, 64 * 64, 1000));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(f32_is_split_only_where_the_tensor_cores_pay),
@@ -89,6 +98,7 @@ int main(void) {
       cmocka_unit_test(every_type_fits_a_small_shared_memory_at_any_size),
       cmocka_unit_test(a_build_for_turing_is_refused),
       cmocka_unit_test(parts_of_k_meet_in_a_cluster_only_in_a_build_for_hopper),
+      cmocka_unit_test(a_fallback_on_half_of_the_sms_is_slower_than_on_all),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
