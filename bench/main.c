@@ -1,8 +1,8 @@
-#include "bench/commands.h"
-#include "bench/options.h"
+#include "bench/cli/commands.h"
+#include "bench/cli/options.h"
 #include "build_info.h"
 #include "gemmlab.h"
-#include "harness/complain.h"
+#include "harness/base/complain.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -6,11 +6,12 @@ EMULATOR := $(BUILD)/emulator
 emulated = $(patsubst %,$(EMULATOR)/%.o,$(1))
 
 # Hopper's instructions and cuBLAS are tested on the GPU only. Kernels of a strategy that do not fit its own file
-# are found as kernels/common/STRATEGY_*.
+# are found as kernels/fma/STRATEGY_*.
 NOT_EMULATED := split_f16 split_short wgmma int8_limbs cublas cublaslt
 EMULATED_STRATEGIES ?= $(filter-out $(NOT_EMULATED),$(call stems,$(call sources,kernels/gemm)))
-EMULATED_LIBRARY := $(filter-out kernels/card.c,$(wildcard kernels/*.c)) kernels/common/status.c kernels/common/finish.cu \
-                    $(foreach name,$(EMULATED_STRATEGIES),$(filter kernels/gemm/$(name).% kernels/common/$(name)_%,$(LIBRARY_SOURCES)))
+EMULATED_LIBRARY := $(filter-out kernels/core/card.c,$(wildcard kernels/core/*.c kernels/common/*.c kernels/cost/*.c)) \
+                    kernels/output/finish.cu \
+                    $(foreach name,$(EMULATED_STRATEGIES),$(filter kernels/gemm/$(name).% kernels/fma/$(name)_%,$(LIBRARY_SOURCES)))
 EMULATED_LIBRARY += $(if $(filter mma_sync split_tf32,$(EMULATED_STRATEGIES)),$(call sources,kernels/mma))
 EMULATOR_TEST_SOURCES := $(wildcard tests/emulator/test_*.cpp)
 EMULATOR_SOURCES := $(filter-out $(EMULATOR_TEST_SOURCES),$(wildcard tests/emulator/*.cpp))
@@ -29,7 +30,7 @@ tidy/tests/emulator/%: TIDY_FLAGS = -Itests/emulator/stand_ins -idirafter $(shel
 
 EMULATED_LIST := $(call list_of,STRATEGY,$(EMULATED_STRATEGIES))
 $(eval $(call generate,emulator/strategy_list.h,EMULATED_LIST))
-$(call emulated,kernels/registry.c): $(GENERATED)/emulator/strategy_list.h
+$(call emulated,kernels/core/registry.c): $(GENERATED)/emulator/strategy_list.h
 
 $(EMULATOR)/%.c.o: %.c $(GENERATED)/c_settings | $(GENERATED_HEADERS)
 	$(call step,cc) $(CC_LAUNCHER) $(CC) $(EMULATOR_INCLUDES) $(C_FLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
@@ -43,8 +44,8 @@ $(EMULATOR)/%.cpp.o: %.cpp
 $(call emulated,tests/emulator/fibers.cpp): tests/emulator/fibers.cpp
 	$(call emulator_compile,-O2 -fcf-protection=none)
 
-$(EMULATOR)/emulated.a: $(call emulated,$(EMULATED_LIBRARY) $(EMULATOR_SOURCES) harness/operands_device.cu) \
-                        $(call objects,$(wildcard harness/*.c))
+$(EMULATOR)/emulated.a: $(call emulated,$(EMULATED_LIBRARY) $(EMULATOR_SOURCES) harness/check/operands_device.cu) \
+                        $(call objects,$(wildcard harness/*/*.c))
 	$(archive)
 
 $(EMULATOR_TESTS): $(EMULATOR)/%: $(call emulated,tests/emulator/%.cpp) $(EMULATOR)/emulated.a

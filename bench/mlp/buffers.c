@@ -1,7 +1,7 @@
 #include "bench/mlp/buffers.h"
 
 #include "common/arithmetic.h"
-#include "harness/complain.h"
+#include "harness/base/complain.h"
 
 #include <stdlib.h>
 

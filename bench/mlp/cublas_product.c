@@ -2,8 +2,8 @@
  * The `cublaslt` step is the same without the first way. */
 #include "bench/mlp/product.h"
 
-#include "common/lt_product.h"
-#include "common/stopwatch.h"
+#include "baseline/lt_product.h"
+#include "baseline/stopwatch.h"
 
 #include <math.h>
 

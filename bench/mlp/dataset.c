@@ -1,7 +1,7 @@
 #include "bench/mlp/dataset.h"
 
-#include "harness/complain.h"
-#include "harness/idx.h"
+#include "bench/mlp/idx.h"
+#include "harness/base/complain.h"
 
 #include <dirent.h>
 #include <errno.h>

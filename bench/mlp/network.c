@@ -1,8 +1,8 @@
 #include "bench/mlp/network.h"
 
-#include "harness/complain.h"
-#include "harness/draw.h"
-#include "harness/numbers.h"
+#include "harness/base/complain.h"
+#include "harness/base/numbers.h"
+#include "harness/check/draw.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "bench/mlp/place.h"
 
 #include "bench/mlp/host_kernels.h"
-#include "harness/complain.h"
+#include "harness/base/complain.h"
 
 #include <stdlib.h>
 #include <string.h>

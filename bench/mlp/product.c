@@ -1,9 +1,9 @@
 #include "bench/mlp/product.h"
 
+#include "baseline/lt_product.h"
 #include "bench/mlp/host_kernels.h"
-#include "best.h"
 #include "common/arithmetic.h"
-#include "common/lt_product.h"
+#include "core/best.h"
 
 #include <math.h>
 

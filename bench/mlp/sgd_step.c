@@ -1,7 +1,7 @@
 #include "bench/mlp/sgd_step.h"
 
-#include "best.h"
 #include "common/arithmetic.h"
+#include "core/best.h"
 
 #include <math.h>
 

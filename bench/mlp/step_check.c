@@ -1,7 +1,7 @@
 #include "bench/mlp/step_check.h"
 
 #include "bench/mlp/twin.h"
-#include "harness/complain.h"
+#include "harness/base/complain.h"
 
 #include <float.h>
 #include <math.h>

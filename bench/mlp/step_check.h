@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/mlp/buffers.h"
-#include "harness/result.h"
+#include "harness/measure/result.h"
 
 /* The check's rate. It is large, so that rounding the new weights to f32 hides no error in their change. */
 #define CHECK_RATE 16.0

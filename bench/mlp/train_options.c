@@ -1,10 +1,10 @@
 #include "bench/mlp/train_options.h"
 
+#include "bench/cli/named_files.h"
 #include "bench/mlp/weight_file.h"
-#include "bench/named_files.h"
-#include "harness/complain.h"
-#include "harness/numbers.h"
-#include "harness/output_file.h"
+#include "harness/base/complain.h"
+#include "harness/base/numbers.h"
+#include "harness/base/output_file.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* The command line of `gemmlab train`. */
 #pragma once
 
+#include "bench/cli/options.h"
 #include "bench/mlp/trainer.h"
-#include "bench/options.h"
 
 typedef struct train_options {
   options shared;

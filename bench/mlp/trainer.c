@@ -1,9 +1,9 @@
 #include "bench/mlp/trainer.h"
 
-#include "bench/selection.h"
-#include "best.h"
+#include "baseline/stopwatch.h"
+#include "bench/cli/selection.h"
 #include "common/arithmetic.h"
-#include "common/stopwatch.h"
+#include "core/best.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "bench/mlp/twin.h"
 
-#include "harness/complain.h"
+#include "harness/base/complain.h"
 
 #include <cblas.h>
 #include <float.h>

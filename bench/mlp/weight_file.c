@@ -1,7 +1,7 @@
 #include "bench/mlp/weight_file.h"
 
-#include "harness/complain.h"
-#include "harness/output_file.h"
+#include "harness/base/complain.h"
+#include "harness/base/output_file.h"
 
 #include <ctype.h>
 #include <errno.h>

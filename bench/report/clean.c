@@ -1,8 +1,8 @@
 #include "bench/report/clean.h"
 
 #include "bench/report/rows.h"
-#include "harness/csv_writer.h"
-#include "harness/saved_results.h"
+#include "harness/csv/csv_writer.h"
+#include "harness/results/saved_results.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bench/report/files.h"
-#include "harness/complain.h"
+#include "harness/base/complain.h"
 
 /* Writes sources.csv, rows.csv, epochs.csv and means.csv into `folder`. */
 exit_status write_clean_files(const report_files *saved, const char *folder);

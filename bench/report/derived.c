@@ -1,7 +1,7 @@
 /* Every figure that compares rows. Each is found within a set of rows that agree in some of their keys. */
 #include "bench/report/rows.h"
 
-#include "harness/complain.h"
+#include "harness/base/complain.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "bench/report/files.h"
 
-#include "harness/complain.h"
+#include "harness/base/complain.h"
 
 #include <dirent.h>
 #include <errno.h>

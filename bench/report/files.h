@@ -1,7 +1,7 @@
 /* Saved results, gathered for the report. A run is one folder's files, or all the files named one by one. */
 #pragma once
 
-#include "harness/saved_results.h"
+#include "harness/results/saved_results.h"
 
 typedef struct report_file {
   size_t run;

@@ -1,6 +1,6 @@
 #include "bench/report/rows.h"
 
-#include "harness/complain.h"
+#include "harness/base/complain.h"
 
 #include <math.h>
 #include <stdlib.h>

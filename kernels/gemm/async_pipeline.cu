@@ -1,10 +1,10 @@
 // warp_tiled loads a tile, waits for it, and only then multiplies, so the multiply-add units idle for a trip
 // to memory in every round. Here copies go straight into shared memory, several stages ahead of the
-// arithmetic, and the reads from there run one step of K ahead. The loop is common/fma_tile.cuh; this file
+// arithmetic, and the reads from there run one step of K ahead. The loop is fma/fma_tile.cuh; this file
 // gives it a tile for each size of C, and splits K where C alone cannot fill the card.
-#include "common/async_pipeline_cost.h"
-#include "common/fma_tile.cuh"
-#include "common/tile_grid.cuh"
+#include "fma/async_pipeline_cost.h"
+#include "fma/fma_tile.cuh"
+#include "fma/tile_grid.cuh"
 #include "ptx/grid_dependency.cuh"
 
 #include <array>

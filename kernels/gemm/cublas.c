@@ -1,5 +1,5 @@
 /* NVIDIA's library as most programs call it, with a warm handle and all the workspace that it can use. */
-#include "common/lt_product.h"
+#include "baseline/lt_product.h"
 #include "common/status.h"
 
 #include <cublas_v2.h>

@@ -1,6 +1,6 @@
 /* cublas runs the kernel that NVIDIA's heuristic ranks first, which is not always the fastest. Here the plan
  * times the heuristic's candidates and keeps the winner. */
-#include "common/lt_product.h"
+#include "baseline/lt_product.h"
 #include "common/status.h"
 
 static gemmlab_status plan(gemmlab_job *job) {

@@ -1,6 +1,6 @@
 // One thread per output, on flat arrays. pointer_naive puts the row on threadIdx.x, so each load of a warp
 // touches many rows. Here the column is on threadIdx.x: a warp reads one value of A and 32 neighbours in B.
-#include "common/tile_grid.cuh"
+#include "fma/tile_grid.cuh"
 
 namespace {
 

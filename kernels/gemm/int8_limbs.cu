@@ -1,8 +1,8 @@
 // i32 on the int8 tensor cores. A value is four unsigned bytes, its limbs, and modulo 2^32 a product needs
 // only the ten products of limbs i and j with i + j <= 3, each shifted left by 8 (i + j) bits. The tensor
 // core's sums wrap as ours must, so the answer is exact at any K.
-#include "common/hopper/planes.cuh"
-#include "common/hopper/store.cuh"
+#include "hopper/planes.cuh"
+#include "hopper/store.cuh"
 #include "ptx/ldmatrix.cuh"
 
 namespace {

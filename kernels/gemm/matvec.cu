@@ -1,8 +1,8 @@
 // A matrix times one vector, or a few. Tiled kernels stage their operands in shared memory so as to use each
 // value many times, but here a value of the matrix is used once, and the only limit is how fast it arrives.
 // So threads stream it straight into registers. Where C is too small to fill the card, blocks split K too.
-#include "common/direct_cost.cuh"
-#include "common/direct_kernel.cuh"
+#include "skinny/direct_cost.cuh"
+#include "skinny/direct_kernel.cuh"
 
 namespace {
 

@@ -2,7 +2,7 @@
 // turned into threads. It keeps the classic faults, so that their cost shows. Each value takes two dependent
 // loads, a block of 10x10 threads leaves most of its fourth warp idle, and with the row on threadIdx.x the
 // threads of a warp read ten different rows of A at once.
-#include "common/tile_grid.cuh"
+#include "fma/tile_grid.cuh"
 
 #include <cstdlib>
 

@@ -2,7 +2,7 @@
 // once, into shared memory, and one thread add them. But the outputs alone already fill the card. Each
 // product still takes its two loads, now a store and a third load as well, and most threads idle during the
 // adds.
-#include "common/tile_grid.cuh"
+#include "fma/tile_grid.cuh"
 
 namespace {
 

@@ -1,7 +1,7 @@
 // shared_tiled reads two values from shared memory for each multiply-add, and shared memory is far slower
 // than the multiply-add units. Here a thread keeps TM x TN sums in registers. At each k it reads TM values of
 // A and TN of B, and multiplies every pair: 16 reads for 64 multiply-adds.
-#include "common/tile_grid.cuh"
+#include "fma/tile_grid.cuh"
 
 namespace {
 

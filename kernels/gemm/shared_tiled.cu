@@ -1,6 +1,6 @@
 // flat_naive loads two values from global memory for each multiply-add. Here a block stages a tile of A and
 // one of B in shared memory, each thread bringing one value of each, and then uses every value TILE times.
-#include "common/tile_grid.cuh"
+#include "fma/tile_grid.cuh"
 
 namespace {
 

@@ -1,14 +1,14 @@
 // Outer products, and others whose K is at most 64. Such a product is all writing, and a kernel that walks
 // along K spends its time on setting out and on multiplying padding. Here a thread keeps a few whole columns
 // of B in registers and runs down the rows of C. The block takes the shape of C, from one row to one column.
-#include "common/block_cost.cuh"
 #include "common/block_reduce.cuh"
 #include "common/launch.cuh"
-#include "common/oriented.cuh"
-#include "common/output_corner.cuh"
+#include "cost/block_cost.cuh"
+#include "output/output_corner.cuh"
 #include "ptx/cp_async.cuh"
 #include "ptx/grid_dependency.cuh"
 #include "ptx/settle.cuh"
+#include "skinny/oriented.cuh"
 
 #include <algorithm>
 #include <bit>

@@ -2,7 +2,7 @@
 // that needs it, and past a few million multiply-adds that is its limit. Here the tiles are still small
 // enough to fill the card, and the threads of a block still split K, but each value is copied to shared
 // memory once. Thin tiles serve a matrix times a few dozen vectors. tf32 inputs keep all their bits.
-#include "common/sliced_kernel.cuh"
+#include "skinny/sliced_kernel.cuh"
 
 #include <utility>
 

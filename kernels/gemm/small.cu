@@ -2,8 +2,8 @@
 // a small product leaves most SMs idle while a few wait for one load after another. Here tiles are tiny and a
 // block takes all of K in one step: the product costs a single trip to L2. The kernel is launched early, and
 // has its addresses ready when its turn comes. tf32 inputs keep all their bits.
-#include "common/direct_cost.cuh"
-#include "common/direct_kernel.cuh"
+#include "skinny/direct_cost.cuh"
+#include "skinny/direct_kernel.cuh"
 
 namespace {
 

@@ -7,9 +7,9 @@
 //
 // f16's narrow range is the price. split_guard.cuh finds the sums that it could have spoiled, and those are
 // computed again with multiply-adds before anything is stored.
-#include "common/fallback_cost.h"
-#include "common/fma_tile.cuh"
-#include "common/hopper/split_guard.cuh"
+#include "cost/fallback_cost.h"
+#include "fma/fma_tile.cuh"
+#include "split/split_guard.cuh"
 
 #include <numeric>
 

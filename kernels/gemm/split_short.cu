@@ -5,9 +5,9 @@
 //
 // The block has seen every value before it multiplies any. So its guard comes first, and a tile that cannot
 // be split is computed once, with multiply-adds.
-#include "common/block_cost.cuh"
-#include "common/even_cut.cuh"
-#include "common/hopper/short_kernel.cuh"
+#include "cost/block_cost.cuh"
+#include "cost/even_cut.cuh"
+#include "split/short_kernel.cuh"
 
 #include <cmath>
 #include <iterator>

@@ -1,9 +1,9 @@
 // f32 on the tensor cores. mma_sync is fast, but keeps only 11 bits of an f32 input. Here each value is split
 // in registers into a high and a low tf32, and three of the four products between the halves make up the
 // whole. The main loop is mma_sync's; docs/split-arithmetic.md has the error analysis.
-#include "common/fma_tile.cuh"
-#include "common/tf32_halves.cuh"
+#include "fma/fma_tile.cuh"
 #include "mma/kernel.cuh"
+#include "split/tf32_halves.cuh"
 
 namespace {
 

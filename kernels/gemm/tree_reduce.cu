@@ -2,7 +2,7 @@
 // global memory, and a second adds each output's K products by a tree. The longest chain of adds is now
 // short, which keeps the error low, but m * n * k values travel to memory and back.
 #include "common/block_reduce.cuh"
-#include "common/tile_grid.cuh"
+#include "fma/tile_grid.cuh"
 
 namespace {
 

@@ -1,8 +1,8 @@
 // register_tiled spends an instruction on every word that it moves, and a clock that issues a load issues no
 // multiply-add. Here words move four at a time, from global memory and from shared memory alike: 4 reads for
-// 64 multiply-adds. common/vector_tile.cuh has the loads. For them a thread's rows must be neighbours, and
+// 64 multiply-adds. fma/vector_tile.cuh has the loads. For them a thread's rows must be neighbours, and
 // its columns too, so it takes a solid square of C.
-#include "common/vector_tile.cuh"
+#include "fma/vector_tile.cuh"
 
 namespace {
 

@@ -1,8 +1,8 @@
 // Shared memory serves a warp, not a thread. In vector_loads a warp covers a strip of 16 x 128, and its lanes
 // read B 32 bytes apart, so that they collide in the banks. Here only the assignment of sums to threads
 // changes: a warp covers a compact 32 x 64, and each of its reads takes one run of consecutive words.
-#include "common/vector_tile.cuh"
 #include "common/warp_layout.cuh"
+#include "fma/vector_tile.cuh"
 
 namespace {
 

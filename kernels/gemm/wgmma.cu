@@ -2,8 +2,8 @@
 // Here TMA brings tiles straight from the caller's operands and wgmma reads them from shared memory, so the
 // threads only issue instructions. An operand that TMA or wgmma cannot take as it lies is first copied to the
 // workspace.
-#include "common/hopper/transposed_tf32.cuh"
-#include "common/hopper/variants.cuh"
+#include "hopper/transposed_tf32.cuh"
+#include "hopper/variants.cuh"
 
 #include <utility>
 

@@ -2,9 +2,9 @@
 // to overlap there, and short_k has too few registers for its columns of B. Here a block copies all of K
 // once, for a tall strip of C, and passes its only barrier. Each warp then goes down the strip by itself, and
 // stores straight from its registers.
-#include "common/block_cost.cuh"
-#include "common/even_cut.cuh"
-#include "common/strip_kernel.cuh"
+#include "cost/block_cost.cuh"
+#include "cost/even_cut.cuh"
+#include "skinny/strip_kernel.cuh"
 
 #include <climits>
 #include <cmath>

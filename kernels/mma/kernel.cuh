@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/launch.cuh"
+#include "common/tile_order.cuh"
 #include "mma/main_loop.cuh"
-#include "mma/tile_order.cuh"
 #include "mma/tile_sums.cuh"
 #include "mma/tile_writer.cuh"
 #include "ptx/mma.cuh"

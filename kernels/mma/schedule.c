@@ -1,10 +1,10 @@
 #include "mma/schedule.h"
 
 #include "common/arithmetic.h"
-#include "common/fallback_cost.h"
-#include "common/finish.h"
 #include "common/status.h"
+#include "cost/fallback_cost.h"
 #include "mma/cost.h"
+#include "output/finish.h"
 
 #include <math.h>
 

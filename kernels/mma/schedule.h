@@ -1,8 +1,8 @@
 /* The host's half of the mma.sync kernels: their tile shapes, how K is split, and what that will cost. */
 #pragma once
 
+#include "cost/rates.h"
 #include "gemmlab.h"
-#include "rates.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -2,8 +2,8 @@
 // time, so the host sorts out the case, and each thread settles its place and C's edges once.
 #pragma once
 
-#include "common/output_corner.cuh"
 #include "common/store_vector.cuh"
+#include "output/output_corner.cuh"
 #include "ptx/settle.cuh"
 
 namespace mma {

@@ -1,7 +1,7 @@
 // The passes around a kernel that knows only C = A * B on dense matrices: copies in, and the epilogue out.
 #include "common/launch.cuh"
-#include "common/output.cuh"
 #include "nn/nn.h"
+#include "output/output.cuh"
 
 namespace {
 

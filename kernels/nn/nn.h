@@ -4,7 +4,7 @@
  * A sample is a row of each matrix of activations or deltas. */
 #pragma once
 
-#include "epilogue.h"
+#include "output/epilogue.h"
 
 #ifdef __cplusplus
 extern "C" {

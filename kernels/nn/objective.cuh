@@ -1,9 +1,9 @@
 // What one output unit adds to the loss, and the loss's derivative by that unit's sum.
 #pragma once
 
-#include "common/activation.cuh"
 #include "nn/nn.h"
 #include "nn/warp_sums.cuh"
+#include "output/activation.cuh"
 
 #include <cmath>
 

@@ -1,9 +1,9 @@
 // fma_tile as the Hopper kernels call it: tile after tile in one block, on the inputs that they hand over.
 #include "tests/emulator/cuda_on_cpu.h"
 
-#include "common/fma_tile.cuh"
 #include "common/launch.cuh"
-#include "harness/verify.h"
+#include "fma/fma_tile.cuh"
+#include "harness/check/verify.h"
 
 #include "tests/emulator/cmocka_cpp.h"
 

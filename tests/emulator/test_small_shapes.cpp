@@ -1,8 +1,8 @@
 // The kernels for tiny, skinny and shallow products, on what the common table of problems leaves out: a K
 // deep enough for each variant, rows that end in part of a vector, and the fused epilogues. Buffers end with
 // their last element, so that the sanitizer sees a read past it, and whole numbers make the answers exact.
-#include "best.h"
-#include "epilogue.h"
+#include "core/best.h"
+#include "output/epilogue.h"
 #include "tests/emulator/emulator.h"
 
 #include <cmath>

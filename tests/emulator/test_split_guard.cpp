@@ -1,6 +1,6 @@
 // split_tf32 on inputs that a plain split gets wrong. The emulated tensor core truncates its sums and has no
 // subnormals, so these fail without the scaling, the short sums or the guard.
-#include "harness/verify.h"
+#include "harness/check/verify.h"
 #include "mma/schedule.h"
 
 #include "tests/emulator/cmocka_cpp.h"

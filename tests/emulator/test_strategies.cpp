@@ -1,7 +1,7 @@
 // Every portable strategy, in each variant and type, on awkward problems, judged by the program's own
 // checker. An argument picks strategies by a pattern, such as "small" or "*_naive".
-#include "best.h"
-#include "harness/verify.h"
+#include "core/best.h"
+#include "harness/check/verify.h"
 #include "tests/emulator/emulator.h"
 
 #include <vector>

@@ -1,7 +1,7 @@
 // The training kernels, against the twin.
 #include "tests/emulator/emulator.h"
 
-#include "common/stopwatch.h"
+#include "baseline/stopwatch.h"
 #include "nn/nn.h"
 
 extern "C" {

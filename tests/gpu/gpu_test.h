@@ -1,8 +1,8 @@
 /* The little that a GPU test needs, since cmocka may be missing where it runs. */
 #pragma once
 
-#include "best.h"
-#include "harness/layouts.h"
+#include "core/best.h"
+#include "harness/check/layouts.h"
 
 #include <cuda_runtime_api.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* A fused epilogue gives what applying it to the plain product gives, in every f32 kernel. */
 #include "tests/gpu/gpu_test.h"
 
-#include "epilogue.h"
+#include "output/epilogue.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Every reduction on the card. With an argument it runs one part, for test_reduce_sanitizer.sh. */
-#include "harness/machine.h"
-#include "harness/reduce_check.h"
+#include "harness/check/reduce_check.h"
+#include "harness/measure/machine.h"
 #include "tests/support/reduce_trials.h"
 
 #include <inttypes.h>

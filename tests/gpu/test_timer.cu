@@ -1,7 +1,7 @@
 // The timer against kernels that keep their own time, and the flush against a kernel that feels the cache.
-#include "harness/stream_control.h"
+#include "harness/measure/stream_control.h"
 extern "C" {
-#include "harness/timer.h"
+#include "harness/measure/timer.h"
 }
 
 #include <cuda_runtime.h>

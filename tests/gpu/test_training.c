@@ -1,5 +1,5 @@
 /* Steps, the resident kernel and whole training runs on the card, against the twin. */
-#include "common/stopwatch.h"
+#include "baseline/stopwatch.h"
 #include "tests/gpu/gpu_test.h"
 #include "tests/support/training.h"
 

@@ -1,8 +1,8 @@
 /* The CSV writer and reader. */
-#include "harness/complain.h"
-#include "harness/csv_reader.h"
-#include "harness/csv_writer.h"
-#include "harness/written_number.h"
+#include "harness/base/complain.h"
+#include "harness/base/written_number.h"
+#include "harness/csv/csv_reader.h"
+#include "harness/csv/csv_writer.h"
 #include "tests/support/scratch_file.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Sizes on the command line, and shapes files as people save them. */
-#include "harness/complain.h"
-#include "harness/numbers.h"
-#include "harness/shapes.h"
+#include "harness/base/complain.h"
+#include "harness/base/numbers.h"
+#include "harness/workload/shapes.h"
 #include "tests/support/scratch_file.h"
 
 #include <inttypes.h>

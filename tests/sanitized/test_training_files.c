@@ -1,7 +1,7 @@
 /* The IDX and weight readers on seeded mutations of good files: each is read, or refused with a message. */
+#include "bench/mlp/idx.h"
 #include "bench/mlp/weight_file.h"
-#include "harness/complain.h"
-#include "harness/idx.h"
+#include "harness/base/complain.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "tests/support/reduce_trials.h"
 
-#include "harness/reduce_check.h"
+#include "harness/check/reduce_check.h"
 
 #include <cuda_runtime_api.h>
 #include <math.h>

@@ -5,7 +5,7 @@
 extern "C" {
 #endif
 
-#include "harness/result.h"
+#include "harness/measure/result.h"
 #include "reduce/reduction.h"
 
 struct reduce_checker;

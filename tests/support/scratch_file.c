@@ -1,7 +1,7 @@
 #include "tests/support/scratch_file.h"
 
-#include "harness/complain.h"
-#include "harness/temporary_folder.h"
+#include "harness/base/complain.h"
+#include "harness/base/temporary_folder.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "tests/support/training.h"
 
 #include "bench/mlp/twin.h"
-#include "harness/complain.h"
+#include "harness/base/complain.h"
 
 #include <math.h>
 #include <stdlib.h>

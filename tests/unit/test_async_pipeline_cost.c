@@ -1,5 +1,5 @@
-#include "common/async_pipeline_cost.h"
-#include "harness/verify.h"
+#include "fma/async_pipeline_cost.h"
+#include "harness/check/verify.h"
 
 #include <math.h>
 #include <setjmp.h>

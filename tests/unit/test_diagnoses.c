@@ -1,6 +1,6 @@
 /* Kernels with one planted mistake each, on the CPU. Every one must fail, in words that point to it. */
-#include "harness/element.h"
-#include "harness/verify.h"
+#include "harness/check/element.h"
+#include "harness/check/verify.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* The gate's rule, on seeded simulated noise. */
-#include "harness/gate.h"
+#include "harness/results/gate.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,6 +1,6 @@
-#include "common/finish.h"
-#include "common/hopper/schedule.h"
-#include "harness/layouts.h"
+#include "harness/check/layouts.h"
+#include "hopper/schedule.h"
+#include "output/finish.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,8 +1,8 @@
 /* What the library decides before it touches a GPU: which arguments are valid, and which kernel `best` runs.
  */
-#include "best.h"
-#include "harness/layouts.h"
-#include "problem.h"
+#include "common/problem.h"
+#include "core/best.h"
+#include "harness/check/layouts.h"
 
 #include <math.h>
 #include <setjmp.h>

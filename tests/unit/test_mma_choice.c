@@ -1,7 +1,7 @@
 /* What the mma.sync strategies offer on cards other than the one that they were tuned on. */
-#include "best.h"
-#include "common/fallback_cost.h"
-#include "harness/verify.h"
+#include "core/best.h"
+#include "cost/fallback_cost.h"
+#include "harness/check/verify.h"
 #include "mma/schedule.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Compiling and loading users' files, which needs nvcc but no GPU. */
-#include "harness/plugin.h"
-#include "harness/verify.h"
+#include "harness/check/verify.h"
+#include "harness/plugin/plugin.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

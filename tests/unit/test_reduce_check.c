@@ -1,5 +1,5 @@
 /* The reductions' checker, on the CPU's loop and on wrong loops. */
-#include "harness/reduce_values.h"
+#include "harness/check/reduce_values.h"
 #include "tests/support/reduce_trials.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The reference and the number formats under it, against plain loops in wider arithmetic. */
-#include "harness/scene.h"
-#include "harness/verify.h"
+#include "harness/check/scene.h"
+#include "harness/check/verify.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "harness/stats.h"
+#include "harness/measure/stats.h"
 
 #include <math.h>
 #include <setjmp.h>

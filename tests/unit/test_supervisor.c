@@ -1,6 +1,6 @@
 /* The path from verifying to results, with contenders on the host that misbehave as their names say. */
-#include "harness/supervisor.h"
-#include "harness/worker.h"
+#include "harness/measure/supervisor.h"
+#include "harness/measure/worker.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

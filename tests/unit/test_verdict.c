@@ -1,9 +1,9 @@
 /* Rows, limits and the verdict, from made-up times on a made-up card. */
-#include "bench/rows.h"
-#include "bench/verdict.h"
-#include "best.h"
-#include "harness/csv_reader.h"
-#include "harness/verify.h"
+#include "bench/cli/rows.h"
+#include "bench/run/verdict.h"
+#include "core/best.h"
+#include "harness/check/verify.h"
+#include "harness/csv/csv_reader.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

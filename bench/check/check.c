@@ -1,0 +1,185 @@
+#include "bench/check/check_report.h"
+#include "bench/cli/commands.h"
+#include "bench/cli/subject.h"
+#include "core/best.h"
+#include "harness/check/layouts.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#define CLASS_BIT(inputs) (1U << (inputs))
+#define HARD_CLASSES (CLASS_BIT(INPUT_CLASS_COUNT) - CLASS_BIT(INPUTS_POSITIVE))
+
+typedef struct request {
+  unsigned types;
+  unsigned classes; /* CLASS_BIT of each that the user named */
+  bool variants, huge;
+} request;
+
+static const struct option own_options[] = {{"inputs", required_argument, NULL, 'i'},
+                                            {"variants", no_argument, NULL, 'v'},
+                                            {"no-huge", no_argument, NULL, 'n'},
+                                            {0}};
+
+static char *usage_text(void) {
+  char *text;
+  size_t size;
+  FILE *to = must_have(open_memstream(&text, &size));
+  fputs("usage: gemmlab check [OPTIONS]\n\n"
+        "Checks matrix products, with no timing. By default: every strategy in each type that it offers, on\n"
+        "hard shapes and hard inputs. Shapes that you name are tried with every transpose, padded rows,\n"
+        "unaligned pointers, alpha and beta, and with the hard inputs.\n\n"
+        "  --variants             every variant NAME:N of each built-in strategy, with one call a case\n"
+        "  --no-huge              leave out the shapes that take gigabytes or have a side of 500000 or more\n"
+        "  --inputs A,B           only these classes of values; 'hard' is all from 'positive' on:\n",
+        to);
+  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
+    fprintf(to, "      %-18s %s\n", input_class_name(inputs), input_class_idea(inputs));
+  fclose(to);
+  return text;
+}
+
+static unsigned classes_in(const char *text) {
+  word_list words = {0};
+  add_words(&words, text, ",");
+  if (words.count == 0)
+    choose_inputs(text);
+  unsigned classes = 0;
+  for (size_t i = 0; i < words.count; i++) {
+    classes |=
+        strcasecmp(words.items[i], "hard") == 0 ? HARD_CLASSES : CLASS_BIT(choose_inputs(words.items[i]));
+    free(words.items[i]);
+  }
+  free((void *)words.items);
+  return classes;
+}
+
+static contender_list with_variants(contender_list chosen) {
+  contender_list list = {0};
+  for (size_t i = 0; i < chosen.count; i++) {
+    const contender *whole = &chosen.items[i];
+    const int count =
+        whole->strategy && whole->variant == GEMMLAB_ANY_VARIANT ? gemmlab_variant_count(whole->strategy) : 1;
+    for (int variant = 0; variant < count; variant++) {
+      list.items = with_room(list.items, list.count, sizeof *list.items);
+      contender *added = &list.items[list.count++];
+      *added = *whole;
+      if (count > 1) {
+        added->variant = variant;
+        added->name = formatted("%s:%d", whole->name, variant);
+      }
+    }
+  }
+  free(chosen.items);
+  return list;
+}
+
+static bool wants(const request *asked, gemmlab_type type, input_class inputs) {
+  return (asked->classes ? asked->classes : HARD_CLASSES) & CLASS_BIT(inputs) &&
+         input_class_suits(inputs, type);
+}
+
+static void add_named_shape(case_list *cases, const request *asked, gemmlab_type type, const shape *named) {
+  if (!asked->classes)
+    add_every_layout(cases, type, named->m, named->n, named->k);
+  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
+    if (wants(asked, type, inputs))
+      add_case(cases, (check_case){.problem = dense_problem(type, named->m, named->n, named->k,
+                                                            named->trans_a, named->trans_b),
+                                   .inputs = inputs});
+}
+
+static void add_default_cases(case_list *cases, const request *asked, gemmlab_type type) {
+  if (!asked->classes)
+    add_hard_shapes(cases, type);
+  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
+    if (wants(asked, type, inputs))
+      add_hard_inputs(cases, type, inputs);
+  if (!asked->classes && asked->huge)
+    add_huge_shapes(cases, type);
+}
+
+/* The cases are dealt out as shapes are, each standing as a shape whose m is its index. */
+static void keep_shard(case_list *cases, const char *shard) {
+  shape_list indices = {must_have(calloc(cases->count + 1, sizeof(shape))), cases->count};
+  for (size_t i = 0; i < cases->count; i++)
+    indices.items[i].m = (int64_t)i;
+  require(shapes_keep_shard(&indices, shard));
+  for (size_t i = 0; i < indices.count; i++)
+    cases->items[i] = cases->items[indices.items[i].m];
+  cases->count = indices.count;
+  shapes_free(&indices);
+}
+
+static case_list select_cases(const options *options, const request *asked) {
+  const bool named = options->sizes.count + options->shape_files.count > 0;
+  if (!named && (options->transposes.count > 0 || options->column_major))
+    usage_error(
+        "--trans and --column-major go with shapes that you name; the hard shapes have every transpose");
+  shape_list shapes = named ? select_shapes(options, NULL) : (shape_list){0};
+  case_list cases = {0};
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+    if (!(asked->types & GEMMLAB_TYPE_BIT(type)))
+      continue;
+    for (size_t i = 0; i < shapes.count; i++)
+      add_named_shape(&cases, asked, type, &shapes.items[i]);
+    if (!named)
+      add_default_cases(&cases, asked, type);
+  }
+  if (cases.count == 0 && (!named || shapes.count > 0))
+    usage_error("none of the chosen types has these --inputs; most classes are for f32 alone");
+  shapes_free(&shapes);
+  if (!named && options->shard)
+    keep_shard(&cases, options->shard);
+  return cases;
+}
+
+/* Also gives each case its seed. */
+static void keep_offered_types(examination *exam, uint64_t seed) {
+  unsigned offered = 0;
+  for (size_t i = 0; i < exam->contenders.count; i++)
+    offered |= contender_types(&exam->contenders.items[i]);
+  size_t kept = 0;
+  for (size_t i = 0; i < exam->cases.count; i++) {
+    exam->cases.items[i].seed = seed;
+    if (offered & GEMMLAB_TYPE_BIT(exam->cases.items[i].problem.type))
+      exam->cases.items[kept++] = exam->cases.items[i];
+  }
+  if (kept == 0 && exam->cases.count > 0)
+    usage_error("none of the chosen kernels offers the chosen types");
+  exam->cases.count = kept;
+}
+
+int command_check(int argc, char **argv) {
+  options options = default_options();
+  options.caches = 0;
+  request asked = {.huge = true};
+  char *usage = usage_text();
+  const command_syntax syntax = {usage, own_options,
+                                 WITH_SEED | WITH_DEVICE | WITH_KERNELS | WITH_KERNEL_FILES | WITH_SHAPES};
+  for (int code; (code = next_option(argc, argv, &syntax, &options)) != -1;) {
+    asked.classes |= code == 'i' ? classes_in(optarg) : 0;
+    asked.variants |= code == 'v';
+    asked.huge &= code != 'n';
+  }
+  free(usage);
+  asked.types = select_types(&options, GEMMLAB_ALL_TYPES);
+
+  examination exam = {.cases = select_cases(&options, &asked),
+                      .cpu_budget_s = options.cpu_budget_s,
+                      .classes_are_named = asked.classes != 0,
+                      .brief = asked.variants};
+  exam.contenders = select_contenders(&options, options.kernel_files.count > 0 ? "" : "all");
+  if (asked.variants)
+    exam.contenders = with_variants(exam.contenders);
+  keep_offered_types(&exam, options.seed);
+  exam.faults = must_have(calloc(exam.contenders.count + 1, sizeof *exam.faults));
+
+  const benchmark benchmark = examination_benchmark(&exam);
+  observer report = check_report_create(&exam, &benchmark);
+  const exit_status status = run_session(&benchmark, &options, &report);
+  check_report_destroy(&report);
+  free(exam.faults);
+  free(exam.cases.items);
+  return (int)status;
+}

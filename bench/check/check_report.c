@@ -1,0 +1,135 @@
+#include "bench/check/check_report.h"
+
+#include "bench/cli/notes.h"
+#include "harness/check/tolerance.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct count {
+  int right, skipped;
+} count;
+
+/* The case in which a class of inputs came closest to the strict limit. */
+typedef struct closest {
+  const char *kernel;
+  case_info info;
+  double score, limit, cublas_score;
+} closest;
+
+typedef struct report {
+  const examination *exam;
+  const benchmark *benchmark;
+  count (*counts)[GEMMLAB_TYPE_COUNT];
+  closest closest[INPUT_CLASS_COUNT];
+  unsigned types;
+  notes notes;
+} report;
+
+static void note_closeness(closest *so_far, const char *kernel, const case_info *info,
+                           const double *figures) {
+  const double limit = figures[FIGURE_LIMIT];
+  if (limit > 0 && (!so_far->kernel || figures[FIGURE_SCORE] / limit > so_far->score / so_far->limit))
+    *so_far = (closest){kernel, *info, figures[FIGURE_SCORE], limit, figures[FIGURE_CUBLAS_SCORE]};
+}
+
+static void case_done(void *context, size_t index, const result *results, const machine *machine) {
+  (void)machine;
+  report *own = context;
+  const check_case *the_case = &own->exam->cases.items[index];
+  const gemmlab_type type = the_case->problem.type;
+  const case_info info = own->benchmark->describe(own->exam, index);
+  own->types |= GEMMLAB_TYPE_BIT(type);
+  for (size_t i = 0; i < own->exam->contenders.count; i++) {
+    const contender *contender = &own->exam->contenders.items[i];
+    if (!(contender_types(contender) & GEMMLAB_TYPE_BIT(type)))
+      continue;
+    own->counts[i][type].right += results[i].status == ROW_OK;
+    own->counts[i][type].skipped += results[i].status == ROW_SKIPPED;
+    own->exam->faults[i][type] += result_is_fault(&results[i]);
+    note_closeness(&own->closest[the_case->inputs], contender->name, &info, results[i].figures);
+    if (result_is_fault(&results[i])) /* at once, so that a run which is cut short still tells */
+      complain("%s: %s in %s at %s", contender->name, row_status_name(results[i].status), info.group,
+               info.label);
+    /* Most variants are skipped in most cases, so skips go under the strategy's name. */
+    const bool by_strategy = results[i].status == ROW_SKIPPED && contender->strategy;
+    if (results[i].status != ROW_OK)
+      notes_add(&own->notes, by_strategy ? contender->strategy->name : contender->name, &info, &results[i]);
+  }
+}
+
+static void print_count(FILE *to, count counted, int faults) {
+  char text[32] = "-";
+  if (faults > 0)
+    snprintf(text, sizeof text, "%d FAILED", faults);
+  else if (counted.skipped > 0)
+    snprintf(text, sizeof text, "%d of %d", counted.right, counted.right + counted.skipped);
+  else if (counted.right > 0)
+    snprintf(text, sizeof text, "%d", counted.right);
+  fprintf(to, " %11s", text);
+}
+
+static void print_counts(const report *own, FILE *to) {
+  const contender_list *contenders = &own->exam->contenders;
+  int width = (int)strlen("kernel");
+  for (size_t i = 0; i < contenders->count; i++)
+    if ((int)strlen(contenders->items[i].name) > width)
+      width = (int)strlen(contenders->items[i].name);
+  fprintf(to, "Cases that came out right ('of' means that the rest were skipped)\n%-*s", width, "kernel");
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+    if (own->types & GEMMLAB_TYPE_BIT(type))
+      fprintf(to, " %11s", gemmlab_type_name(type));
+  for (size_t i = 0; i < contenders->count; i++) {
+    fprintf(to, "\n%-*s", width, contenders->items[i].name);
+    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+      if (own->types & GEMMLAB_TYPE_BIT(type))
+        print_count(to, own->counts[i][type], own->exam->faults[i][type]);
+  }
+  fputc('\n', to);
+}
+
+static void print_closest(const report *own, FILE *to) {
+  for (input_class inputs = 0, printed = 0; inputs < INPUT_CLASS_COUNT; inputs++) {
+    const closest *worst = &own->closest[inputs];
+    if (!worst->kernel)
+      continue;
+    if (printed++ == 0)
+      fprintf(to,
+              "\nHard f32 inputs: the error, in 2^-23 |A||B|, that came closest to its limit of %g or twice "
+              "cuBLAS's\n%-16s %8s %8s %8s  where\n",
+              BLAS_SCORE_LIMIT, "inputs", "error", "cuBLAS", "limit");
+    fprintf(to, "%-16s %8.3g %8.3g %8.3g  %s at %.*s\n", input_class_name(inputs), worst->score,
+            worst->cublas_score, worst->limit, worst->kernel, (int)strcspn(worst->info.label, " "),
+            worst->info.label);
+  }
+}
+
+static void finish(void *context, FILE *to) {
+  const report *own = context;
+  int right = 0, skipped = 0, failed = 0;
+  for (size_t i = 0; i < own->exam->contenders.count; i++)
+    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+      right += own->counts[i][type].right;
+      skipped += own->counts[i][type].skipped;
+      failed += own->exam->faults[i][type];
+    }
+  print_counts(own, to);
+  print_closest(own, to);
+  notes_print(&own->notes, to);
+  fprintf(to, "\n%d right, %d failed, %d skipped\n", right, failed, skipped);
+}
+
+observer check_report_create(const examination *exam, const benchmark *benchmark) {
+  report *made = must_have(calloc(1, sizeof *made));
+  made->exam = exam;
+  made->benchmark = benchmark;
+  made->counts = must_have(calloc(exam->contenders.count + 1, sizeof *made->counts));
+  return (observer){.context = made, .case_done = case_done, .finish = finish, .replaces_table = true};
+}
+
+void check_report_destroy(observer *watcher) {
+  report *own = watcher->context;
+  notes_free(&own->notes);
+  free(own->counts);
+  free(own);
+}

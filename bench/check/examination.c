@@ -1,0 +1,162 @@
+#include "bench/check/examination.h"
+
+#include "bench/cli/subject.h"
+#include "core/best.h"
+#include "harness/base/complain.h"
+#include "harness/check/cpu_budget.h"
+#include "harness/check/explain.h"
+#include "harness/plugin/plugin.h"
+
+#include <stdlib.h>
+
+/* A case takes several calls, and there are hundreds of cases. */
+#define SHARE_OF_CPU_BUDGET 0.05
+/* Past this many elements of C, one call must do. */
+#define MANY_ELEMENTS 0x1p30
+/* Asking for the free memory takes longer than a smaller case does. */
+#define BYTES_WORTH_ASKING 0x1p26
+/* Filling and judging operands on the host takes about a second for this much. */
+#define HOST_BYTES_A_SECOND 0x1p28
+
+typedef struct open_case {
+  const examination *exam;
+  const check_case *the_case;
+  checker *checks;
+  double cublas_score; /* NAN until it is needed */
+} open_case;
+
+static const check_case *case_at(const void *context, size_t index) {
+  return &((const examination *)context)->cases.items[index];
+}
+
+static int *faults_of(const examination *exam, const contender *contender, gemmlab_type type) {
+  return &exam->faults[contender - exam->contenders.items][type];
+}
+
+static case_info describe(const void *context, size_t index) {
+  const check_case *the_case = case_at(context, index);
+  const gemmlab_problem *problem = &the_case->problem;
+  const shape sides = {.m = problem->m,
+                       .n = problem->n,
+                       .k = problem->k,
+                       .trans_a = problem->trans_a,
+                       .trans_b = problem->trans_b};
+  const bool named = the_case->inputs != INPUTS_UNIFORM;
+  case_info info = {0};
+  snprintf(info.group, sizeof info.group, "%s", gemmlab_type_name(problem->type));
+  snprintf(info.label, sizeof info.label, "%s%s%s", shape_as_size(&sides).text, named ? " " : "",
+           named ? input_class_name(the_case->inputs) : "");
+  return info;
+}
+
+static void put_rerun(const void *context, size_t index, const contender *contender, FILE *to) {
+  const check_subject subject = {.strategy = contender->strategy,
+                                 .variant = contender->variant,
+                                 .selector = contender->plugin ? contender->plugin->selector : NULL};
+  explain_rerun(to, case_at(context, index), &subject);
+}
+
+static bool host_can_afford(const contender *contender, const gemmlab_problem *problem, double budget_s) {
+  result with_figures = {0};
+  return problem->m == 0 || problem->n == 0 || problem->k == 0 ||
+         (checker_operand_bytes(problem) <= HOST_BYTES_A_SECOND * budget_s &&
+          fits_cpu_budget(contender_strategy(contender), problem, SHARE_OF_CPU_BUDGET * budget_s,
+                          &with_figures));
+}
+
+static bool admit(const void *context, size_t index, const contender *contender, result *result) {
+  const examination *exam = context;
+  const gemmlab_problem *problem = &case_at(exam, index)->problem;
+  if (!(contender_types(contender) & GEMMLAB_TYPE_BIT(problem->type)))
+    return result_fail(result, ROW_SKIPPED, "it has no kernel for this type");
+  if (*faults_of(exam, contender, problem->type) >= ENOUGH_FAULTS)
+    return result_fail(result, ROW_SKIPPED, "it has failed %d cases in this type", ENOUGH_FAULTS);
+  if (checker_operand_bytes(problem) > BYTES_WORTH_ASKING && !fits_for_check(problem, contender, result))
+    return false;
+  return !contender->on_host || host_can_afford(contender, problem, exam->cpu_budget_s) ||
+         result_fail(result, ROW_SKIPPED, "too large for the time budget (see --cpu-budget)");
+}
+
+static void *open_one(const void *context, size_t index, const machine *machine, result *failure) {
+  (void)machine, (void)failure;
+  open_case *opened = must_have(malloc(sizeof *opened));
+  *opened =
+      (open_case){context, case_at(context, index), must_have(checker_create(case_at(context, index))), NAN};
+  return opened;
+}
+
+static void close_one(void *shared) {
+  open_case *opened = shared;
+  checker_destroy(opened->checks);
+  free(opened);
+}
+
+static bool prepare(trial *trial) {
+  const open_case *opened = trial->shared;
+  trial->own = contender_plan(trial->contender, &opened->the_case->problem, trial->result);
+  return trial->own;
+}
+
+static void release(trial *trial) { gemmlab_plan_destroy(trial->own); }
+
+/* 0 if cuBLAS has no score, which leaves the limit at its lowest. */
+static double cublas_score(open_case *opened, gemmlab_stream stream) {
+  if (!isnan(opened->cublas_score))
+    return opened->cublas_score;
+  opened->cublas_score = 0;
+  check_subject cublas = {
+      .strategy = gemmlab_strategy_find("cublas"), .variant = GEMMLAB_ANY_VARIANT, .stream = stream};
+  if (gemmlab_plan_create_with(&cublas.plan, cublas.strategy, cublas.variant, &opened->the_case->problem) ==
+      GEMMLAB_OK)
+    opened->cublas_score = verify_inputs(opened->checks, &cublas, opened->the_case->inputs, INFINITY).score;
+  gemmlab_plan_destroy(cublas.plan);
+  return opened->cublas_score;
+}
+
+/* `best` promises to stand in for SGEMM on any input, and a kernel that splits its values must earn that. */
+static bool promises_strict_limit(const trial *trial, const check_case *the_case) {
+  const contender *contender = trial->contender;
+  return the_case->problem.type == GEMMLAB_F32 && input_class_is_hard(the_case->inputs) &&
+         !contender->foreign &&
+         (contender->strategy == &gemmlab_strategy_best ||
+          strncmp(trial->result->arithmetic, "split", 5) == 0);
+}
+
+static finding examine(trial *trial) {
+  open_case *opened = trial->shared;
+  const check_case *the_case = opened->the_case;
+  const check_subject subject = subject_of(trial->contender, trial->own, trial->stream);
+  double *figures = trial->result->figures;
+  if (promises_strict_limit(trial, the_case)) {
+    figures[FIGURE_CUBLAS_SCORE] = cublas_score(opened, trial->stream);
+    figures[FIGURE_LIMIT] = fmax(BLAS_SCORE_LIMIT, 2 * figures[FIGURE_CUBLAS_SCORE]);
+  }
+  if (the_case->inputs != INPUTS_UNIFORM || opened->exam->classes_are_named)
+    return verify_inputs(opened->checks, &subject, the_case->inputs, figures[FIGURE_LIMIT]);
+  if (opened->exam->brief || (double)the_case->problem.m * (double)the_case->problem.n > MANY_ELEMENTS)
+    return verify_inputs(opened->checks, &subject, most_telling_class(&the_case->problem), 0);
+  return verify_before_timing(opened->checks, &subject);
+}
+
+static bool verify(trial *trial) {
+  const open_case *opened = trial->shared;
+  const finding found = examine(trial);
+  trial->result->figures[FIGURE_SCORE] = found.score;
+  *faults_of(opened->exam, trial->contender, opened->the_case->problem.type) += found.status > CHECK_SKIPPED;
+  return accept_finding(trial->result, &found);
+}
+
+benchmark examination_benchmark(const examination *exam) {
+  return (benchmark){.context = exam,
+                     .contenders = exam->contenders.items,
+                     .contender_count = exam->contenders.count,
+                     .case_count = exam->cases.count,
+                     .describe = describe,
+                     .put_rerun = put_rerun,
+                     .admit = admit,
+                     .open = open_one,
+                     .close = close_one,
+                     .prepare = prepare,
+                     .release = release,
+                     .verify = verify};
+}

@@ -1,0 +1,31 @@
+/* The benchmark behind `run`: GEMM strategies over types and shapes. */
+#pragma once
+
+#include "bench/cli/selection.h"
+#include "harness/check/inputs.h"
+#include "harness/measure/limit.h"
+
+/* The cases go type by type: first a probe on odd shapes, then the shapes. */
+typedef struct sweep {
+  contender_list contenders;
+  shape_list shapes;
+  gemmlab_type types[GEMMLAB_TYPE_COUNT];
+  size_t type_count;
+  input_class inputs;
+  uint64_t seed;
+  double cpu_budget_s;
+} sweep;
+
+/* What a sweep keeps in a result's figures. */
+enum { FIGURE_BITS, FIGURE_LAUNCH_US /* one for each cache mode */ };
+
+benchmark sweep_benchmark(const sweep *sweep);
+
+/* NULL for a probe. */
+const shape *sweep_shape(const sweep *sweep, size_t index);
+gemmlab_type sweep_type(const sweep *sweep, size_t index);
+gemmlab_problem sweep_problem(const sweep *sweep, size_t index);
+
+/* For a result that has a time on the GPU. */
+limit sweep_limit(const sweep *sweep, size_t index, const result *result, cache_mode mode,
+                  const gemmlab_card *card);

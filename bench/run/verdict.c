@@ -1,0 +1,241 @@
+#include "bench/run/verdict.h"
+
+#include "bench/cli/table.h"
+#include "core/best.h"
+#include "harness/base/text.h"
+#include "harness/plugin/plugin.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { WORST_SHOWN = 5 };
+
+/* One kernel on one shape, in one mode. */
+typedef struct entry {
+  const shape *shape;
+  row_status status;
+  char *refusal;
+  summary us, baseline; /* with no samples where there is no time */
+  limit limit;
+  double bits;
+} entry;
+
+/* One kernel in one type and mode. */
+typedef struct record {
+  entry *entries;
+  size_t count;
+} record;
+
+typedef record kernel_records[GEMMLAB_TYPE_COUNT][CACHE_MODE_COUNT];
+
+typedef struct verdict {
+  const sweep *sweep;
+  const benchmark *benchmark;
+  unsigned caches;
+  bool has_files;
+  kernel_records *records; /* for each contender */
+} verdict;
+
+static bool is_judged(const verdict *verdict, const contender *contender) {
+  return verdict->has_files ? contender->foreign : contender->strategy == &gemmlab_strategy_best;
+}
+
+static entry entry_of(const verdict *verdict, size_t index, const result *results, size_t contender,
+                      cache_mode mode, const machine *machine) {
+  const result *result = &results[contender];
+  entry entry = {.shape = sweep_shape(verdict->sweep, index), .status = result->status};
+  if (result->status == ROW_SKIPPED)
+    entry.refusal = formatted("%s", result->note);
+  if (!result_has_time(result, mode))
+    return entry;
+  const summary *baseline = baseline_time(verdict->benchmark, results, mode);
+  entry.us = result->timings[mode].us;
+  entry.baseline = baseline ? *baseline : (summary){0};
+  entry.bits = result->figures[FIGURE_BITS];
+  if (!verdict->benchmark->contenders[contender].on_host)
+    entry.limit = sweep_limit(verdict->sweep, index, result, mode, &machine->card);
+  return entry;
+}
+
+static void take_case(void *context, size_t index, const result *results, const machine *machine) {
+  verdict *verdict = context;
+  const gemmlab_type type = sweep_type(verdict->sweep, index);
+  for (size_t i = 0; i < verdict->benchmark->contender_count; i++) {
+    const contender *contender = &verdict->benchmark->contenders[i];
+    if (!is_judged(verdict, contender) || !(contender_types(contender) & GEMMLAB_TYPE_BIT(type)) ||
+        !machine->has_gpu)
+      continue;
+    for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++) {
+      if (!(verdict->caches & CACHE_BIT(mode)))
+        continue;
+      record *record = &verdict->records[i][type][mode];
+      record->entries = with_room(record->entries, record->count, sizeof *record->entries);
+      record->entries[record->count++] = entry_of(verdict, index, results, i, mode, machine);
+    }
+  }
+}
+
+static void print_ratio(FILE *stream, const summary *baseline, const summary *us) {
+  const ratio speed = speed_ratio(baseline, us);
+  fprintf(stream, "%8s [%#.3g, %#.3g] %-12s", ratio_text(speed.value).text, speed.low, speed.high,
+          standing_name(standing_of(speed)));
+}
+
+static void print_entry(FILE *stream, const entry *entry) {
+  fprintf(stream, "  %-22s%7" PRId64, shape_as_size(entry->shape).text, entry->shape->calls);
+  if (entry->refusal)
+    fprintf(stream, "   refused: %s", entry->refusal);
+  else if (entry->status != ROW_OK)
+    fprintf(stream, "   %s", row_status_name(entry->status));
+  if (entry->us.samples > 0)
+    fprintf(stream, "%10s", time_text(entry->us.median).text);
+  if (entry->baseline.samples > 0)
+    print_ratio(stream, &entry->baseline, &entry->us);
+  if (entry->limit.bound)
+    fprintf(stream, "%5.1f%% of the %s limit", 100 * entry->limit.share, entry->limit.bound);
+  if (entry->shape->name) {
+    fputs("  ", stream);
+    write_text(stream, TEXT_PLAIN, entry->shape->name);
+  }
+  fputc('\n', stream);
+}
+
+/* Sums over a record's shapes; the times are weighted by calls. */
+typedef struct totals {
+  summary us, compared_us, baseline;
+  double least_us, log_ratios, bits;
+  size_t timed, compared, refused, failed;
+} totals;
+
+static void add_weighted(summary *sum, const summary *part, double weight) {
+  sum->median += weight * part->median;
+  sum->low += weight * part->low;
+  sum->high += weight * part->high;
+}
+
+static totals totals_of(const record *record) {
+  totals totals = {.bits = INFINITY};
+  for (size_t i = 0; i < record->count; i++) {
+    const entry *entry = &record->entries[i];
+    const double calls = (double)entry->shape->calls;
+    totals.refused += entry->status == ROW_SKIPPED;
+    totals.failed += entry->status > ROW_SKIPPED;
+    if (entry->us.samples == 0)
+      continue;
+    totals.timed++;
+    totals.bits = fmin(totals.bits, entry->bits);
+    totals.least_us += calls * entry->limit.share * entry->us.median;
+    add_weighted(&totals.us, &entry->us, calls);
+    if (entry->baseline.samples == 0)
+      continue;
+    totals.compared++;
+    totals.log_ratios += log(entry->baseline.median / entry->us.median);
+    add_weighted(&totals.compared_us, &entry->us, calls);
+    add_weighted(&totals.baseline, &entry->baseline, calls);
+  }
+  return totals;
+}
+
+static double ratio_of(const entry *entry) {
+  return entry->baseline.samples > 0 ? entry->baseline.median / entry->us.median : INFINITY;
+}
+
+static int worst_first(const void *left, const void *right) {
+  const double a = ratio_of(left), b = ratio_of(right);
+  return (a > b) - (a < b);
+}
+
+/* Reorders the record. */
+static void print_worst(FILE *stream, record *record) {
+  qsort(record->entries, record->count, sizeof *record->entries, worst_first);
+  fputs("  worst:", stream);
+  for (size_t i = 0; i < WORST_SHOWN; i++)
+    fprintf(stream, "%s %s at %s", i ? "," : "", ratio_text(ratio_of(&record->entries[i])).text,
+            shape_as_size(record->entries[i].shape).text);
+  fputc('\n', stream);
+}
+
+static void print_totals(FILE *stream, record *record, gemmlab_type type) {
+  const totals totals = totals_of(record);
+  if (totals.timed > 0) {
+    fprintf(stream, "  %-29s%10s", "all, weighted by calls", time_text(totals.us.median).text);
+    if (totals.compared > 0)
+      print_ratio(stream, &totals.baseline, &totals.compared_us);
+    fprintf(stream, "%5.1f%% of the card's limits\n", 100 * totals.least_us / totals.us.median);
+  }
+  if (totals.compared > 1)
+    fprintf(stream, "  geometric mean: %s\n",
+            ratio_text(exp(totals.log_ratios / (double)totals.compared)).text);
+  if (totals.compared > WORST_SHOWN)
+    print_worst(stream, record);
+  if (totals.timed > 0 && type == GEMMLAB_I32)
+    fputs("  precision: exact\n", stream);
+  else if (totals.timed > 0)
+    fprintf(stream, "  precision: %.1f bits at worst\n", totals.bits);
+  if (totals.refused > 0)
+    fprintf(stream, "  It refused %zu of %zu shapes, which the totals leave out.\n", totals.refused,
+            record->count);
+  if (totals.failed > 0)
+    fprintf(stream, "  It FAILED on %zu of %zu shapes; the reasons are above.\n", totals.failed,
+            record->count);
+}
+
+static void print_record(FILE *stream, const char *name, record *record, gemmlab_type type, cache_mode mode) {
+  fprintf(stream, "\nVerdict on %s: %s, %s\n  %-22s%7s%10s%s\n", name, gemmlab_type_name(type),
+          cache_mode_name(mode), "shape", "calls", "time",
+          totals_of(record).compared > 0 ? "   against cuBLAS [interval]" : "");
+  for (size_t i = 0; i < record->count; i++)
+    print_entry(stream, &record->entries[i]);
+  print_totals(stream, record, type);
+}
+
+static void print_resources(FILE *stream, const plugin *plugin) {
+  if (plugin->compiled.kernel_count > 0)
+    fprintf(stream, "\nKernels of %s, as compiled\n", plugin->name);
+  for (size_t i = 0; i < plugin->compiled.kernel_count; i++) {
+    const kernel_resources *kernel = &plugin->compiled.kernels[i];
+    fprintf(stream, "  %s: %ld registers, %ld bytes of static shared memory, %ld bytes of spills\n",
+            kernel->name, kernel->registers, kernel->shared_bytes, kernel->spill_bytes);
+  }
+}
+
+static void print_verdict(void *context, FILE *stream) {
+  const verdict *verdict = context;
+  for (size_t i = 0; i < verdict->benchmark->contender_count; i++) {
+    const contender *contender = &verdict->benchmark->contenders[i];
+    if (contender->plugin)
+      print_resources(stream, contender->plugin);
+    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+      for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++)
+        if (verdict->records[i][type][mode].count > 0)
+          print_record(stream, contender->name, &verdict->records[i][type][mode], type, mode);
+  }
+}
+
+observer verdict_create(const sweep *sweep, const benchmark *benchmark, unsigned caches) {
+  verdict *made = must_have(malloc(sizeof *made));
+  *made = (verdict){.sweep = sweep,
+                    .benchmark = benchmark,
+                    .caches = caches,
+                    .records = must_have(calloc(benchmark->contender_count, sizeof *made->records))};
+  for (size_t i = 0; i < benchmark->contender_count; i++)
+    made->has_files |= benchmark->contenders[i].foreign;
+  return (observer){.context = made, .case_done = take_case, .finish = print_verdict};
+}
+
+static void free_record(record *record) {
+  for (size_t i = 0; i < record->count; i++)
+    free(record->entries[i].refusal);
+  free(record->entries);
+}
+
+void verdict_destroy(observer *observer) {
+  verdict *verdict = observer->context;
+  for (size_t i = 0; i < verdict->benchmark->contender_count; i++)
+    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+      for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++)
+        free_record(&verdict->records[i][type][mode]);
+  free(verdict->records);
+  free(verdict);
+}

@@ -1,0 +1,55 @@
+#include "harness/base/process.h"
+
+#include "harness/base/interrupt.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SIGNAL_STATUS_BASE = 128 };
+
+void process_die_with(int parent) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) /* it ended before the request */
+    _exit(1);
+}
+
+/* Sends errno down `failures` if the program cannot be started. */
+static _Noreturn void become(const char *const argv[], int output, int errors, int failures) {
+  signal(SIGPIPE, SIG_DFL);
+  if (dup2(output, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0)
+    execvp(argv[0], (char *const *)argv);
+  const int error = errno;
+  _exit(write(failures, &error, sizeof error) > 0 ? 1 : 2);
+}
+
+static int wait_for(pid_t child) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+    if (pending_interrupt())
+      kill(child, pending_interrupt());
+  return WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int process_run(const char *const argv[], int output, int errors) {
+  int failures[2];
+  if (pipe2(failures, O_CLOEXEC) != 0)
+    return PROCESS_NOT_STARTED;
+  fflush(NULL);
+  const pid_t parent = getpid(), child = fork();
+  if (child == 0) {
+    process_die_with(parent);
+    become(argv, output, errors, failures[1]);
+  }
+  int error = errno;
+  close(failures[1]);
+  const int status = child < 0 ? PROCESS_NOT_STARTED : wait_for(child);
+  const bool failed = read(failures[0], &error, sizeof error) > 0;
+  close(failures[0]);
+  errno = error;
+  return failed ? PROCESS_NOT_STARTED : status;
+}

@@ -1,0 +1,49 @@
+/* Finds out what kind of mistake made an answer wrong, by trying one explanation after another. */
+#pragma once
+
+#include "harness/check/attempt.h"
+
+typedef enum fault_kind {
+  FAULT_OTHER_STREAM,
+  FAULT_STALE,
+  FAULT_STOPPED,
+  FAULT_RACE, /* up to here, faults depend on timing or on earlier calls */
+  FAULT_ONLY_SQUARES,
+  FAULT_ONLY_CUBES,
+  FAULT_TRANSPOSED,
+  FAULT_STRAY_WRITE,
+  FAULT_NO_OUTPUT,
+  FAULT_EDGE,
+  FAULT_GAPS,
+  FAULT_READS_C,
+  FAULT_NOT_FINITE,
+  FAULT_ZEROS,
+  FAULT_K_TAIL,
+  FAULT_PRECISION,
+  FAULT_VALUES,
+} fault_kind;
+
+/* An element that is not what it should be. */
+typedef struct witness {
+  matrix_name matrix;
+  int64_t index; /* into its buffer; NOWHERE if no element is wrong any more */
+  uint64_t bits;
+  double expected;
+} witness;
+
+typedef struct diagnosis {
+  fault_kind kind;
+  attempt tried;
+  outcome seen;
+  witness example;
+  int64_t depth_summed; /* for FAULT_K_TAIL */
+} diagnosis;
+
+/* `seen` is the wrong outcome of `tried`, and is still in the operands. `before` is the right outcome of the
+ * attempt before it, or NULL. The diagnosis calls the subject again, on this shape and on others. */
+diagnosis diagnose(checker *checks, const check_subject *subject, const attempt *tried, const outcome *seen,
+                   const outcome *before);
+
+/* The same kind of fault on the smallest shape that a short search finds, which may be the one it was given.
+ */
+diagnosis smallest_failure(const check_case *the_case, const check_subject *subject, const diagnosis *found);

@@ -1,0 +1,232 @@
+#include "harness/check/explain.h"
+
+#include <inttypes.h>
+
+static const char *const matrix_letters[] = {"A", "B", "C"};
+
+static const char *const fixed_causes[] = {
+    [FAULT_OTHER_STREAM] = "the work is not on the stream that was passed in, so the timer would miss it: "
+                           "launch on that stream, or make it wait for yours",
+    [FAULT_STALE] =
+        "C holds the answer to earlier inputs at the same addresses, so the timed output is stale: "
+        "compute it in every call",
+    [FAULT_STOPPED] = "the first calls were right and later ones are not, so the timed output is wrong: look "
+                      "for state that is kept between calls",
+    [FAULT_RACE] = "the answers change between calls on the same inputs: look for a missing barrier, such as "
+                   "__syncthreads(), or for memory that is read before it is written",
+    [FAULT_ONLY_SQUARES] =
+        "it is right only when M equals N: look for M and N swapped in an index, a bound or "
+        "the grid",
+    [FAULT_ONLY_CUBES] = "it is right only when M, N and K are equal: look for two of them swapped in an "
+                         "index or a bound",
+    [FAULT_TRANSPOSED] = "C is written transposed: its row and column are swapped, and C[i][j] belongs at "
+                         "i * N + j",
+    [FAULT_NO_OUTPUT] = "the output is unwritten: no element of C was stored",
+    [FAULT_READS_C] = "it reads C, and is right only if C starts as zeros: store the sum rather than add it",
+};
+
+static void put_size(FILE *to, const gemmlab_problem *problem) {
+  fprintf(to, "%" PRId64 "x%" PRId64 "x%" PRId64, problem->m, problem->n, problem->k);
+  if (problem->trans_a || problem->trans_b)
+    fprintf(to, ":%c%c", problem->trans_a ? 'T' : 'N', problem->trans_b ? 'T' : 'N');
+}
+
+static void put_setting(FILE *to, const check_case *the_case) {
+  const gemmlab_problem *problem = &the_case->problem;
+  fputs("at ", to);
+  put_size(to, problem);
+  if (padding_of(problem) != PADDING_NONE)
+    fprintf(to, " with lda %" PRId64 ", ldb %" PRId64 ", ldc %" PRId64, problem->lda, problem->ldb,
+            problem->ldc);
+  if (problem->alpha != 1 || problem->beta != 0)
+    fprintf(to, " with alpha %g, beta %g", problem->alpha, problem->beta);
+  if (the_case->offset)
+    fputs(" with unaligned pointers", to);
+}
+
+static void put_stray_cause(FILE *to, const diagnosis *found) {
+  const matrix_name matrix = found->example.matrix;
+  if (matrix != MATRIX_C && place_of(&found->seen.set.buffers[matrix], found->example.index).inside)
+    fprintf(to, "it changed its input %s, which it may only read", matrix_letters[matrix]);
+  else
+    fprintf(to, "it writes outside %s, into the guard band: check the bounds of each store",
+            matrix_letters[matrix]);
+}
+
+static void put_precision_cause(FILE *to, const diagnosis *found) {
+  const scene *set = &found->seen.set;
+  const gemmlab_type type = set->problem.type;
+  const double bits = bits_delivered(type, relative_error(&found->seen.found));
+  if (type_precision(type) > 11)
+    fprintf(
+        to,
+        "it delivers about %.0f bits of precision, where %s has %d: look for inputs or sums in a narrower type",
+        bits, gemmlab_type_name(type), type_precision(type));
+  else
+    fprintf(to, "it loses bits of precision: %s keeps its sums in f32%s", gemmlab_type_name(type),
+            type == GEMMLAB_TF32 ? ", and rounds its inputs to nearest rather than cut them off" : "");
+  fprintf(to, " (the worst error is %.3g eps * |A||B|, and the limit %.3g)", found->seen.found.worst_score,
+          set->allowed.limit);
+}
+
+static void put_values_cause(FILE *to, const diagnosis *found) {
+  const scene *set = &found->seen.set;
+  const input_class inputs = set->values.inputs;
+  fprintf(to, "%" PRId64 " of the %" PRId64 " elements of C are wrong", found->seen.found.wrong,
+          set->problem.m * set->problem.n);
+  if (inputs == INPUTS_INTEGERS)
+    fputs(" on small integers, whose sums are exact: look for a wrong index or bound, a missing barrier, or "
+          "sums in a narrower type",
+          to);
+  else if (input_class_is_hard(inputs))
+    fprintf(to, " (the worst error is %.3g eps * |A||B|, and the limit %.3g)", found->seen.found.worst_score,
+            set->allowed.limit);
+  else
+    fputs(", though small integers came out right: look for a conversion of the inputs, or for values kept "
+          "from an earlier call",
+          to);
+}
+
+static void put_cause(FILE *to, const diagnosis *found) {
+  const tally *counts = &found->seen.found;
+  const int64_t k = found->seen.set.problem.k;
+  switch (found->kind) {
+  case FAULT_STRAY_WRITE:
+    put_stray_cause(to, found);
+    break;
+  case FAULT_EDGE:
+    fprintf(to,
+            "the edge of C is unwritten, past its first %" PRId64 " rows and %" PRId64
+            " columns: round the grid up, not down",
+            counts->rows_written, counts->columns_written);
+    break;
+  case FAULT_GAPS:
+    fprintf(to, "C has unwritten elements (%" PRId64 " in all): check which thread stores which",
+            counts->unwritten);
+    break;
+  case FAULT_NOT_FINITE:
+    fprintf(to, "C holds NaN or Inf where it should not (%" PRId64 " in all)%s", counts->not_finite,
+            input_class_is_hard(found->tried.inputs) ? ""
+                                                     : ": note that the memory around A and B holds NaN");
+    break;
+  case FAULT_ZEROS:
+    fputs("C is all zeros, which is wrong at any scale", to);
+    if (found->tried.inputs == INPUTS_INTEGERS)
+      fputs(": see that the sum is stored, and that a K tail shorter than one tile is not dropped", to);
+    break;
+  case FAULT_K_TAIL:
+    fprintf(to,
+            "the K tail is dropped: each sum holds only the first %" PRId64 " of its %" PRId64
+            " products, so the last partial tile needs a turn too",
+            found->depth_summed, k);
+    break;
+  case FAULT_PRECISION:
+    put_precision_cause(to, found);
+    break;
+  case FAULT_VALUES:
+    put_values_cause(to, found);
+    break;
+  default:
+    fputs(fixed_causes[found->kind], to);
+  }
+}
+
+static void put_place(FILE *to, const buffer *in, const witness *example) {
+  const char *letter = matrix_letters[example->matrix];
+  const place at = place_of(in, example->index);
+  const int64_t end = in->start + (in->rows - 1) * in->ld + in->columns;
+  if (at.inside)
+    fprintf(to, "%s[%" PRId64 "][%" PRId64 "]", letter, at.row, at.column);
+  else if (example->index < in->start)
+    fprintf(to, "element %" PRId64 " before the start of %s", in->start - example->index, letter);
+  else if (example->index >= end)
+    fprintf(to, "element %" PRId64 " past the end of %s", example->index - end + 1, letter);
+  else
+    fprintf(to, "the padding after row %" PRId64 " of %s", at.row, letter);
+}
+
+static void put_example(FILE *to, const diagnosis *found) {
+  const witness *example = &found->example;
+  const gemmlab_type type = found->seen.set.problem.type;
+  const buffer *in = &found->seen.set.buffers[example->matrix];
+  const int digits = type == GEMMLAB_F64 ? 17 : type == GEMMLAB_I32 ? 10 : 9;
+  const double got = element_value(type, example->bits);
+  put_place(to, in, example);
+  if (found->seen.late)
+    fputs(" is not ready when the stream is,", to);
+  else if (example->bits == poison_bits(type))
+    fputs(" is unwritten", to);
+  else if (isnan(got))
+    fputs(" is NaN", to);
+  else
+    fprintf(to, " is %.*g", digits, got);
+  if (!place_of(in, example->index).inside)
+    fputs(" and should be untouched", to);
+  else if (isnan(example->expected))
+    fputs(" and should be NaN", to);
+  else
+    fprintf(to, " and should be %.*g", digits, example->expected);
+}
+
+/* `check` tries a size in every layout, but only `run` has timed calls. */
+static void put_command(FILE *to, const check_case *the_case, const check_subject *subject,
+                        const gemmlab_problem *problem, input_class inputs, bool timed) {
+  fprintf(to, "gemmlab %s ", timed ? "run" : "check");
+  if (subject->selector)
+    fputs(subject->selector, to);
+  else if (subject->variant == GEMMLAB_ANY_VARIANT)
+    fprintf(to, "--kernels %s", subject->strategy->name);
+  else
+    fprintf(to, "--kernels %s:%d", subject->strategy->name, subject->variant);
+  fprintf(to, " --types %s", gemmlab_type_name(problem->type));
+  if (problem->m > 0 && problem->n > 0 && problem->k > 0) { /* empty products are among the default shapes */
+    fputs(" --sizes ", to);
+    put_size(to, problem);
+  }
+  if (input_class_is_hard(inputs) || inputs == INPUTS_FEW_TERMS)
+    fprintf(to, " --inputs %s", input_class_name(inputs));
+  fprintf(to, " --seed %" PRIu64, the_case->seed);
+}
+
+static void put_inputs(FILE *to, const diagnosis *found) {
+  const input_class inputs = found->tried.inputs;
+  if (found->tried.rescaled && found->kind > FAULT_RACE && fabs(found->seen.set.values.factor) < 1)
+    fputs(" on inputs near 1e-4", to);
+  else if (inputs != INPUTS_UNIFORM && inputs != INPUTS_INTEGERS)
+    fprintf(to, " on the inputs %s (%s)", input_class_name(inputs), input_class_idea(inputs));
+}
+
+void explain_fault(FILE *to, const check_case *the_case, const check_subject *subject, const diagnosis *found,
+                   const diagnosis *smallest) {
+  const gemmlab_problem *asked = &the_case->problem, *least = &smallest->seen.set.problem;
+  put_setting(to, the_case);
+  put_inputs(to, found);
+  fputs(", ", to);
+  put_cause(to, found);
+  if (found->example.index != NOWHERE) {
+    fputs(". For one, ", to);
+    put_example(to, found);
+  }
+  fputs(". Smallest failing shape found: ", to);
+  put_size(to, least);
+  if (least->m != asked->m || least->n != asked->n || least->k != asked->k) {
+    fputs(", where ", to);
+    put_example(to, smallest);
+  }
+  fputs(". Rerun: ", to);
+  const bool race = found->kind == FAULT_RACE;
+  if (race && !subject_on_host(subject))
+    fputs("compute-sanitizer --tool racecheck --target-processes all ", to);
+  put_command(to, the_case, subject, least, found->tried.inputs, found->kind < FAULT_RACE);
+}
+
+void explain_rerun(FILE *to, const check_case *the_case, const check_subject *subject) {
+  put_command(to, the_case, subject, &the_case->problem, the_case->inputs, false);
+}
+
+void explain_crash(FILE *to, const check_case *the_case, const check_subject *subject, const char *reason) {
+  put_setting(to, the_case);
+  fprintf(to, ", the call failed: %s. Rerun: %s", reason,
+          subject_on_host(subject) ? "" : "compute-sanitizer --target-processes all ");
+  explain_rerun(to, the_case, subject);
+}

@@ -1,0 +1,83 @@
+#include "harness/check/hard_cases.h"
+
+#include "harness/base/complain.h"
+#include "harness/check/layouts.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+void add_case(case_list *list, check_case the_case) {
+  list->items = with_room(list->items, list->count, sizeof *list->items);
+  list->items[list->count++] = the_case;
+}
+
+void add_every_layout(case_list *list, gemmlab_type type, int64_t m, int64_t n, int64_t k) {
+  for (int layout = 0; layout < LAYOUT_COUNT; layout++)
+    add_case(list, case_in_layout(type, m, n, k, layout));
+}
+
+/* The plain layout, which every kernel takes, and another that changes from turn to turn. */
+static void add_two_layouts(case_list *list, gemmlab_type type, const int64_t sides[3], int *turn) {
+  add_case(list, case_in_layout(type, sides[0], sides[1], sides[2], 0));
+  add_case(list, case_in_layout(type, sides[0], sides[1], sides[2], 1 + (*turn)++ * 7 % (LAYOUT_COUNT - 1)));
+}
+
+static void add_empty_products(case_list *list, gemmlab_type type) {
+  static const struct {
+    int64_t m, n, k;
+    double alpha, beta;
+  } empty[] = {{33, 65, 17, 0, 0}, {33, 65, 17, 0, 3}, {33, 65, 0, 1, 0},
+               {33, 65, 0, 1, 3},  {0, 65, 17, 1, 0},  {33, 0, 17, 1, 0}};
+  for (size_t i = 0; i < COUNT_OF(empty); i++) {
+    check_case made = case_in_layout(type, empty[i].m, empty[i].n, empty[i].k, 0);
+    made.problem.alpha = empty[i].alpha;
+    made.problem.beta = empty[i].beta;
+    add_case(list, made);
+  }
+}
+
+void add_hard_shapes(case_list *list, gemmlab_type type) {
+  static const int64_t shapes[][3] = {
+      {1, 1, 1},       {2, 4, 3},          {7, 11, 13},     {256, 512, 768},
+      {264, 136, 200}, {1, 2048, 2048},    {2048, 1, 2048}, {5, 1031, 521},
+      {1031, 13, 521}, {1, 1, 5003},       {1, 3, 2003},    {301, 1, 2003},
+      {16, 16, 10007}, {1031, 1033, 1039}, {520, 504, 1},   {2312, 2184, 72},
+  };
+  int turn = 0;
+  for (size_t i = 0; i < COUNT_OF(shapes); i++)
+    add_two_layouts(list, type, shapes[i], &turn);
+  for (int64_t tile = 16; tile <= 256; tile *= 2)
+    for (int shift = 0; shift < 3; shift++) {
+      const int64_t sides[] = {tile - 1 + shift, tile - 1 + (shift + 1) % 3, tile - 1 + (shift + 2) % 3};
+      add_two_layouts(list, type, sides, &turn);
+    }
+  add_case(list, case_in_layout(type, 17, 1, 100003, 0));
+  add_case(list, case_in_layout(type, 1, 301, 16001, 0));
+  add_every_layout(list, type, 33, 65, 17);
+  add_every_layout(list, type, 131, 263, 389);
+  /* Dense, every other row starts in the middle of a sector: in the 16-bit types, and then in those of 32. */
+  add_every_layout(list, type, 203, 264, 56);
+  for (int transposes = 0; transposes < 4; transposes++)
+    add_case(list, case_in_layout(type, 203, 268, 124, transposes));
+  add_case(list, case_in_layout(type, 2309, 2183, 37, 2));
+  add_empty_products(list, type);
+}
+
+void add_huge_shapes(case_list *list, gemmlab_type type) {
+  add_case(list, case_in_layout(type, 16, 16, 500000, 0));
+  add_case(list, case_in_layout(type, 8388609, 1, 1, 0));
+  add_case(list, case_in_layout(type, 1, 8388609, 1, 0));
+  add_case(list, case_in_layout(type, 46341, 46341, 16, 0));
+}
+
+void add_hard_inputs(case_list *list, gemmlab_type type, input_class inputs) {
+  static const struct {
+    int64_t m, n, k;
+    int transposes; /* as a dense layout */
+  } shapes[] = {{40, 56, 200, 0},    {1, 1024, 4096, 0},   {64, 64, 10000, 2}, {1024, 1024, 1024, 0},
+                {520, 504, 2050, 3}, {2000, 1500, 130, 1}, {950, 2100, 70, 2}};
+  for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+    check_case made = case_in_layout(type, shapes[i].m, shapes[i].n, shapes[i].k, shapes[i].transposes);
+    made.inputs = inputs;
+    add_case(list, made);
+  }
+}

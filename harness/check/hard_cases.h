@@ -1,0 +1,23 @@
+/* The shapes, layouts and inputs that `gemmlab check` tries. */
+#pragma once
+
+#include "harness/check/verify.h"
+
+/* Start from {0}, and free `items`. The cases have seed 0. */
+typedef struct case_list {
+  check_case *items;
+  size_t count;
+} case_list;
+
+/* Shapes that break kernels, in a spread of layouts; and products with nothing to multiply. */
+void add_hard_shapes(case_list *list, gemmlab_type type);
+
+/* A very long sum, and shapes past the limits of a grid and of 32-bit indices. They take up to 17 GB. */
+void add_huge_shapes(case_list *list, gemmlab_type type);
+
+/* One class of inputs on shapes that reach small, skinny, split-K and tensor-core kernels. */
+void add_hard_inputs(case_list *list, gemmlab_type type, input_class inputs);
+
+void add_every_layout(case_list *list, gemmlab_type type, int64_t m, int64_t n, int64_t k);
+
+void add_case(case_list *list, check_case the_case);

@@ -1,0 +1,11 @@
+/* The first case that each of the user's kernels got right in this process. A kernel that stops working after
+ * some calls fails later cases from their first call on, and only its past tells it from one that never
+ * works. */
+#pragma once
+
+#include "harness/check/verify.h"
+
+void history_add(const check_subject *subject, const check_case *passed);
+
+/* NULL if there is none. */
+const check_case *history_find(const check_subject *subject, gemmlab_type type);

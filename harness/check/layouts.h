@@ -1,0 +1,28 @@
+/* The ways in which one shape can lie in memory. */
+#pragma once
+
+#include "harness/check/verify.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum padding {
+  PADDING_NONE,
+  PADDING_ALIGNED, /* rows start at multiples of 16 elements, so vector loads meet ragged edges */
+  PADDING_ODD,
+} padding;
+
+padding padding_of(const gemmlab_problem *problem);
+
+/* The four transposes, each dense, with either padding, and with pointers one element off; with several alpha
+ * and beta spread over them. Layout 0 is the plain C = A * B. */
+enum { LAYOUT_COUNT = 17 };
+check_case case_in_layout(gemmlab_type type, int64_t m, int64_t n, int64_t k, int layout);
+
+/* The case at other sizes, in the same layout. */
+check_case case_reshaped(const check_case *the_case, int64_t m, int64_t n, int64_t k);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,135 @@
+#include "harness/check/operands.h"
+
+#include "common/status.h"
+#include "harness/check/operands_device.h"
+
+#include <stdlib.h>
+
+enum {
+  ALIGNMENT = 256,
+  LEADING_GUARD = 256, /* elements; a multiple of the alignment in every type */
+  /* A tile that overhangs the last row should land in the guard band, where it does no harm. */
+  GUARD_ROWS = 128,
+  MOST_GUARD = 1 << 18,
+  WORTH_THREADS = 1 << 16,
+};
+
+static buffer buffer_of(const gemmlab_problem *problem, matrix_name matrix, int offset) {
+  const int64_t rows[] = {problem->m, problem->k, problem->m},
+                columns[] = {problem->k, problem->n, problem->n};
+  const int64_t lds[] = {problem->lda, problem->ldb, problem->ldc};
+  const bool transposed[] = {problem->trans_a, problem->trans_b, false};
+  buffer made = {.start = LEADING_GUARD + offset,
+                 .rows = transposed[matrix] ? columns[matrix] : rows[matrix],
+                 .columns = transposed[matrix] ? rows[matrix] : columns[matrix],
+                 .ld = lds[matrix]};
+  made.length = made.start + made.rows * made.ld + earlier(GUARD_ROWS * made.ld, MOST_GUARD) + LEADING_GUARD;
+  return made;
+}
+
+/* In floating point, since the sizes that a user may type overflow 64 bits. */
+double operands_bytes(const gemmlab_problem *problem) {
+  const double a = (double)(problem->trans_a ? problem->k : problem->m) * (double)problem->lda;
+  const double b = (double)(problem->trans_b ? problem->n : problem->k) * (double)problem->ldb;
+  const double c = (double)problem->m * (double)problem->ldc;
+  return (a + b + c + MATRIX_COUNT * MOST_GUARD) * (double)gemmlab_type_size(problem->type);
+}
+
+static gemmlab_status allocate(void **memory, size_t bytes, bool on_host) {
+  if (!on_host)
+    return gemmlab_cuda_status(cudaMalloc(memory, bytes), "allocating the operands");
+  if (posix_memalign(memory, ALIGNMENT, bytes) != 0)
+    return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for an operand of %zu bytes", bytes);
+  return GEMMLAB_OK;
+}
+
+static gemmlab_status allocate_all(operand_set *set, const gemmlab_problem *problem, int offset) {
+  const size_t size = gemmlab_type_size(problem->type);
+  char *starts[MATRIX_COUNT];
+  for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++) {
+    buffer *each = &set->buffers[matrix];
+    *each = buffer_of(problem, matrix, offset);
+    GEMMLAB_TRY(allocate(&each->memory, (size_t)each->length * size, set->on_host));
+    starts[matrix] = (char *)each->memory + (size_t)each->start * size;
+  }
+  set->pointers = (gemmlab_operands){.a = starts[MATRIX_A], .b = starts[MATRIX_B], .c = starts[MATRIX_C]};
+  if (set->on_host)
+    return GEMMLAB_OK;
+  return allocate((void **)&set->device_tallies, MOST_DEVICE_TALLIES * sizeof(tally), false);
+}
+
+gemmlab_status operands_allocate(operand_set *set, const gemmlab_problem *problem, int offset, bool on_host) {
+  *set = (operand_set){.on_host = on_host};
+  const gemmlab_status status = allocate_all(set, problem, offset);
+  if (status != GEMMLAB_OK)
+    operands_free(set);
+  return status;
+}
+
+void operands_free(operand_set *set) {
+  for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++)
+    if (set->on_host)
+      free(set->buffers[matrix].memory);
+    else if (set->buffers[matrix].memory)
+      cudaFree(set->buffers[matrix].memory);
+  if (set->device_tallies)
+    cudaFree(set->device_tallies);
+  *set = (operand_set){0};
+}
+
+static void fill_on_host(const scene *wanted, matrix_name matrix) {
+  const scene set = *wanted;
+  const int64_t length = set.buffers[matrix].length;
+#pragma omp parallel for firstprivate(set) if (length > WORTH_THREADS)
+  for (int64_t index = 0; index < length; index++)
+    fill_element(&set, matrix, index);
+}
+
+gemmlab_status operands_fill(const operand_set *set, const scene *wanted, gemmlab_stream stream) {
+  if (!set->on_host)
+    return fill_on_device(wanted, stream);
+  for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++)
+    fill_on_host(wanted, matrix);
+  return GEMMLAB_OK;
+}
+
+static void judge_on_host(const scene *wanted, matrix_name matrix, tally *found) {
+  const int64_t length = wanted->buffers[matrix].length;
+#pragma omp parallel if (length > WORTH_THREADS)
+  {
+    tally own = empty_tally();
+#pragma omp for nowait
+    for (int64_t index = 0; index < length; index++)
+      judge_element(wanted, matrix, index, &own);
+#pragma omp critical(operand_tallies)
+    merge_tally(found, &own);
+  }
+}
+
+gemmlab_status operands_judge(const operand_set *set, const scene *wanted, gemmlab_stream stream,
+                              tally *found) {
+  *found = empty_tally();
+  if (set->on_host) {
+    for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++)
+      judge_on_host(wanted, matrix, found);
+    return GEMMLAB_OK;
+  }
+  tally parts[MOST_DEVICE_TALLIES];
+  int count;
+  const char *const doing = "running the kernel";
+  GEMMLAB_TRY(judge_on_device(wanted, set->device_tallies, &count, stream));
+  GEMMLAB_TRY(gemmlab_cuda_status(cudaMemcpyAsync(parts, set->device_tallies, (size_t)count * sizeof(tally),
+                                                  cudaMemcpyDeviceToHost, stream),
+                                  doing));
+  GEMMLAB_TRY(gemmlab_cuda_status(cudaStreamSynchronize(stream), doing));
+  for (int i = 0; i < count; i++)
+    merge_tally(found, &parts[i]);
+  return GEMMLAB_OK;
+}
+
+void operands_peek(const operand_set *set, void *to, const void *from, size_t bytes) {
+  if (set->on_host)
+    memcpy(to, from, bytes);
+  else if (cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToHost) != cudaSuccess)
+    memset(to, 0, bytes);
+}

@@ -1,0 +1,201 @@
+/* Each thread makes the panels of A and B that its tile needs and hands them to DGEMM, so neither matrix is
+ * ever held whole. Products of f32 values are exact in double. Those of f64 and i32 are not, so their values
+ * are cut in two: the product of the leading parts is exact, and the rest is small, or for i32 exact too. */
+#include "harness/check/reference.h"
+
+#include "common/arithmetic.h"
+#include "harness/base/complain.h"
+
+#include <cblas.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+  SIDE = 256, /* of a tile, and the depth of a panel */
+  AREA = SIDE * SIDE,
+  ENOUGH_TASKS = 16, /* with fewer tiles, K is shared out too */
+  MOST_THREADS = 32, /* OpenBLAS has a fixed number of buffers for its callers */
+};
+
+/* The leading part of an f64 value is a multiple of this, which keeps sums up to 2^13 exact. */
+#define LEADING_STEP 0x1p-20
+
+typedef struct span {
+  int64_t first;
+  int count;
+} span;
+
+typedef struct panel {
+  double whole[AREA], leading[AREA], trailing[AREA];
+} panel;
+
+typedef struct scratch {
+  panel a, b;
+  double product[AREA], rest[AREA], magnitude[AREA];
+} scratch;
+
+typedef struct work {
+  const draw *from;
+  bool cut, with_magnitude;
+  int64_t tiles_per_row, parts, panels;
+  reference_cell *cells;
+  double *rests; /* kept apart until the end, so that the exact sums stay exact */
+} work;
+
+static int64_t pieces(int64_t count) { return ceil_div(count, SIDE); }
+
+static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+static span piece(int64_t index, int64_t count) {
+  return (span){index * SIDE, (int)smaller(SIDE, count - index * SIDE)};
+}
+
+draw draw_for(const gemmlab_problem *problem, uint64_t seed, input_class inputs) {
+  const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
+  const bool large = m * n * k > FULL_CHECK_PRODUCTS || m * n + (m + n) * k > FULL_CHECK_ELEMENTS;
+  const int64_t most = large ? POOL_VECTORS : INT64_MAX;
+  return (draw){.type = problem->type,
+                .inputs = inputs,
+                .key = hashed(scrambled(seed), inputs),
+                .depth = problem->k,
+                .lines = {problem->m, problem->n},
+                .vectors = {smaller(problem->m, most), smaller(problem->n, most)},
+                .factor = 1};
+}
+
+/* For i32 the part that leads is the low half, since the product of the high halves vanishes modulo 2^32. */
+static void cut_panel(gemmlab_type type, panel *values, int count) {
+  for (int i = 0; i < count; i++) {
+    const double whole = values->whole[i];
+    values->leading[i] = type == GEMMLAB_I32 ? (int16_t)wrapped(whole) : round_to_step(whole, LEADING_STEP);
+    values->trailing[i] = (whole - values->leading[i]) * (type == GEMMLAB_I32 ? 0x1p-16 : 1);
+  }
+}
+
+static void make_panel(const work *job, matrix_name side, span vectors, span depth, panel *values) {
+  const draw from = *job->from;
+  for (int vector = 0; vector < vectors.count; vector++) {
+    const uint64_t of_vector = vector_hash(&from, side, vectors.first + vector);
+    for (int k = 0; k < depth.count; k++)
+      values->whole[vector * depth.count + k] = vector_value(&from, side, of_vector, depth.first + k);
+  }
+  if (job->cut)
+    cut_panel(from.type, values, vectors.count * depth.count);
+}
+
+static void add_product(const double *a, const double *b, double *sums, int m, int n, int k) {
+  cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, n, k, 1, a, k, b, k, 1, sums, n);
+}
+
+static void drop_signs(double *values, int count) {
+  for (int i = 0; i < count; i++)
+    values[i] = fabs(values[i]);
+}
+
+static void add_panels(const work *job, scratch *own, int m, int n, int k) {
+  const bool integers = job->from->type == GEMMLAB_I32;
+  if (job->cut) {
+    add_product(own->a.leading, own->b.leading, own->product, m, n, k);
+    add_product(own->a.leading, own->b.trailing, own->rest, m, n, k);
+    add_product(own->a.trailing, integers ? own->b.leading : own->b.whole, own->rest, m, n, k);
+  } else {
+    add_product(own->a.whole, own->b.whole, own->product, m, n, k);
+  }
+  if (job->cut && integers)
+    for (int i = 0; i < m * n; i++) {
+      own->product[i] = wrapped(own->product[i]) + (wrapped(own->rest[i]) << 16);
+      own->rest[i] = 0;
+    }
+  if (job->with_magnitude) {
+    drop_signs(own->a.whole, m * k);
+    drop_signs(own->b.whole, n * k);
+    add_product(own->a.whole, own->b.whole, own->magnitude, m, n, k);
+  }
+}
+
+static void add_tile(const work *job, const scratch *own, span rows, span columns) {
+  for (int row = 0; row < rows.count; row++)
+    for (int column = 0; column < columns.count; column++) {
+      const int64_t to = (rows.first + row) * job->from->vectors[MATRIX_B] + columns.first + column;
+      const int at = row * columns.count + column;
+      job->cells[to].product += own->product[at];
+      job->cells[to].magnitude += own->magnitude[at];
+      if (job->rests)
+        job->rests[to] += own->rest[at];
+    }
+}
+
+static void run_task(const work *job, int64_t task, scratch *own) {
+  const int64_t tile = task / job->parts;
+  const span rows = piece(tile / job->tiles_per_row, job->from->vectors[MATRIX_A]);
+  const span columns = piece(tile % job->tiles_per_row, job->from->vectors[MATRIX_B]);
+  for (int i = 0; i < rows.count * columns.count; i++)
+    own->product[i] = own->rest[i] = own->magnitude[i] = 0;
+  for (int64_t index = task % job->parts; index < job->panels; index += job->parts) {
+    const span depth = piece(index, job->from->depth);
+    make_panel(job, MATRIX_A, rows, depth, &own->a);
+    make_panel(job, MATRIX_B, columns, depth, &own->b);
+    add_panels(job, own, rows.count, columns.count, depth.count);
+  }
+  if (job->parts == 1) {
+    add_tile(job, own, rows, columns);
+    return;
+  }
+#pragma omp critical(reference_sums)
+  add_tile(job, own, rows, columns);
+}
+
+/* Kept for the thread's life: mapping its pages anew would cost more than most references do. */
+static scratch *own_scratch(void) {
+  static _Thread_local scratch *own;
+  return own ? own : (own = must_have(malloc(sizeof *own)));
+}
+
+static void run_tasks(const work *job, int64_t tasks) {
+  const int blas_threads = openblas_get_num_threads();
+  openblas_set_num_threads(1);
+#pragma omp parallel for schedule(dynamic) num_threads(tasks > 1 ? smaller(blas_threads, MOST_THREADS) : 1)
+  for (int64_t task = 0; task < tasks; task++)
+    run_task(job, task, own_scratch());
+  openblas_set_num_threads(blas_threads);
+}
+
+/* Zeros on huge pages where the system has them: faulting in small ones takes longer than the DGEMMs. */
+static void *zeroed_array(size_t count, size_t size) {
+  enum { HUGE_PAGE = 2 << 20 };
+  const size_t bytes = (count + 1) * size, pages = bytes / HUGE_PAGE + 1;
+  if (pages == 1)
+    return calloc(1, bytes);
+  char *array = aligned_alloc(HUGE_PAGE, pages * HUGE_PAGE);
+  if (!array)
+    return NULL;
+  madvise(array, pages * HUGE_PAGE, MADV_HUGEPAGE);
+#pragma omp parallel for
+  for (size_t page = 0; page < pages; page++)
+    memset(array + page * HUGE_PAGE, 0, HUGE_PAGE);
+  return array;
+}
+
+reference_cell *reference_compute(const draw *from) {
+  const bool exact = from->inputs == INPUTS_INTEGERS, f64 = from->type == GEMMLAB_F64;
+  const size_t count = reference_bytes(from) / sizeof(reference_cell);
+  work job = {.from = from,
+              .cut = (f64 || from->type == GEMMLAB_I32) && !exact && from->inputs != INPUTS_NOT_FINITE,
+              .with_magnitude = !exact && from->type != GEMMLAB_I32,
+              .tiles_per_row = pieces(from->vectors[MATRIX_B]),
+              .panels = pieces(from->depth),
+              .cells = zeroed_array(count, sizeof(reference_cell)),
+              .rests = f64 && !exact ? zeroed_array(count, sizeof(double)) : NULL};
+  const int64_t tiles = pieces(from->vectors[MATRIX_A]) * job.tiles_per_row;
+  job.parts = tiles ? smaller(job.panels, ceil_div(ENOUGH_TASKS, tiles)) : 0;
+  if (job.cells && (job.rests || !f64 || exact)) {
+    run_tasks(&job, tiles * job.parts);
+  } else {
+    free(job.cells);
+    job.cells = NULL;
+  }
+  for (size_t i = 0; job.cells && job.rests && i < count; i++)
+    job.cells[i].product += job.rests[i];
+  free(job.rests);
+  return job.cells;
+}

@@ -1,0 +1,37 @@
+/* The CPU's answer, in more precision than the type has. */
+#pragma once
+
+#include "harness/check/draw.h"
+
+typedef struct reference_cell {
+  double product;   /* of a vector of A with a vector of B; for i32, modulo 2^32 */
+  double magnitude; /* the same of their absolute values; 0 where results are exact */
+} reference_cell;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Past these sizes, the lines of A and B are drawn from a pool of random vectors. The pool's product still
+ * gives every element of C, at a cost that grows with K alone. */
+#define FULL_CHECK_PRODUCTS 0x1p33
+#define FULL_CHECK_ELEMENTS 0x1p24
+enum { POOL_VECTORS = 251 };
+
+draw draw_for(const gemmlab_problem *problem, uint64_t seed, input_class inputs);
+
+static inline bool draw_is_pooled(const draw *from) {
+  return from->vectors[MATRIX_A] < from->lines[MATRIX_A] || from->vectors[MATRIX_B] < from->lines[MATRIX_B];
+}
+
+static inline size_t reference_bytes(const draw *from) {
+  return (size_t)(from->vectors[MATRIX_A] * from->vectors[MATRIX_B]) * sizeof(reference_cell);
+}
+
+/* A row for each vector of A and a column for each of B, without the draw's factor. The caller frees it. NULL
+ * if the host has too little memory. */
+reference_cell *reference_compute(const draw *from);
+
+#ifdef __cplusplus
+}
+#endif

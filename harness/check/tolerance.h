@@ -1,0 +1,29 @@
+/* How far from the reference an element may be. docs/checking.md explains each figure. */
+#pragma once
+
+#include "harness/check/inputs.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* An element's score is its error over unit * (|A| |B|) + underflow, and must be at most `limit`. */
+typedef struct tolerance {
+  bool exact; /* if so, the element must equal the reference rounded once to its type */
+  double unit, underflow, limit;
+} tolerance;
+
+/* The limit of the reference BLAS's own tester. */
+#define BLAS_SCORE_LIMIT 16.0
+
+tolerance tolerance_of(const gemmlab_problem *problem, input_class inputs);
+
+/* The significant bits that a type promises. */
+int type_precision(gemmlab_type type);
+
+/* The significant bits to which inputs would have to be rounded to give this relative error. */
+double bits_delivered(gemmlab_type type, double relative_error);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,173 @@
+/* Which calls a strategy must get right, and in which order. */
+#include "harness/check/verify.h"
+
+#include "harness/check/explain.h"
+#include "harness/check/history.h"
+
+#include <cuda_runtime_api.h>
+
+/* In a longer sum of signed terms, inputs rounded to tf32 would begin to hide under f32's limit. */
+enum { LONGEST_TELLING_SUM = 4096, MOST_ATTEMPTS = 6 };
+
+static FILE *open_note(finding *result) {
+  /* The last byte stays zero even if the text is cut. */
+  return fmemopen(result->note, sizeof result->note - 1, "a");
+}
+
+static bool context_is_lost(const check_subject *subject) {
+  return !subject_on_host(subject) && cudaDeviceSynchronize() != cudaSuccess;
+}
+
+static finding failure(const check_case *the_case, const check_subject *subject, gemmlab_status status) {
+  const bool skipped =
+      status == GEMMLAB_UNSUPPORTED || status == GEMMLAB_OUT_OF_MEMORY || status == GEMMLAB_NO_DEVICE;
+  finding result = {.status = skipped ? CHECK_SKIPPED : CHECK_CRASHED, .error = NAN};
+  FILE *note = open_note(&result);
+  if (note) {
+    if (skipped)
+      fputs(gemmlab_last_error(), note);
+    else
+      explain_crash(note, the_case, subject, gemmlab_last_error());
+    fclose(note);
+  }
+  result.context_lost = !skipped && context_is_lost(subject);
+  return result;
+}
+
+static finding figures_of(const outcome *seen, check_status status) {
+  const bool complete = seen->found.unwritten == 0 && seen->found.not_finite == 0;
+  const double error = complete ? relative_error(&seen->found) : NAN;
+  return (finding){.status = status,
+                   .error = error,
+                   .bits = bits_delivered(seen->set.problem.type, error),
+                   .score = seen->found.worst_score,
+                   .checksum = seen->found.checksum};
+}
+
+static finding fault(checker *checks, const check_subject *subject, const attempt *tried, const outcome *seen,
+                     const outcome *before) {
+  const check_case *the_case = checker_case(checks);
+  if (seen->status != GEMMLAB_OK)
+    return failure(the_case, subject, seen->status);
+  finding result = figures_of(seen, CHECK_WRONG);
+  const diagnosis found = diagnose(checks, subject, tried, seen, before);
+  const diagnosis smallest = smallest_failure(the_case, subject, &found);
+  FILE *note = open_note(&result);
+  if (note) {
+    explain_fault(note, the_case, subject, &found, &smallest);
+    fclose(note);
+  }
+  result.context_lost = context_is_lost(subject);
+  return result;
+}
+
+static finding success(const outcome *seen) {
+  finding result = figures_of(seen, CHECK_RIGHT);
+  const input_class inputs = seen->set.values.inputs;
+  FILE *note = open_note(&result);
+  if (!note)
+    return result;
+  if (inputs != INPUTS_UNIFORM)
+    fprintf(note, "inputs: %s", input_class_name(inputs));
+  if (draw_is_pooled(&seen->set.values))
+    fprintf(note, "%slarge case: checked with the lines of A and B drawn from %d random vectors",
+            inputs != INPUTS_UNIFORM ? "; " : "", POOL_VECTORS);
+  fclose(note);
+  return result;
+}
+
+static finding unsuited(input_class inputs, gemmlab_type type) {
+  finding result = {.status = CHECK_SKIPPED, .error = NAN};
+  snprintf(result.note, sizeof result.note, "%s has no inputs of the class %s", gemmlab_type_name(type),
+           input_class_name(inputs));
+  return result;
+}
+
+/* Stops at the first fault. Otherwise the figures are those of attempt `reported`. */
+static finding run_attempts(checker *checks, const check_subject *subject, const attempt *attempts, int count,
+                            int reported) {
+  const gemmlab_type type = checker_case(checks)->problem.type;
+  if (!input_class_suits(attempts[reported].inputs, type))
+    return unsuited(attempts[reported].inputs, type);
+  outcome seen[MOST_ATTEMPTS];
+  check_case passed = *checker_case(checks);
+  for (int i = 0; i < count; i++) {
+    seen[i] = attempt_run(checks, subject, &attempts[i]);
+    if (!outcome_is_right(&seen[i]))
+      return fault(checks, subject, &attempts[i], &seen[i], i > 0 ? &seen[i - 1] : NULL);
+    passed.inputs = attempts[i].inputs;
+    history_add(subject, &passed);
+  }
+  return success(&seen[reported]);
+}
+
+/* Leaves the case's own inputs for whoever is timed next. */
+static finding restaged(checker *checks, const check_subject *subject, finding result) {
+  if (result.status == CHECK_SKIPPED || result.context_lost)
+    return result;
+  const gemmlab_status status = checker_stage(checks, subject);
+  return status == GEMMLAB_OK || result.status != CHECK_RIGHT
+             ? result
+             : failure(checker_case(checks), subject, status);
+}
+
+finding verify_before_timing(checker *checks, const check_subject *subject) {
+  const check_case *the_case = checker_case(checks);
+  const gemmlab_type type = the_case->problem.type;
+  attempt attempts[MOST_ATTEMPTS] = {{.inputs = INPUTS_INTEGERS}};
+  int count = 1;
+  if (the_case->problem.k > LONGEST_TELLING_SUM && input_class_suits(INPUTS_FEW_TERMS, type))
+    attempts[count++] = (attempt){.inputs = INPUTS_FEW_TERMS};
+  if (input_class_suits(INPUTS_NEAR_TF32, type))
+    attempts[count++] = (attempt){.inputs = INPUTS_NEAR_TF32};
+  const int own = count;
+  attempts[count++] = (attempt){.inputs = the_case->inputs};
+  attempts[count++] = (attempt){.inputs = INPUTS_UNIFORM, .rescaled = true};
+  return restaged(checks, subject, run_attempts(checks, subject, attempts, count, own));
+}
+
+finding verify_timed(checker *checks, const check_subject *subject, replay_function replay, void *context) {
+  const attempt attempts[] = {
+      {.inputs = INPUTS_UNIFORM, .rescaled = true, .replay = replay, .context = context},
+      {.inputs = checker_case(checks)->inputs, .replay = replay, .context = context},
+  };
+  const finding result = run_attempts(checks, subject, attempts, 2, 1);
+  return result.status == CHECK_RIGHT ? result : restaged(checks, subject, result);
+}
+
+finding verify_inputs(checker *checks, const check_subject *subject, input_class inputs, double limit) {
+  return run_attempts(checks, subject, &(attempt){.inputs = inputs, .limit = limit}, 1, 0);
+}
+
+/* Reals show a lost term as well as lost precision, unless the sum is long. */
+input_class most_telling_class(const gemmlab_problem *problem) {
+  if (problem->k > LONGEST_TELLING_SUM)
+    return INPUTS_INTEGERS;
+  return problem->type == GEMMLAB_TF32 ? INPUTS_NEAR_TF32 : INPUTS_UNIFORM;
+}
+
+finding verify_case(const check_case *the_case, const check_subject *subject) {
+  rig opened;
+  const gemmlab_status status = rig_open(&opened, the_case, subject);
+  if (status != GEMMLAB_OK)
+    return failure(the_case, subject, status);
+  const finding result = verify_before_timing(opened.checks, &opened.subject);
+  rig_close(&opened);
+  return result;
+}
+
+finding verify_probes(const check_subject *subject, gemmlab_type type, uint64_t seed) {
+  /* The first is larger than most tiles on every side, which gives the clearest diagnosis. */
+  static const int64_t probes[][3] = {{131, 197, 259}, {65, 33, 17}, {2, 4, 3}};
+  for (size_t i = 0; i < sizeof probes / sizeof *probes; i++) {
+    const check_case probe = {.problem =
+                                  dense_problem(type, side_for_subject(subject, 0, probes[i][0]),
+                                                side_for_subject(subject, 1, probes[i][1]),
+                                                side_for_subject(subject, 2, probes[i][2]), false, false),
+                              .seed = seed};
+    const finding result = verify_case(&probe, subject);
+    if (result.status > CHECK_SKIPPED)
+      return result;
+  }
+  return (finding){.status = CHECK_RIGHT, .error = NAN};
+}

@@ -1,0 +1,83 @@
+#include "harness/measure/limit.h"
+
+#include "cost/rates.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Cards boost somewhat past the clock that they report. */
+#define BOOST_ALLOWANCE 1.25
+
+#define TYPE(name) GEMMLAB_TYPE_BIT(GEMMLAB_##name)
+
+/* The first row that the card has is a type's usual arithmetic. */
+static const struct {
+  unsigned types;
+  gemmlab_unit unit;
+  const char *arithmetic;
+  double products; /* that the unit computes for each one of the problem's */
+} ways[] = {
+    {TYPE(F16) | TYPE(BF16), GEMMLAB_UNIT_TENSOR_F16, "tensor", 1},
+    {TYPE(TF32), GEMMLAB_UNIT_TENSOR_TF32, "tensor", 1},
+    {TYPE(F64), GEMMLAB_UNIT_TENSOR_F64, "tensor", 1},
+    {TYPE(F32) | TYPE(TF32) | TYPE(F16) | TYPE(BF16), GEMMLAB_UNIT_F32, "fma", 1},
+    {TYPE(F64), GEMMLAB_UNIT_F64, "fma", 1},
+    {TYPE(I32), GEMMLAB_UNIT_I32, "fma", 1},
+    {TYPE(F32) | TYPE(TF32), GEMMLAB_UNIT_TENSOR_F16, "split-f16", 3},
+    {TYPE(F32) | TYPE(TF32), GEMMLAB_UNIT_TENSOR_TF32, "split-tf32", 3},
+    {TYPE(I32), GEMMLAB_UNIT_TENSOR_I8, "int8-limbs", 10},
+};
+
+typedef struct peaks {
+  double named, usual, fastest; /* GFLOP/s */
+} peaks;
+
+static peaks peaks_of(gemmlab_type type, const gemmlab_card *card, const char *arithmetic) {
+  peaks found = {0};
+  for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+    if (!(ways[i].types & GEMMLAB_TYPE_BIT(type)))
+      continue;
+    const double gflops =
+        2 * gemmlab_sm_rate(card, ways[i].unit) * card->sm_count * card->clock_ghz / ways[i].products;
+    if (strcmp(ways[i].arithmetic, arithmetic) == 0)
+      found.named = gflops;
+    if (found.usual == 0)
+      found.usual = gflops;
+    found.fastest = fmax(found.fastest, gflops);
+  }
+  return found;
+}
+
+double problem_operations(const gemmlab_problem *p) { return 2 * (double)p->m * (double)p->n * (double)p->k; }
+
+static double input_bytes(const gemmlab_problem *p) {
+  return (double)(p->m + p->n) * (double)p->k * (double)gemmlab_type_size(p->type);
+}
+
+double problem_bytes(const gemmlab_problem *p) {
+  return input_bytes(p) + (double)p->m * (double)p->n * (double)gemmlab_type_size(p->type);
+}
+
+/* What fits in L2 need not cross the bus, except for inputs that start cold. */
+static double bus_us(const gemmlab_problem *problem, const gemmlab_card *card, cache_mode mode) {
+  const double beyond_l2 = problem_bytes(problem) - (double)card->l2_bytes;
+  return fmax(beyond_l2, mode == CACHE_COLD ? input_bytes(problem) : 0) / (card->memory_gb_per_s * 1e3);
+}
+
+limit limit_of(const gemmlab_problem *problem, const gemmlab_card *card, const char *arithmetic,
+               cache_mode mode, double launch_us, double measured_us) {
+  const peaks peaks = peaks_of(problem->type, card, arithmetic);
+  const double gflops = problem_operations(problem) / (measured_us * 1e3);
+  const double assumed = gflops <= peaks.usual ? peaks.usual : peaks.fastest;
+  limit limit = {.peak_gflops = peaks.named > 0 ? peaks.named : assumed};
+
+  const double arithmetic_us = problem_operations(problem) / (limit.peak_gflops * 1e3);
+  const double l2_us = problem_bytes(problem) * gemmlab_streaming_us(card, 1);
+  const double memory_us = fmax(bus_us(problem, card, mode), l2_us);
+  const double least_us = fmax(launch_us, fmax(arithmetic_us, memory_us));
+  limit.bound = least_us == arithmetic_us ? "arithmetic" : least_us == memory_us ? "memory" : "launch";
+  limit.share = fmin(least_us / measured_us, 1);
+  limit.impossible =
+      gflops > BOOST_ALLOWANCE * peaks.fastest || bus_us(problem, card, mode) > BOOST_ALLOWANCE * measured_us;
+  return limit;
+}

@@ -1,0 +1,48 @@
+/* What became of one contender in one case. Plain data, since it crosses from the worker to its parent. */
+#pragma once
+
+#include "harness/measure/stats.h"
+
+#include <stdbool.h>
+
+typedef enum cache_mode { CACHE_WARM, CACHE_COLD, CACHE_MODE_COUNT } cache_mode;
+
+#define CACHE_BIT(mode) (1U << (mode))
+
+typedef enum row_status { ROW_OK, ROW_SKIPPED, ROW_WRONG, ROW_CRASHED, ROW_TIMEOUT } row_status;
+
+enum { NOTE_BYTES = 1024, RESULT_FIGURES = 8 };
+
+typedef struct timing {
+  summary us; /* microseconds a call; no samples if this mode was not timed */
+  int throttled_samples;
+  int clock_mhz;          /* the lowest SM clock seen; 0 if unknown */
+  unsigned throttle_bits; /* NVML's reasons */
+} timing;
+
+typedef struct result {
+  row_status status;
+  char note[NOTE_BYTES];
+  char arithmetic[32];
+  char choice[64];                /* the kernel that did the work */
+  double error;                   /* relative, in the Frobenius norm; NAN if unknown */
+  double figures[RESULT_FIGURES]; /* the benchmark's own */
+  timing timings[CACHE_MODE_COUNT];
+} result;
+
+const char *cache_mode_name(cache_mode mode);
+const char *row_status_name(row_status status);
+
+/* Gives the result a status other than ok, with the reason as its note. Returns false. */
+__attribute__((format(printf, 3, 4))) bool result_fail(result *result, row_status status, const char *format,
+                                                       ...);
+
+/* Adds a remark to the note, unless it is there already. */
+__attribute__((format(printf, 2, 3))) void result_remark(result *result, const char *format, ...);
+
+/* Wrong, crashed or timed out. */
+static inline bool result_is_fault(const result *result) { return result->status > ROW_SKIPPED; }
+
+static inline bool result_has_time(const result *result, cache_mode mode) {
+  return result->status == ROW_OK && result->timings[mode].us.samples > 0;
+}

@@ -1,0 +1,210 @@
+/* nvcc starts its own stages through a shell, which would expand a `$(x)` in a path. So it never sees the
+ * user's paths: it gets a copy of the file, and links to the folders, under plain names in a folder of our
+ * own. */
+#include "harness/plugin/compiler.h"
+
+#include "build_info.h"
+#include "harness/base/home.h"
+#include "harness/base/interrupt.h"
+#include "harness/base/process.h"
+#include "harness/base/temporary_folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The C++ runtime's; its header is not C. */
+char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
+
+enum { SOURCE, LIBRARY, LOG, USER_FOLDER, HEADER_FOLDER, ENTRY_COUNT };
+
+typedef struct workshop {
+  char *folder, *entries[ENTRY_COUNT];
+  char user_folder[PATH_MAX];
+} workshop;
+
+static bool open_workshop(workshop *shop) {
+  static const char *const names[ENTRY_COUNT] = {"gemmlab_kernel.cu", "kernel.so", "log", "user", "include"};
+  shop->folder = temporary_folder_create();
+  for (int i = 0; i < ENTRY_COUNT; i++)
+    shop->entries[i] = shop->folder ? formatted("%s/%s", shop->folder, names[i]) : NULL;
+  return shop->folder;
+}
+
+static void close_workshop(workshop *shop) {
+  for (int i = 0; i < ENTRY_COUNT; i++)
+    free(shop->entries[i]);
+  temporary_folder_remove(shop->folder);
+}
+
+/* The #line makes messages and profiles name the user's own file. */
+static void copy_source(FILE *from, const char *path, FILE *to) {
+  fputs("#line 1 \"", to);
+  for (const char *c = path; *c; c++)
+    fputc(*c == '"' || *c == '\\' || *c == '\n' ? '?' : *c, to);
+  fputs("\"\n", to);
+  static const char byte_order_mark[] = "\xEF\xBB\xBF";
+  char block[BUFSIZ];
+  size_t length = fread(block, 1, sizeof block, from);
+  size_t skip = length >= 3 && memcmp(block, byte_order_mark, 3) == 0 ? 3 : 0;
+  for (; length > 0; skip = 0) {
+    fwrite(block + skip, 1, length - skip, to);
+    length = length == sizeof block ? fread(block, 1, sizeof block, from) : 0;
+  }
+}
+
+static bool furnish(workshop *shop, const char *path) {
+  FILE *from = fopen(path, "r"), *to = fopen(shop->entries[SOURCE], "w");
+  if (from && to)
+    copy_source(from, path, to);
+  bool done = from && to && !ferror(from) && !ferror(to);
+  if (from)
+    fclose(from);
+  done = to && fclose(to) == 0 && done;
+  char *headers = formatted("%s/include", gemmlab_home());
+  done = done && realpath(path, shop->user_folder) &&
+         symlink(dirname(shop->user_folder), shop->entries[USER_FOLDER]) == 0 &&
+         symlink(headers, shop->entries[HEADER_FOLDER]) == 0;
+  free(headers);
+  return done || complain("cannot copy %s into %s: %s", path, shop->folder, strerror(errno));
+}
+
+static bool starts_with(const char *text, const char *start) {
+  return strncmp(text, start, strlen(start)) == 0;
+}
+
+static bool names_architecture(char *const *flags, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (starts_with(flags[i], "-arch") || starts_with(flags[i], "-gencode") ||
+        starts_with(flags[i], "--gpu-architecture") || starts_with(flags[i], "--generate-code"))
+      return true;
+  return false;
+}
+
+static const char *nvcc_path(void) {
+  const char *chosen = getenv("NVCC");
+  if (chosen && *chosen)
+    return chosen;
+  return access(build_nvcc, X_OK) == 0 ? build_nvcc : "nvcc";
+}
+
+static int run_nvcc(const workshop *shop, int arch, char *const *flags, size_t flag_count, int log) {
+  /* From Hopper on, the `a` adds the instructions that only this architecture has. */
+  char target[64];
+  const char *suffix = arch >= 90 ? "a" : "";
+  snprintf(target, sizeof target, "-gencode=arch=compute_%d%s,code=sm_%d%s", arch, suffix, arch, suffix);
+  const char *const fixed[] = {
+      nvcc_path(), "-std=c++20", "-O3", "-lineinfo", "--resource-usage", "-shared", "-Xcompiler=-fPIC",
+      "-Xlinker=-Bsymbolic",
+      /* One runtime for both sides, and stream 0 becomes the stream that is timed. */
+      "-cudart=shared", "--default-stream=per-thread", "-I", shop->entries[USER_FOLDER], "-I",
+      shop->entries[HEADER_FOLDER], "-o", shop->entries[LIBRARY], shop->entries[SOURCE]};
+  size_t count = sizeof fixed / sizeof *fixed;
+  const char **argv = (const char **)must_have(calloc(count + flag_count + 2, sizeof *argv));
+  memcpy((void *)argv, (const void *)fixed, sizeof fixed);
+  if (!names_architecture(flags, flag_count))
+    argv[count++] = target;
+  for (size_t i = 0; i < flag_count; i++)
+    argv[count++] = flags[i];
+  const int status = process_run(argv, log, log);
+  if (status == PROCESS_NOT_STARTED)
+    complain("cannot start %s: %s; set NVCC to the CUDA compiler's path", argv[0], strerror(errno));
+  free((void *)argv);
+  return status;
+}
+
+/* Template arguments may hold parentheses too. */
+static int length_before_parameters(const char *name) {
+  int length = 0;
+  for (int depth = 0; name[length] && (name[length] != '(' || depth > 0); length++)
+    depth += (name[length] == '<') - (name[length] == '>');
+  return length;
+}
+
+static void add_kernel(compilation *compiled, const char *mangled) {
+  compiled->kernels = with_room(compiled->kernels, compiled->kernel_count, sizeof *compiled->kernels);
+  kernel_resources *kernel = &compiled->kernels[compiled->kernel_count++];
+  *kernel = (kernel_resources){0};
+  char *readable = __cxa_demangle(mangled, NULL, NULL, NULL);
+  const char *name = readable ? readable : mangled;
+  static const char *const clutter[] = {"void ", "(anonymous namespace)::"};
+  for (size_t i = 0; i < sizeof clutter / sizeof *clutter; i++)
+    name += starts_with(name, clutter[i]) ? strlen(clutter[i]) : 0;
+  snprintf(kernel->name, sizeof kernel->name, "%.*s", length_before_parameters(name), name);
+  free(readable);
+}
+
+/* The number just before `unit`, or 0. */
+static long number_before(const char *line, const char *unit) {
+  const char *digits = strstr(line, unit);
+  while (digits && digits > line && digits[-1] != ' ')
+    digits--;
+  return digits ? strtol(digits, NULL, 10) : 0;
+}
+
+bool read_resource_line(const char *line, compilation *compiled) {
+  char mangled[1024];
+  if (sscanf(line, "ptxas info : Compiling entry function '%1023[^']", mangled) == 1)
+    add_kernel(compiled, mangled);
+  const bool is_info = starts_with(line, "ptxas info") && !strstr(line, "Performance Loss");
+  if (!is_info && !strstr(line, " bytes stack frame, "))
+    return false;
+  if (compiled->kernel_count > 0) {
+    kernel_resources *kernel = &compiled->kernels[compiled->kernel_count - 1];
+    kernel->registers += number_before(line, " registers");
+    kernel->shared_bytes += number_before(line, " bytes smem");
+    kernel->spill_bytes += number_before(line, " bytes spill stores");
+  }
+  return true;
+}
+
+static void show_log(const workshop *shop, FILE *log, compilation *compiled) {
+  char *line = NULL;
+  size_t capacity = 0;
+  const char *link = shop->entries[USER_FOLDER];
+  while (getline(&line, &capacity, log) > 0) {
+    if (read_resource_line(line, compiled))
+      continue;
+    if (starts_with(line, link))
+      fprintf(stderr, "%s%s", shop->user_folder, line + strlen(link));
+    else
+      fputs(line, stderr);
+  }
+  free(line);
+}
+
+static exit_status compile(const workshop *shop, int arch, char *const *flags, size_t flag_count,
+                           compilation *compiled) {
+  FILE *log = fopen(shop->entries[LOG], "w+e");
+  if (!log) {
+    complain("cannot write %s: %s", shop->entries[LOG], strerror(errno));
+    return EXIT_ENVIRONMENT;
+  }
+  const int status = run_nvcc(shop, arch, flags, flag_count, fileno(log));
+  if (fseek(log, 0, SEEK_SET) == 0)
+    show_log(shop, log, compiled);
+  fclose(log);
+  if (status == PROCESS_NOT_STARTED)
+    return EXIT_ENVIRONMENT;
+  compiled->library = status == 0 ? open(shop->entries[LIBRARY], O_RDONLY | O_CLOEXEC) : -1;
+  return compiled->library < 0 ? EXIT_USAGE : EXIT_FINE;
+}
+
+exit_status compile_kernel_file(const char *path, int arch, char *const *flags, size_t flag_count,
+                                compilation *compiled) {
+  *compiled = (compilation){.library = -1};
+  workshop shop;
+  interrupts_defer();
+  const exit_status status = open_workshop(&shop) && furnish(&shop, path)
+                                 ? compile(&shop, arch, flags, flag_count, compiled)
+                                 : EXIT_ENVIRONMENT;
+  close_workshop(&shop);
+  interrupts_resume();
+  if (status == EXIT_USAGE)
+    complain("%s does not compile", path);
+  return status;
+}

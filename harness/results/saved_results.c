@@ -1,0 +1,250 @@
+#include "harness/results/saved_results.h"
+
+#include "harness/base/complain.h"
+#include "harness/base/text.h"
+#include "harness/csv/csv_reader.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NEWEST_FORMAT = 1 };
+
+/* ---- One row ---- */
+
+typedef struct source_row {
+  const csv_table *table;
+  size_t index;
+} source_row;
+
+static const char *text_of(source_row from, const char *column) {
+  return csv_text(from.table, from.index, csv_column(from.table, column));
+}
+
+static char *lower_case_of(source_row from, const char *column) {
+  char *text = must_have(strdup(text_of(from, column)));
+  for (char *at = text; *at; at++)
+    *at = (char)tolower((unsigned char)*at);
+  return text;
+}
+
+static bool reject(source_row from, const char *column, const char *why) {
+  return csv_reject(from.table, from.index, csv_column(from.table, column), why);
+}
+
+static bool read_count(source_row from, const char *column, int64_t *count) {
+  return csv_integer(from.table, from.index, csv_column(from.table, column), 1, INT64_MAX, count);
+}
+
+static bool read_time(source_row from, const char *column, double *time_us) {
+  return csv_real(from.table, from.index, csv_column(from.table, column), time_us) &&
+         (*time_us > 0 || reject(from, column, "a time must be above zero"));
+}
+
+static bool read_case(source_row from, saved_row *row) {
+  if (row->kind == KIND_GEMM) {
+    shape shape;
+    if (!shape_from_row(from.table, from.index, &shape))
+      return false;
+    row->size = must_have(strdup(shape_as_size(&shape).text));
+    row->extra = must_have(strdup(""));
+    return true;
+  }
+  int64_t count;
+  if (!read_count(from, row->kind == KIND_STEP ? "batch" : "n", &count))
+    return false;
+  char *number = formatted("%" PRId64, count);
+  row->size = row->kind == KIND_STEP ? lower_case_of(from, "layers") : number;
+  row->extra = row->kind == KIND_STEP ? number : lower_case_of(from, "op");
+  return true;
+}
+
+static bool read_outcome(source_row from, saved_row *row) {
+  for (row->status = ROW_OK; strcasecmp(text_of(from, "status"), row_status_name(row->status)) != 0;
+       row->status++)
+    if (row->status == ROW_TIMEOUT)
+      return reject(from, "status", "expected ok, skipped, wrong, crashed or timeout");
+  if (row->status != ROW_OK)
+    return true;
+  if (!read_time(from, "time_us", &row->time_us))
+    return false;
+  row->low_us = row->high_us = row->time_us;
+  return (!*text_of(from, "time_lo_us") || read_time(from, "time_lo_us", &row->low_us)) &&
+         (!*text_of(from, "time_hi_us") || read_time(from, "time_hi_us", &row->high_us));
+}
+
+static char *name_with_kernel(const saved_row *row, const char *kernel) {
+  if (row->kind == KIND_GEMM)
+    return formatted("%s %s %s %s", kernel, row->type, row->size, row->cache);
+  if (row->kind == KIND_STEP)
+    return formatted("%s step %s batch %s %s", kernel, row->size, row->extra, row->cache);
+  return formatted("%s %s %s %s %s", kernel, row->extra, row->type, row->size, row->cache);
+}
+
+static bool read_row(source_row from, saved_row *row) {
+  int64_t format = NEWEST_FORMAT;
+  if (!csv_row_is_whole(from.table, from.index))
+    return reject(from, "kernel", "the row has fewer cells than the header; was the file cut short?");
+  if (*text_of(from, "format") && !read_count(from, "format", &format))
+    return false;
+  if (format > NEWEST_FORMAT)
+    return reject(from, "format", "a newer gemmlab wrote this file");
+  row->kernel = must_have(strdup(text_of(from, "kernel")));
+  row->type = lower_case_of(from, "type");
+  row->cache = lower_case_of(from, "cache");
+  row->device = must_have(strdup(text_of(from, "device")));
+  row->note = must_have(strdup(text_of(from, "note")));
+  if (!read_case(from, row) || !read_outcome(from, row))
+    return false;
+  row->name = name_with_kernel(row, row->kernel);
+  return true;
+}
+
+void saved_row_free(saved_row *row) {
+  char *texts[] = {row->name, row->kernel, row->type,   row->cache,
+                   row->size, row->extra,  row->device, row->note};
+  for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+    free(texts[i]);
+  *row = (saved_row){0};
+}
+
+bool saved_row_read(const csv_table *table, size_t index, result_kind kind, saved_row *row) {
+  *row = (saved_row){.kind = kind};
+  if (read_row((source_row){table, index}, row))
+    return true;
+  saved_row_free(row);
+  return false;
+}
+
+static void write_option(FILE *stream, const char *option, const char *value) {
+  if (!*value)
+    return;
+  fprintf(stream, " %s ", option);
+  write_text(stream, TEXT_SHELL, value);
+}
+
+void write_row_selection(FILE *stream, const saved_row *row) {
+  write_option(stream, "--kernels", row->kernel);
+  if (row->kind == KIND_STEP) {
+    char *layers = must_have(strdup(row->size));
+    for (char *dash = layers; (dash = strchr(dash, '-'));)
+      *dash = ',';
+    write_option(stream, "--layers", layers);
+    write_option(stream, "--batch", row->extra);
+    free(layers);
+  } else {
+    write_option(stream, "--ops", row->extra);
+    write_option(stream, "--types", row->type);
+    write_option(stream, "--sizes", row->size);
+  }
+  write_option(stream, "--cache", row->cache);
+}
+
+/* ---- Files ---- */
+
+static bool find_kind(const csv_table *table, const char *path, result_kind *kind) {
+  static const char *const columns[][3] = {
+      [KIND_GEMM] = {"m", "n", "k"}, [KIND_STEP] = {"layers", "batch"}, [KIND_REDUCE] = {"op", "n"}};
+  for (*kind = KIND_GEMM; *kind <= KIND_REDUCE; ++*kind) {
+    bool has_all = true;
+    for (int i = 0; i < 3 && columns[*kind][i]; i++)
+      has_all &= csv_column(table, columns[*kind][i]) != CSV_NO_COLUMN;
+    if (has_all)
+      return true;
+  }
+  return complain(
+      "%s holds no results of run, step or reduce: it needs the columns m,n,k or layers,batch or op,n", path);
+}
+
+csv_table *read_results_table(const char *path, result_kind *kind) {
+  csv_table *table = csv_read(path, "kernel,status,time_us");
+  if (table && find_kind(table, path, kind))
+    return table;
+  csv_free(table);
+  return NULL;
+}
+
+static bool add_file(saved_results *results, const char *path) {
+  result_kind kind = KIND_GEMM;
+  csv_table *table = read_results_table(path, &kind);
+  bool is_read = table;
+  for (size_t i = 0; is_read && i < csv_row_count(table); i++) {
+    results->rows = with_room(results->rows, results->count, sizeof *results->rows);
+    is_read = saved_row_read(table, i, kind, &results->rows[results->count]);
+    results->count += is_read;
+  }
+  csv_free(table);
+  return is_read;
+}
+
+static int is_results_file(const struct dirent *entry) {
+  return fnmatch("@(gemm|step|reduce)*.csv", entry->d_name, FNM_EXTMATCH) == 0;
+}
+
+static bool add_path(saved_results *results, const char *path) {
+  struct dirent **entries;
+  const int count = scandir(path, &entries, is_results_file, alphasort);
+  if (count < 0)
+    return add_file(results, path);
+  bool is_read = count > 0 || complain("%s has no gemm*.csv, step*.csv or reduce*.csv", path);
+  for (int i = 0; i < count; i++) {
+    char *file = formatted("%s/%s", path, entries[i]->d_name);
+    is_read = is_read && add_file(results, file);
+    free(file);
+    free(entries[i]);
+  }
+  free(entries);
+  return is_read;
+}
+
+static int by_name(const void *left, const void *right) {
+  return strcmp(((const saved_row *)left)->name, ((const saved_row *)right)->name);
+}
+
+static bool takes_place_of(const saved_row *row, const saved_row *other) {
+  if (row->status == ROW_OK && other->status == ROW_OK)
+    return row->time_us < other->time_us;
+  return row->status > ROW_SKIPPED || (row->status == ROW_OK && other->status == ROW_SKIPPED);
+}
+
+bool saved_results_add(saved_results *results, const char *path) {
+  if (!add_path(results, path))
+    return false;
+  if (results->count == 0)
+    return true;
+  qsort(results->rows, results->count, sizeof *results->rows, by_name);
+  saved_row *last = results->rows;
+  for (saved_row *row = last + 1; row < results->rows + results->count; row++)
+    if (by_name(row, last) != 0)
+      *++last = *row;
+    else if (takes_place_of(row, last)) {
+      saved_row_free(last);
+      *last = *row;
+    } else
+      saved_row_free(row);
+  results->count = (size_t)(last + 1 - results->rows);
+  return true;
+}
+
+void saved_results_free(saved_results *results) {
+  for (size_t i = 0; i < results->count; i++)
+    saved_row_free(&results->rows[i]);
+  free(results->rows);
+  *results = (saved_results){0};
+}
+
+const saved_row *saved_results_find(const saved_results *results, const char *name) {
+  const saved_row key = {.name = (char *)name};
+  return results->count ? bsearch(&key, results->rows, results->count, sizeof key, by_name) : NULL;
+}
+
+const saved_row *saved_results_beside(const saved_results *results, const saved_row *row,
+                                      const char *kernel) {
+  char *name = name_with_kernel(row, kernel);
+  const saved_row *found = saved_results_find(results, name);
+  free(name);
+  return found;
+}

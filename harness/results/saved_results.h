@@ -1,0 +1,51 @@
+/* Rows read back from the CSV files of run, step and reduce. Failures are reported through complain. */
+#pragma once
+
+#include "harness/measure/result.h"
+#include "harness/workload/shapes.h"
+
+#include <stdio.h>
+
+typedef enum result_kind { KIND_GEMM, KIND_STEP, KIND_REDUCE } result_kind;
+
+/* Of the rows of step. */
+#define PHASE_COLUMNS "phase_forward_us,phase_head_us,phase_backward_us,phase_update_us"
+
+typedef struct saved_row {
+  result_kind kind;
+  char *name; /* the key, as in "best f32 64x32x128:NT warm" */
+  char *kernel, *type, *cache;
+  char *size;  /* as --sizes takes it; for a step, the layers */
+  char *extra; /* a step's batch, or a reduction's operation */
+  row_status status;
+  double time_us, low_us, high_us; /* only where the status is ok */
+  char *device, *note;
+} saved_row;
+
+/* Reads a results file, and tells which command wrote it. NULL on failure. */
+csv_table *read_results_table(const char *path, result_kind *kind);
+
+/* On failure the row is left empty. */
+bool saved_row_read(const csv_table *table, size_t index, result_kind kind, saved_row *row);
+void saved_row_free(saved_row *row);
+
+/* Start from {0}. The rows are sorted by name. */
+typedef struct saved_results {
+  saved_row *rows;
+  size_t count;
+} saved_results;
+
+/* Adds a file's rows, or those of the gemm*.csv, step*.csv and reduce*.csv in a folder. Of rows with the same
+ * key one is kept: a faulty one, else the fastest. */
+bool saved_results_add(saved_results *results, const char *path);
+
+void saved_results_free(saved_results *results);
+
+/* NULL if there is no such row. */
+const saved_row *saved_results_find(const saved_results *results, const char *name);
+
+/* The row of `kernel` in the same case as `row`, or NULL. */
+const saved_row *saved_results_beside(const saved_results *results, const saved_row *row, const char *kernel);
+
+/* Writes the options that select this row, each after a space, quoted for a shell. */
+void write_row_selection(FILE *stream, const saved_row *row);

@@ -1,0 +1,233 @@
+#include "harness/workload/shapes.h"
+
+#include "harness/base/complain.h"
+#include "harness/base/numbers.h"
+#include "harness/base/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- The list ---- */
+
+static void append(shape_list *list, shape shape) {
+  list->items = with_room(list->items, list->count, sizeof *list->items);
+  list->items[list->count++] = shape;
+}
+
+static bool has_room_for(const shape_list *list, double more, const char *source) {
+  return (double)list->count + more <= SHAPES_MAX ||
+         complain("'%.200s' goes past the limit of %d shapes", source, SHAPES_MAX);
+}
+
+static bool same_product(const shape *left, const shape *right) {
+  return left->m == right->m && left->n == right->n && left->k == right->k &&
+         left->trans_a == right->trans_a && left->trans_b == right->trans_b;
+}
+
+static uint64_t hash_of(const shape *shape) {
+  uint64_t hash = 2U * shape->trans_a + shape->trans_b;
+  for (const int64_t *side = (int64_t[]){shape->m, shape->n, shape->k, 0}; *side; side++) {
+    hash = (hash ^ (uint64_t)*side) * 0x9e3779b97f4a7c15U;
+    hash ^= hash >> 32;
+  }
+  return hash;
+}
+
+static void merge_repeats(shape_list *list) {
+  const size_t slot_count = 2 * list->count + 1;
+  shape **slots = must_have(calloc(slot_count, sizeof *slots));
+  size_t kept = 0;
+  for (size_t i = 0; i < list->count; i++) {
+    const shape next = list->items[i];
+    size_t slot = hash_of(&next) % slot_count;
+    while (slots[slot] && !same_product(slots[slot], &next))
+      slot = (slot + 1) % slot_count;
+    if (slots[slot]) {
+      slots[slot]->calls += next.calls;
+      free(next.name);
+    } else {
+      slots[slot] = &list->items[kept++];
+      *slots[slot] = next;
+    }
+  }
+  list->count = kept;
+  free(slots);
+}
+
+bool shapes_keep_shard(shape_list *list, const char *shard) {
+  char *what = formatted("--shard %.40s (I/N)", shard), *copy = must_have(strdup(shard)), *rest = copy;
+  const char *first = strsep(&rest, "/");
+  int64_t index = 0, count = 1;
+  const bool is_valid = parse_integer(what, rest ? rest : "", 1, SHAPES_MAX, &count) &&
+                        parse_integer(what, first, 1, count, &index);
+  free(what);
+  free(copy);
+  if (!is_valid)
+    return false;
+  size_t kept = 0;
+  for (size_t i = 0; i < list->count; i++)
+    if ((int64_t)i % count == index - 1)
+      list->items[kept++] = list->items[i];
+    else
+      free(list->items[i].name);
+  list->count = kept;
+  return true;
+}
+
+void shapes_free(shape_list *list) {
+  for (size_t i = 0; i < list->count; i++)
+    free(list->items[i].name);
+  free(list->items);
+  *list = (shape_list){0};
+}
+
+/* ---- As text ---- */
+
+static const char *const TRANS_NAMES[] = {"NN", "NT", "TN", "TT"};
+
+const char *shape_trans(const shape *shape) { return TRANS_NAMES[2 * shape->trans_a + shape->trans_b]; }
+
+static bool read_trans(const char *text, shape *shape) {
+  for (int i = 0; i < 4; i++)
+    if (strcasecmp(text, TRANS_NAMES[i]) == 0) {
+      shape->trans_a = i / 2;
+      shape->trans_b = i % 2;
+      return true;
+    }
+  return false;
+}
+
+shape_text shape_as_size(const shape *shape) {
+  shape_text size;
+  const bool is_transposed = shape->trans_a || shape->trans_b;
+  if (shape->m == shape->n && shape->n == shape->k && !is_transposed)
+    snprintf(size.text, sizeof size.text, "%" PRId64, shape->m);
+  else
+    snprintf(size.text, sizeof size.text, "%" PRId64 "x%" PRId64 "x%" PRId64 "%s%s", shape->m, shape->n,
+             shape->k, is_transposed ? ":" : "", is_transposed ? shape_trans(shape) : "");
+  return size;
+}
+
+/* ---- From --sizes ---- */
+
+static void append_squares(shape_list *list, const integer_list *sides, shape shape) {
+  for (size_t i = 0; i < sides->count; i++) {
+    shape.m = shape.n = shape.k = sides->items[i];
+    append(list, shape);
+  }
+}
+
+static void append_combinations(shape_list *list, const integer_list sides[3], shape shape) {
+  for (size_t m = 0; m < sides[0].count; m++)
+    for (size_t n = 0; n < sides[1].count; n++)
+      for (size_t k = 0; k < sides[2].count; k++) {
+        shape.m = sides[0].items[m];
+        shape.n = sides[1].items[n];
+        shape.k = sides[2].items[k];
+        append(list, shape);
+      }
+}
+
+static bool take_size(char *item, void *list) {
+  char size[96], what[128];
+  snprintf(size, sizeof size, "%s", item);
+  snprintf(what, sizeof what, "--sizes %s (N or MxNxK)", size);
+  shape shape = {.calls = 1};
+  char *rest = strsep(&item, ":");
+  if (item && !read_trans(item, &shape))
+    return complain("%s: after the colon comes NN, NT, TN or TT", what);
+  integer_list sides[3] = {0};
+  int side_count = 0;
+  double shape_count = 1;
+  bool is_valid = true;
+  for (; is_valid && rest && side_count < 3; side_count++) {
+    is_valid = parse_range(what, trimmed(strsep(&rest, "xX")), SHAPE_MAX_SIDE, &sides[side_count]);
+    shape_count *= (double)sides[side_count].count;
+  }
+  if (is_valid && (rest || side_count == 2))
+    is_valid = complain("%s: a size has one side or three", what);
+  is_valid = is_valid && has_room_for(list, shape_count, size);
+  if (is_valid)
+    (side_count == 1 ? append_squares : append_combinations)(list, sides, shape);
+  for (int i = 0; i < 3; i++)
+    free(sides[i].items);
+  return is_valid;
+}
+
+bool shapes_add_sizes(shape_list *list, const char *text) {
+  if (!parse_items("--sizes", text, take_size, list))
+    return false;
+  merge_repeats(list);
+  return true;
+}
+
+/* ---- From a file ---- */
+
+static bool read_transposed(const csv_table *table, size_t row, int column, bool *transposed) {
+  static const char *const answers[][2] = {{"N", "T"},    {"N", "C"}, {"false", "true"},
+                                           {"no", "yes"}, {"0", "1"}, {"0.0", "1.0"}};
+  const char *text = csv_text(table, row, column);
+  for (size_t i = 0; i < sizeof answers / sizeof *answers; i++)
+    for (int answer = 0; answer < 2; answer++)
+      if (strcasecmp(text, answers[i][answer]) == 0) {
+        *transposed = answer;
+        return true;
+      }
+  return !*text || csv_reject(table, row, column, "expected N or T (or false or true, no or yes, 0 or 1)");
+}
+
+bool shape_from_row(const csv_table *table, size_t row, shape *shape) {
+  *shape = (struct shape){.calls = 1};
+  const int trans = csv_column(table, "trans");
+  if (*csv_text(table, row, trans) && !read_trans(csv_text(table, row, trans), shape))
+    return csv_reject(table, row, trans, "expected NN, NT, TN or TT");
+  return csv_integer(table, row, csv_column(table, "m"), 1, SHAPE_MAX_SIDE, &shape->m) &&
+         csv_integer(table, row, csv_column(table, "n"), 1, SHAPE_MAX_SIDE, &shape->n) &&
+         csv_integer(table, row, csv_column(table, "k"), 1, SHAPE_MAX_SIDE, &shape->k);
+}
+
+/* A column-major matrix is its row-major transpose, and (A B)' = B' A'. */
+static shape from_column_major(shape blas) {
+  shape swapped = blas;
+  swapped.m = blas.n;
+  swapped.n = blas.m;
+  swapped.trans_a = blas.trans_b;
+  swapped.trans_b = blas.trans_a;
+  return swapped;
+}
+
+/* A spreadsheet's row of totals would otherwise pass for one large shape. */
+static bool is_total(const shape *shape, const char *name, int64_t sum_of_m) {
+  return shape->m == sum_of_m && (strcasestr(name, "total") || strcasecmp(name, "sum") == 0);
+}
+
+static bool append_rows(shape_list *list, const csv_table *table, bool column_major) {
+  const int trans_a = csv_column(table, "transA"), trans_b = csv_column(table, "transB");
+  const int calls = csv_column(table, "calls"), names = csv_column(table, "name");
+  int64_t sum_of_m = 0;
+  for (size_t row = 0; row < csv_row_count(table); row++) {
+    shape shape;
+    if (!shape_from_row(table, row, &shape) || !read_transposed(table, row, trans_a, &shape.trans_a) ||
+        !read_transposed(table, row, trans_b, &shape.trans_b) ||
+        (*csv_text(table, row, calls) && !csv_integer(table, row, calls, 1, SHAPE_MAX_CALLS, &shape.calls)))
+      return false;
+    const char *name = csv_text(table, row, names);
+    if (row > 1 && row + 1 == csv_row_count(table) && is_total(&shape, name, sum_of_m))
+      break;
+    sum_of_m += shape.m;
+    shape.name = *name ? must_have(strdup(name)) : NULL;
+    append(list, column_major ? from_column_major(shape) : shape);
+  }
+  merge_repeats(list);
+  return true;
+}
+
+bool shapes_add_file(shape_list *list, const char *path, bool column_major) {
+  csv_table *table = csv_read(path, "m,n,k");
+  const bool is_read =
+      table && (csv_row_count(table) > 0 || complain("%s has a header and no shapes", path)) &&
+      has_room_for(list, (double)csv_row_count(table), path) && append_rows(list, table, column_major);
+  csv_free(table);
+  return is_read;
+}

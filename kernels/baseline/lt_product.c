@@ -1,0 +1,246 @@
+#include "baseline/lt_product.h"
+
+#include "baseline/stopwatch.h"
+#include "common/arithmetic.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_CANDIDATES = 12, VECTOR_BYTES = 16, ALLOCATION_ALIGNMENT = 256, NOISE_WORDS = 16381 };
+
+struct gemmlab_lt_product {
+  gemmlab_problem problem;
+  gemmlab_cublas_terms terms;
+  cublasLtHandle_t handle;
+  cublasLtMatmulDesc_t description;
+  cublasLtMatrixLayout_t a, b, c;
+  cublasLtMatmulAlgo_t fastest;
+};
+
+gemmlab_cublas_terms gemmlab_cublas_terms_of(const gemmlab_problem *problem) {
+  static const gemmlab_cublas_terms by_type[GEMMLAB_TYPE_COUNT] = {
+      [GEMMLAB_F32] = {CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F, .arithmetic = "fma"},
+      [GEMMLAB_F64] = {CUDA_R_64F, CUDA_R_64F, CUBLAS_COMPUTE_64F, .arithmetic = "tensor-or-fma"},
+      [GEMMLAB_I32] = {CUDA_R_32I, CUDA_R_32I, CUBLAS_COMPUTE_32I, .arithmetic = "none"},
+      [GEMMLAB_TF32] = {CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32, .arithmetic = "tensor"},
+      [GEMMLAB_F16] = {CUDA_R_16F, CUDA_R_32F, CUBLAS_COMPUTE_32F, .arithmetic = "tensor"},
+      [GEMMLAB_BF16] = {CUDA_R_16BF, CUDA_R_32F, CUBLAS_COMPUTE_32F, .arithmetic = "tensor"},
+  };
+  gemmlab_cublas_terms terms = by_type[problem->type];
+  terms.op_a = problem->trans_a ? CUBLAS_OP_T : CUBLAS_OP_N;
+  terms.op_b = problem->trans_b ? CUBLAS_OP_T : CUBLAS_OP_N;
+  if (terms.scale == CUDA_R_64F) {
+    terms.alpha.f64 = problem->alpha;
+    terms.beta.f64 = problem->beta;
+  } else {
+    terms.alpha.f32 = (float)problem->alpha;
+    terms.beta.f32 = (float)problem->beta;
+  }
+  return terms;
+}
+
+const char *gemmlab_cublas_refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
+  if (problem->type == GEMMLAB_I32)
+    return "cuBLAS has no product of 32-bit integers";
+  if ((problem->type == GEMMLAB_TF32 || problem->type == GEMMLAB_BF16) && card->arch < 80)
+    return "this type needs compute capability 8.0";
+  const int64_t all_bits = problem->m | problem->n | problem->k | problem->lda | problem->ldb | problem->ldc;
+  return all_bits > INT_MAX ? "cuBLAS takes sizes below 2^31" : NULL;
+}
+
+gemmlab_status gemmlab_cublas_status(cublasStatus_t status, const char *call) {
+  if (status == CUBLAS_STATUS_SUCCESS)
+    return GEMMLAB_OK;
+  const gemmlab_status kind = status == CUBLAS_STATUS_NOT_SUPPORTED  ? GEMMLAB_UNSUPPORTED
+                              : status == CUBLAS_STATUS_ALLOC_FAILED ? GEMMLAB_OUT_OF_MEMORY
+                                                                     : GEMMLAB_CUDA_ERROR;
+  return gemmlab_fail(kind, "%s: %s", call, cublasLtGetStatusString(status));
+}
+
+/* The matrix that is stored row-major, as cuBLASLt sees it. */
+static cublasStatus_t create_layout(cublasLtMatrixLayout_t *layout, cudaDataType type, int64_t rows,
+                                    int64_t columns, bool transposed, int64_t ld) {
+  return cublasLtMatrixLayoutCreate(layout, type, (uint64_t)(transposed ? rows : columns),
+                                    (uint64_t)(transposed ? columns : rows), ld);
+}
+
+static gemmlab_status describe(gemmlab_lt_product *product) {
+  const gemmlab_problem *p = &product->problem;
+  const gemmlab_cublas_terms *terms = &product->terms;
+  GEMMLAB_TRY_CUBLAS(cublasLtCreate(&product->handle));
+  GEMMLAB_TRY_CUBLAS(cublasLtMatmulDescCreate(&product->description, terms->compute, terms->scale));
+  GEMMLAB_TRY_CUBLAS(cublasLtMatmulDescSetAttribute(product->description, CUBLASLT_MATMUL_DESC_TRANSA,
+                                                    &terms->op_b, sizeof terms->op_b));
+  GEMMLAB_TRY_CUBLAS(cublasLtMatmulDescSetAttribute(product->description, CUBLASLT_MATMUL_DESC_TRANSB,
+                                                    &terms->op_a, sizeof terms->op_a));
+  GEMMLAB_TRY_CUBLAS(create_layout(&product->a, terms->storage, p->m, p->k, p->trans_a, p->lda));
+  GEMMLAB_TRY_CUBLAS(create_layout(&product->b, terms->storage, p->k, p->n, p->trans_b, p->ldb));
+  GEMMLAB_TRY_CUBLAS(create_layout(&product->c, terms->storage, p->m, p->n, false, p->ldc));
+  return GEMMLAB_OK;
+}
+
+typedef struct candidates {
+  cublasLtMatmulHeuristicResult_t items[MOST_CANDIDATES];
+  int count;
+} candidates;
+
+static gemmlab_status ask_heuristic(const gemmlab_lt_product *product, uint32_t alignment, int wanted,
+                                    candidates *found) {
+  const uint64_t workspace_bytes = GEMMLAB_CUBLAS_WORKSPACE_BYTES;
+  /* The other schemes keep partial sums in the output's type. */
+  const uint32_t reductions = product->terms.storage == product->terms.scale
+                                  ? CUBLASLT_REDUCTION_SCHEME_MASK
+                                  : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
+  const struct {
+    cublasLtMatmulPreferenceAttributes_t name;
+    const void *value;
+    size_t size;
+  } wishes[] = {
+      {CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace_bytes, sizeof workspace_bytes},
+      {CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &reductions, sizeof reductions},
+      {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, &alignment, sizeof alignment},
+      {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, &alignment, sizeof alignment},
+      {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, &alignment, sizeof alignment},
+      {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, &alignment, sizeof alignment},
+  };
+  cublasLtMatmulPreferenceOpaque_t preference;
+  GEMMLAB_TRY_CUBLAS(cublasLtMatmulPreferenceInit(&preference));
+  for (size_t i = 0; i < sizeof wishes / sizeof *wishes; i++)
+    GEMMLAB_TRY_CUBLAS(
+        cublasLtMatmulPreferenceSetAttribute(&preference, wishes[i].name, wishes[i].value, wishes[i].size));
+  GEMMLAB_TRY(
+      gemmlab_cublas_status(cublasLtMatmulAlgoGetHeuristic(product->handle, product->description, product->b,
+                                                           product->a, product->c, product->c, &preference,
+                                                           wanted, found->items, &found->count),
+                            "cublasLtMatmulAlgoGetHeuristic"));
+  return found->count > 0 ? GEMMLAB_OK : gemmlab_fail(GEMMLAB_UNSUPPORTED, "cuBLASLt offers no kernel");
+}
+
+typedef struct matmul {
+  const gemmlab_lt_product *product;
+  const cublasLtMatmulAlgo_t *algorithm;
+  gemmlab_operands operands;
+  void *workspace;
+  cudaStream_t stream;
+} matmul;
+
+static gemmlab_status enqueue(const void *context) {
+  const matmul *call = context;
+  const gemmlab_lt_product *p = call->product;
+  return gemmlab_cublas_status(cublasLtMatmul(p->handle, p->description, &p->terms.alpha, call->operands.b,
+                                              p->b, call->operands.a, p->a, &p->terms.beta, call->operands.c,
+                                              p->c, call->operands.c, p->c, call->algorithm, call->workspace,
+                                              GEMMLAB_CUBLAS_WORKSPACE_BYTES, call->stream),
+                               "cublasLtMatmul");
+}
+
+/* Random bits, since a card runs faster on zeros. Every 16 bits have an exponent that makes them, and any
+ * wider float that they begin, a value of modest size. */
+static gemmlab_status fill_with_noise(char *device, size_t bytes, cudaStream_t stream) {
+  uint32_t words[NOISE_WORDS], state = 1;
+  for (int i = 0; i < NOISE_WORDS; i++) {
+    state = state * 1664525U + 1013904223U;
+    words[i] = ((state ^ state >> 16) & 0x80FF80FFU) | 0x3F003F00U;
+  }
+  size_t filled = bytes < sizeof words ? bytes : sizeof words;
+  GEMMLAB_TRY_CUDA(cudaMemcpyAsync(device, words, filled, cudaMemcpyHostToDevice, stream));
+  for (; filled < bytes; filled *= 2)
+    GEMMLAB_TRY_CUDA(cudaMemcpyAsync(device + filled, device,
+                                     filled < bytes - filled ? filled : bytes - filled,
+                                     cudaMemcpyDeviceToDevice, stream));
+  return gemmlab_cuda_status(cudaStreamSynchronize(stream), "filling trial operands");
+}
+
+static size_t matrix_bytes(gemmlab_type type, int64_t stored_rows, int64_t ld) {
+  const size_t bytes = (size_t)stored_rows * (size_t)ld * gemmlab_type_size(type);
+  return (size_t)round_up((int64_t)bytes, ALLOCATION_ALIGNMENT);
+}
+
+static void keep_fastest(gemmlab_lt_product *product, const candidates *found, matmul call) {
+  double fastest_us = INFINITY;
+  for (int i = 0; i < found->count; i++) {
+    call.algorithm = &found->items[i].algo;
+    double us;
+    /* The direct call loads the kernel, which a capture may not. A candidate that fails is passed over. */
+    if (enqueue(&call) != GEMMLAB_OK ||
+        gemmlab_quick_us((gemmlab_call){enqueue, &call}, call.stream, &us) != GEMMLAB_OK)
+      continue;
+    if (us < fastest_us) {
+      product->fastest = *call.algorithm;
+      fastest_us = us;
+    }
+  }
+}
+
+static gemmlab_status search(gemmlab_lt_product *product) {
+  candidates found;
+  GEMMLAB_TRY(ask_heuristic(product, ALLOCATION_ALIGNMENT, MOST_CANDIDATES, &found));
+  product->fastest = found.items[0].algo;
+
+  const gemmlab_problem *p = &product->problem;
+  const size_t b_at = matrix_bytes(p->type, p->trans_a ? p->k : p->m, p->lda);
+  const size_t c_at = b_at + matrix_bytes(p->type, p->trans_b ? p->n : p->k, p->ldb);
+  const size_t workspace_at = c_at + matrix_bytes(p->type, p->m, p->ldc);
+  char *memory;
+  if (cudaMalloc((void **)&memory, workspace_at + GEMMLAB_CUBLAS_WORKSPACE_BYTES) != cudaSuccess) {
+    cudaGetLastError();
+    return GEMMLAB_OK;
+  }
+  const gemmlab_status status = fill_with_noise(memory, workspace_at, cudaStreamPerThread);
+  if (status == GEMMLAB_OK)
+    keep_fastest(product, &found,
+                 (matmul){.product = product,
+                          .operands = {.a = memory, .b = memory + b_at, .c = memory + c_at},
+                          .workspace = memory + workspace_at,
+                          .stream = cudaStreamPerThread});
+  cudaFree(memory);
+  return status;
+}
+
+gemmlab_status gemmlab_lt_create(gemmlab_lt_product **product, const gemmlab_problem *problem,
+                                 gemmlab_lt_configure *configure, void *context) {
+  *product = NULL;
+  gemmlab_lt_product *made = calloc(1, sizeof *made);
+  if (!made)
+    return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for a cuBLASLt product");
+  made->problem = *problem;
+  made->terms = gemmlab_cublas_terms_of(problem);
+  gemmlab_status status = describe(made);
+  if (status == GEMMLAB_OK && configure)
+    status = configure(made->description, context);
+  if (status == GEMMLAB_OK)
+    status = search(made);
+  if (status == GEMMLAB_OK)
+    *product = made;
+  else
+    gemmlab_lt_destroy(made);
+  return status;
+}
+
+gemmlab_status gemmlab_lt_run(const gemmlab_lt_product *product, const gemmlab_operands *operands,
+                              void *workspace, gemmlab_stream stream) {
+  matmul call = {product, &product->fastest, *operands, workspace, stream};
+  const uintptr_t address_bits = (uintptr_t)operands->a | (uintptr_t)operands->b | (uintptr_t)operands->c;
+  if (address_bits % VECTOR_BYTES == 0)
+    return enqueue(&call);
+  /* The winner may use vector loads, which these pointers do not allow. */
+  candidates found;
+  GEMMLAB_TRY(ask_heuristic(product, (uint32_t)(address_bits & -address_bits), 1, &found));
+  call.algorithm = &found.items[0].algo;
+  return enqueue(&call);
+}
+
+void gemmlab_lt_destroy(gemmlab_lt_product *product) {
+  if (!product)
+    return;
+  const cublasLtMatrixLayout_t layouts[] = {product->a, product->b, product->c};
+  for (int i = 0; i < 3; i++)
+    if (layouts[i])
+      cublasLtMatrixLayoutDestroy(layouts[i]);
+  if (product->description)
+    cublasLtMatmulDescDestroy(product->description);
+  if (product->handle)
+    cublasLtDestroy(product->handle);
+  free(product);
+}

@@ -1,0 +1,42 @@
+/* The built-in strategies. The Makefile writes strategy_list.h, with one STRATEGY(name) for each file in
+ * gemm/, and that file defines gemmlab_strategy_<name>. */
+#include "core/best.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define STRATEGY(name) extern const gemmlab_strategy gemmlab_strategy_##name;
+#include "strategy_list.h"
+#undef STRATEGY
+
+static const gemmlab_strategy *strategies[] = {
+    &gemmlab_strategy_best,
+    &gemmlab_strategy_best_fma,
+#define STRATEGY(name) &gemmlab_strategy_##name,
+#include "strategy_list.h"
+#undef STRATEGY
+};
+
+#define STRATEGY_COUNT (sizeof strategies / sizeof *strategies)
+
+static int by_rung(const void *left, const void *right) {
+  const gemmlab_strategy *a = *(const gemmlab_strategy *const *)left;
+  const gemmlab_strategy *b = *(const gemmlab_strategy *const *)right;
+  return a->rung != b->rung ? a->rung - b->rung : strcmp(a->name, b->name);
+}
+
+static void sort_strategies(void) { qsort((void *)strategies, STRATEGY_COUNT, sizeof *strategies, by_rung); }
+
+const gemmlab_strategy *gemmlab_strategy_at(size_t index) {
+  static pthread_once_t sorted = PTHREAD_ONCE_INIT;
+  pthread_once(&sorted, sort_strategies);
+  return index < STRATEGY_COUNT ? strategies[index] : NULL;
+}
+
+const gemmlab_strategy *gemmlab_strategy_find(const char *name) {
+  for (size_t i = 0; name && i < STRATEGY_COUNT; i++)
+    if (strcmp(gemmlab_strategy_at(i)->name, name) == 0)
+      return gemmlab_strategy_at(i);
+  return NULL;
+}

@@ -1,0 +1,40 @@
+#include "cost/rates.h"
+
+/* Dense rates from NVIDIA's architecture white papers. Where one compute capability covers both consumer and
+ * professional cards, the tensor rates are the professional ones, so that they remain upper limits. A card
+ * takes the last row at or below its compute capability. */
+static const struct {
+  int arch;
+  double rate[GEMMLAB_UNIT_COUNT];
+} architectures[] = {
+    /*     f32 f64 i32 | f64 tf32  f16  int8 */
+    {75, {64, 2, 64, 0, 0, 512, 1024}},         {80, {64, 32, 64, 64, 512, 1024, 2048}},
+    {86, {128, 2, 64, 2, 256, 512, 1024}},      {90, {128, 64, 64, 128, 1024, 2048, 4096}},
+    {100, {128, 64, 64, 64, 2048, 4096, 8192}}, {120, {128, 2, 128, 2, 256, 512, 1024}},
+};
+
+#define L2_BYTES_PER_SM_CLOCK 22.0
+#define REACHABLE_MEMORY_SHARE 0.9
+
+double gemmlab_sm_rate(const gemmlab_card *card, gemmlab_unit unit) {
+  size_t row = sizeof architectures / sizeof *architectures - 1;
+  while (row > 0 && architectures[row].arch > card->arch)
+    row--;
+  return architectures[row].rate[unit];
+}
+
+double gemmlab_streaming_us(const gemmlab_card *card, double bytes) {
+  const double from_l2 = gemmlab_clocks_to_us(card, bytes / (L2_BYTES_PER_SM_CLOCK * card->sm_count));
+  const double from_memory = bytes / (REACHABLE_MEMORY_SHARE * card->memory_gb_per_s * 1e3);
+  /* Hits fade out between half of L2's size and all of it. */
+  const double missed = 2 * bytes / (double)card->l2_bytes - 1;
+  if (missed >= 1)
+    return from_memory;
+  return missed <= 0 ? from_l2 : from_l2 + missed * (from_memory - from_l2);
+}
+
+double gemmlab_operands_us(const gemmlab_problem *problem, const gemmlab_card *card) {
+  const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
+  const double elements = (m + n) * k + m * n * (problem->beta != 0 ? 2 : 1);
+  return gemmlab_streaming_us(card, elements * (double)gemmlab_type_size(problem->type));
+}

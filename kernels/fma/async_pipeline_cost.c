@@ -1,0 +1,81 @@
+#include "fma/async_pipeline_cost.h"
+
+#include "common/arithmetic.h"
+#include "cost/rates.h"
+#include "output/finish.h"
+
+#include <limits.h>
+#include <math.h>
+
+#define LAUNCH_US 0.72
+#define BLOCK_START_CLOCKS 650.0 /* filling the pipeline, and draining it */
+#define THREAD_CLOCKS 6.6        /* to set out, and to hand over its sums */
+#define STALLED_WARPS 0.36       /* of an SM's, at any time */
+#define OUTPUT_BYTES_PER_CLOCK 18.0
+#define EXPOSED_OUTPUT_SHARE 0.87 /* where other blocks compute meanwhile */
+#define UNALIGNED_OUTPUT_COST 1.49
+#define READ_OUTPUT_COST 1.84
+#define MOST_WAVES_OF_PARTS 4
+
+/* As the launcher decides, for aligned pointers. */
+static double loop_efficiency(const gemmlab_problem *problem, const gemmlab_fma_block *block) {
+  const bool allows_vectors = !problem->trans_b && problem->n % 4 == 0 && problem->ldb % 4 == 0;
+  return allows_vectors ? fmax(block->efficiency_by_vectors, block->efficiency) : block->efficiency;
+}
+
+static int64_t blocks_per_sm(const gemmlab_card *card, const gemmlab_fma_block *block) {
+  const size_t by_shared = card->shared_per_sm / (block->shared_bytes + GEMMLAB_SHARED_RESERVED_PER_BLOCK);
+  return (int64_t)fmax(fmin((double)by_shared, block->most_per_sm), 1);
+}
+
+/* What one sum costs to store, in bytes of an aligned write. */
+static double output_bytes(const gemmlab_problem *problem) {
+  const bool by_vectors = problem->n % 4 == 0 && problem->ldc % 4 == 0;
+  return (problem->type == GEMMLAB_F64 ? 8 : 4) * (by_vectors ? 1 : UNALIGNED_OUTPUT_COST) *
+         (problem->beta != 0 ? READ_OUTPUT_COST : 1);
+}
+
+/* For `count` blocks that run side by side on one SM. */
+static double wave_clocks(const gemmlab_problem *problem, const gemmlab_card *card,
+                          const gemmlab_fma_block *block, int64_t stages, int64_t count) {
+  const double sums = (double)count * block->bm * block->bn, warps = (double)count * block->threads / 32;
+  const double efficiency = loop_efficiency(problem, block) * (1 - STALLED_WARPS / warps);
+  const double stage = sums * block->bk / gemmlab_sm_rate(card, gemmlab_fma_unit(problem->type)) / efficiency;
+  const double output = sums * output_bytes(problem) / OUTPUT_BYTES_PER_CLOCK;
+  return BLOCK_START_CLOCKS + THREAD_CLOCKS * (double)count * block->threads + (double)stages * stage +
+         output * (count > 1 ? EXPOSED_OUTPUT_SHARE : 1);
+}
+
+static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_card *card,
+                                  const gemmlab_fma_block *block, int64_t tiles, int64_t wanted) {
+  const int64_t stages = ceil_div(ceil_div(problem->k, block->bk), wanted), depth = stages * block->bk;
+  const int parts = (int)ceil_div(problem->k, depth);
+  if (stages > INT_MAX)
+    return (gemmlab_fma_split){.estimate_us = INFINITY};
+  const int64_t on_busiest_sm = ceil_div(tiles * parts, card->sm_count), at_once = blocks_per_sm(card, block);
+  const int64_t full_waves = on_busiest_sm / at_once, rest = on_busiest_sm % at_once;
+  const double clocks = (double)full_waves * wave_clocks(problem, card, block, stages, at_once) +
+                        (rest > 0 ? wave_clocks(problem, card, block, stages, rest) : 0);
+  const double product_us = fmax(gemmlab_clocks_to_us(card, clocks), gemmlab_operands_us(problem, card));
+  return (gemmlab_fma_split){.parts = parts,
+                             .depth = depth,
+                             .estimate_us = LAUNCH_US + product_us + gemmlab_finish_us(problem, card, parts)};
+}
+
+gemmlab_fma_split gemmlab_split_fma(const gemmlab_problem *problem, const gemmlab_card *card,
+                                    const gemmlab_fma_block *block, bool in_parts) {
+  const int64_t tiles = ceil_div(problem->m, block->bm) * ceil_div(problem->n, block->bn);
+  gemmlab_fma_split best = {.estimate_us = INFINITY};
+  if (block->shared_bytes > card->shared_per_block || tiles > INT_MAX)
+    return best;
+  if (!in_parts)
+    return split_in(problem, card, block, tiles, 1);
+  /* Only the most parts that give each SM some whole number of blocks are worth a look. */
+  for (int64_t per_sm = 1; per_sm <= MOST_WAVES_OF_PARTS * blocks_per_sm(card, block); per_sm++) {
+    const int64_t wanted = per_sm * card->sm_count / tiles;
+    const gemmlab_fma_split split = split_in(problem, card, block, tiles, wanted > 2 ? wanted : 2);
+    if (split.parts > 1 && split.estimate_us < best.estimate_us)
+      best = split;
+  }
+  return best;
+}

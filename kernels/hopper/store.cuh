@@ -1,0 +1,211 @@
+// From wgmma's registers to C. A lane holds pairs from all over its warp's 16 rows, so each warp passes its
+// sums through a patch of shared memory, 128 bytes of each row at a time, and writes whole lines.
+#pragma once
+
+#include "hopper/pipeline.cuh"
+#include "output/output.cuh"
+#include "ptx/settle.cuh"
+
+namespace hopper {
+
+// Rows of a patch are eight elements longer than their data, which spreads a warp's pairs over all banks.
+constexpr int PATCH_PAD = 8, PATCH_BYTES = WARP_ROWS * (ROW_BYTES + PATCH_PAD * 4);
+
+template <Tile TILE> constexpr int STORE_SCRATCH_BYTES = CONSUMERS<TILE> / WARP_SIZE * PATCH_BYTES;
+
+// Where sum i of this lane lies in its warp's rows.
+__device__ inline int sum_row(int i, int of_lane = lane()) { return of_lane / 4 + i / 2 % 2 * 8; }
+__device__ inline int sum_column(int i, int of_lane = lane()) { return i / 4 * 8 + of_lane % 4 * 2 + i % 2; }
+
+template <class Sum, int COUNT> __device__ void clear(Sum (&sums)[COUNT]) {
+#pragma unroll
+  for (int i = 0; i < COUNT; i++)
+    sums[i] = 0;
+}
+
+template <class Item> struct Patch {
+  static constexpr int COLUMNS = ROW_BYTES / sizeof(Item), PITCH = COLUMNS + PATCH_PAD;
+  Item *items;
+
+  template <class Sum, int COUNT>
+  __device__ void write(const Sum (&sums)[COUNT], int chunk, Sum factor) const {
+#pragma unroll
+    for (int i = 0; i < COLUMNS / 2; i += 2) {
+      const int at = chunk * COLUMNS / 2 + i;
+      *reinterpret_cast<Vector<Item, 2> *>(items + sum_row(i) * PITCH + sum_column(i)) = {
+          {static_cast<Item>(factor * sums[at]), static_cast<Item>(factor * sums[at + 1])}};
+    }
+  }
+
+  template <class Sum, int COUNT>
+  __device__ void add_to(Sum (&sums)[COUNT], int chunk, Sum alpha, Sum beta) const {
+#pragma unroll
+    for (int i = 0; i < COLUMNS / 2; i += 2) {
+      const auto old = *reinterpret_cast<const Vector<Item, 2> *>(items + sum_row(i) * PITCH + sum_column(i));
+      const int at = chunk * COLUMNS / 2 + i;
+      sums[at] = alpha * sums[at] + beta * static_cast<Sum>(old[0]);
+      sums[at + 1] = alpha * sums[at + 1] + beta * static_cast<Sum>(old[1]);
+    }
+  }
+};
+
+// A lane's words of a patch, and of the matrix behind it, whose rows start and end on multiples of a Word.
+// They go in batches, with all reads first and no arithmetic under a condition: else the compiler gives each
+// access a branch.
+template <class Word, class T> class Words {
+  static constexpr int COLUMNS = Patch<T>::COLUMNS, WORD_BYTES = sizeof(Word), WIDTH = WORD_BYTES / sizeof(T);
+  static constexpr int LANES_PER_ROW = COLUMNS / WIDTH < WARP_SIZE ? COLUMNS / WIDTH : WARP_SIZE;
+  static constexpr int ROWS_AT_ONCE = WARP_SIZE / LANES_PER_ROW, RUN = LANES_PER_ROW * WIDTH;
+  static constexpr int ACROSS = COLUMNS / RUN,
+                       DOWN = ROWS_AT_ONCE > 1 ? WARP_ROWS / ROWS_AT_ONCE : 16 / ACROSS;
+
+public:
+  static constexpr int BATCH_ROWS = DOWN * ROWS_AT_ONCE;
+
+  __device__ Words(Patch<T> patch, T *matrix, int64_t ld, int64_t rows, int64_t columns, Corner corner)
+      : ld(ld) {
+    const int row = lane() / LANES_PER_ROW, column = lane() % LANES_PER_ROW * WIDTH;
+    in_patch = patch.items + row * patch.PITCH + column;
+    in_matrix = matrix + (corner.row + row) * ld + corner.column + column;
+    rows_left = static_cast<int>(rows) - corner.row - row;
+    columns_left = static_cast<int>(columns) - corner.column - column;
+  }
+
+  __device__ void read_patch(int top) {
+    each_in_patch(top, [](Word &own, const Word &there) { own = there; });
+  }
+  __device__ void write_patch(int top) {
+    each_in_patch(top, [](const Word &own, Word &there) { there = own; });
+  }
+  __device__ void read_matrix(int chunk, int top) {
+    each_in_matrix(chunk, top, [](Word &own, const Word &there) { own = there; });
+  }
+  __device__ void write_matrix(int chunk, int top) {
+    each_in_matrix(chunk, top, [](const Word &own, Word &there) { there = own; });
+  }
+
+private:
+  template <class Action> __device__ void each_in_patch(int top, Action action) {
+#pragma unroll
+    for (int i = 0; i < DOWN; i++)
+#pragma unroll
+      for (int j = 0; j < ACROSS; j++)
+        action(words[i][j],
+               *reinterpret_cast<Word *>(in_patch + (top + i * ROWS_AT_ONCE) * Patch<T>::PITCH + j * RUN));
+  }
+
+  template <class Action> __device__ void each_in_matrix(int chunk, int top, Action action) {
+    T *row = in_matrix + top * ld + chunk * COLUMNS;
+#pragma unroll
+    for (int i = 0; i < DOWN; i++, row += ROWS_AT_ONCE * ld) {
+      ptx::settle_global(row);
+#pragma unroll
+      for (int j = 0; j < ACROSS; j++)
+        if (top + i * ROWS_AT_ONCE < rows_left && chunk * COLUMNS + j * RUN < columns_left)
+          action(words[i][j], *reinterpret_cast<Word *>(row + j * RUN));
+    }
+  }
+
+  Word words[DOWN][ACROSS] = {};
+  T *in_patch, *in_matrix;
+  int64_t ld;
+  int rows_left, columns_left;
+};
+
+// Writes factor * sums.
+template <class Word, class T, class Sum, int COUNT>
+__device__ void store_plain(const Sum (&sums)[COUNT], Sum factor, T *matrix, int64_t ld, int64_t rows,
+                            int64_t columns, Corner corner, char *memory) {
+  const Patch<T> patch = {reinterpret_cast<T *>(memory)};
+  Words<Word, T> words(patch, matrix, ld, rows, columns, corner);
+#pragma unroll
+  for (int chunk = 0; chunk < 2 * COUNT / patch.COLUMNS; chunk++) {
+    patch.write(sums, chunk, factor);
+    __syncwarp();
+#pragma unroll 1
+    for (int top = 0; top < WARP_ROWS; top += words.BATCH_ROWS) {
+      words.read_patch(top);
+      words.write_matrix(chunk, top);
+    }
+    __syncwarp();
+  }
+}
+
+// Turns the sums into alpha * sums + beta * C. C comes the way that sums go, through the patch, and each
+// chunk starts on its way before the last is added.
+template <class Word, class T, int COUNT>
+__device__ void add_old(SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner, char *memory) {
+  const Patch<T> patch = {reinterpret_cast<T *>(memory)};
+  Words<Word, T> words(patch, output.c, output.ld, output.m, output.n, corner);
+  constexpr int CHUNKS = 2 * COUNT / Patch<T>::COLUMNS;
+  words.read_matrix(0, 0);
+#pragma unroll
+  for (int chunk = 0; chunk < CHUNKS; chunk++) {
+    words.write_patch(0);
+#pragma unroll
+    for (int top = words.BATCH_ROWS; top < WARP_ROWS; top += words.BATCH_ROWS) {
+      words.read_matrix(chunk, top);
+      words.write_patch(top);
+    }
+    if (chunk + 1 < CHUNKS)
+      words.read_matrix(chunk + 1, 0);
+    __syncwarp();
+    patch.add_to(sums, chunk, output.alpha, output.beta);
+    __syncwarp();
+  }
+}
+
+template <class Word, class T, int COUNT>
+__device__ void store_scaled(SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner, char *memory) {
+  if (output.beta != 0)
+    add_old<Word>(sums, output, corner, memory);
+  store_plain<Word>(sums, output.beta != 0 ? SumOf<T>{1} : output.alpha, output.c, output.ld, output.m,
+                    output.n, corner, memory);
+}
+
+// In a loop that is not unrolled: the epilogue's code is long.
+template <class T, int COUNT>
+__device__ void store_with_epilogue(const SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner,
+                                    char *memory) {
+  using Sum = SumOf<T>;
+  constexpr int COLUMNS = Patch<Sum>::COLUMNS, CHUNKS = 2 * COUNT / COLUMNS;
+  const Patch<Sum> patch = {reinterpret_cast<Sum *>(memory)};
+#pragma unroll 1
+  for (int chunk = 0; chunk < CHUNKS; chunk++) {
+#pragma unroll
+    for (int known = 0; known < CHUNKS; known++) // registers have no run-time index
+      if (known == chunk)
+        patch.write(sums, known, Sum{1});
+    __syncwarp();
+    output.template store_tile<WARP_ROWS, COLUMNS, Patch<Sum>::PITCH, WARP_SIZE>(
+        patch.items, corner.row, corner.column + chunk * COLUMNS, lane());
+    __syncwarp();
+  }
+}
+
+// Called by a warp, with the corner of its own rows and PATCH_BYTES of memory. It may change the sums.
+template <class T, int COUNT>
+__device__ void store_warp_sums(SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner,
+                                char *memory) {
+  const int64_t m = output.m, n = output.n;
+  if (output.partials) {
+    const int64_t pitch = round_up(n, GEMMLAB_PARTIAL_ROW_MULTIPLE);
+    store_plain<uint4>(sums, SumOf<T>{1}, output.partials + blockIdx.z * output.m * pitch, pitch, m, n,
+                       corner, memory);
+  } else if (std::is_same_v<T, float> && output.has_epilogue) {
+    store_with_epilogue(sums, output, corner, memory);
+  } else if (output.rows_aligned && n * sizeof(T) % 16 == 0) {
+    store_scaled<uint4>(sums, output, corner, memory);
+  } else {
+    store_scaled<T>(sums, output, corner, memory);
+  }
+}
+
+// Called by each consumer warp, with the corner of the block's tile and STORE_SCRATCH_BYTES of scratch.
+template <class T, int COUNT>
+__device__ void store_sums(SumOf<T> (&sums)[COUNT], const Output<T> &output, Corner corner, char *scratch) {
+  store_warp_sums(sums, output, {corner.row + warp() * WARP_ROWS, corner.column},
+                  scratch + warp() * PATCH_BYTES);
+}
+
+} // namespace hopper

@@ -1,0 +1,39 @@
+#include "hopper/tensor_map.h"
+
+#include "common/status.h"
+
+#include <cudaTypedefs.h>
+#include <pthread.h>
+
+/* Found at run time, since the library must load where there is no driver to link with. */
+static PFN_cuTensorMapEncodeTiled_v12000 encode;
+
+static void find_encoder(void) {
+#if CUDART_VERSION >= 12050
+  cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", (void **)&encode, 12000, cudaEnableDefault,
+                                   NULL);
+#else
+  cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", (void **)&encode, cudaEnableDefault, NULL);
+#endif
+}
+
+gemmlab_status gemmlab_tensor_map(CUtensorMap *map, gemmlab_type type, const void *data, int64_t rows,
+                                  int64_t columns, int64_t ld, int box_rows, int row_stride) {
+  static pthread_once_t searched = PTHREAD_ONCE_INIT;
+  pthread_once(&searched, find_encoder);
+  if (!encode)
+    return gemmlab_fail(GEMMLAB_CUDA_ERROR, "the driver has no cuTensorMapEncodeTiled");
+  const size_t size = gemmlab_type_size(type);
+  const cuuint64_t extents[] = {(cuuint64_t)columns, (cuuint64_t)rows}, pitch[] = {(cuuint64_t)ld * size};
+  const cuuint32_t box[] = {(cuuint32_t)(128 / size), (cuuint32_t)(box_rows * row_stride)},
+                   strides[] = {1, (cuuint32_t)row_stride};
+  const CUtensorMapDataType bits =
+      size == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32 : CU_TENSOR_MAP_DATA_TYPE_UINT16;
+  const CUresult result =
+      encode(map, type == GEMMLAB_TF32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : bits, 2, (void *)data, extents,
+             pitch, box, strides, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+             CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  if (result != CUDA_SUCCESS)
+    return gemmlab_fail(GEMMLAB_CUDA_ERROR, "cuTensorMapEncodeTiled: error %d", (int)result);
+  return GEMMLAB_OK;
+}

@@ -1,0 +1,97 @@
+#include "output/finish.h"
+
+#include "common/launch.cuh"
+#include "cost/rates.h"
+#include "output/output.cuh"
+#include "ptx/grid_dependency.cuh"
+#include "ptx/settle.cuh"
+
+#include <algorithm>
+#include <cmath>
+
+namespace {
+
+constexpr int THREADS = 256, WIDTH = 4, MOST_SHARERS = 32, BATCH = 8;
+
+// Adds `count` vectors that lie `pitch` apart. All of a batch's reads are in flight before the first is used.
+template <class Sums> __device__ void add_all(Sums &total, const Sums *parts, unsigned pitch, int count) {
+#pragma unroll 1
+  for (; count > 0; count -= BATCH, parts += size_t{pitch} * BATCH) {
+    Sums batch[BATCH] = {};
+#pragma unroll
+    for (int j = 0; j < BATCH; j++)
+      if (j < count)
+        batch[j] = parts[size_t{pitch} * j];
+#pragma unroll
+    for (const Sums &part : batch)
+#pragma unroll
+      for (int i = 0; i < WIDTH; i++)
+        total[i] += part[i];
+  }
+}
+
+// The threads along y share the parts of one vector of C: many parts mean a small C, which alone would leave
+// each of a few threads a long chain of reads.
+template <class T>
+__global__ __launch_bounds__(THREADS, 2) void add_parts(const SumOf<T> *partials, int splits,
+                                                        Output<T> output) {
+  using Sums = Vector<SumOf<T>, WIDTH>;
+  __shared__ Sums shares[THREADS];
+  const int64_t per_row = round_up(output.n, GEMMLAB_PARTIAL_ROW_MULTIPLE) / WIDTH,
+                count = output.m * per_row;
+  const int64_t at = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  int64_t row = at / per_row, column = at % per_row * WIDTH;
+  const bool inside = at < count && column < output.n;
+  int own_parts = inside ? static_cast<int>((splits + blockDim.y - 1 - threadIdx.y) / blockDim.y) : 0;
+  const Sums *first_part = reinterpret_cast<const Sums *>(partials) + threadIdx.y * count + at;
+  ptx::settle(row);
+  ptx::settle(column);
+  ptx::settle(own_parts);
+  ptx::settle_global(first_part);
+  ptx::wait_once_settled();
+  ptx::launch_dependents();
+
+  Sums total = {};
+  add_all(total, first_part, static_cast<unsigned>(blockDim.y * count), own_parts);
+  if (blockDim.y > 1) {
+    shares[threadIdx.y * blockDim.x + threadIdx.x] = total;
+    __syncthreads();
+    if (threadIdx.y > 0)
+      return;
+    add_all(total, shares + blockDim.x + threadIdx.x, blockDim.x, static_cast<int>(blockDim.y) - 1);
+  }
+  output.store(row, column, total);
+}
+
+} // namespace
+
+double gemmlab_finish_us(const gemmlab_problem *problem, const gemmlab_card *card, int splits) {
+  constexpr double LAUNCH_US = 1.11;
+  if (splits <= 1)
+    return 0;
+  const size_t bytes = gemmlab_partial_bytes(problem, splits);
+  if (bytes > GEMMLAB_MOST_PARTIAL_BYTES)
+    return INFINITY;
+  return LAUNCH_US + gemmlab_streaming_us(card, static_cast<double>(bytes));
+}
+
+gemmlab_status gemmlab_finish(const gemmlab_job *job, const gemmlab_operands *operands, int splits,
+                              gemmlab_stream stream) {
+  if (splits == 1)
+    return GEMMLAB_OK;
+  unsigned sharers = 1;
+  while (sharers < MOST_SHARERS && static_cast<int>(sharers) * BATCH < splits)
+    sharers *= 2;
+  const int64_t vectors = job->problem.m * round_up(job->problem.n, GEMMLAB_PARTIAL_ROW_MULTIPLE) / WIDTH;
+  const Launch shape = {.grid = static_cast<unsigned>(ceil_div(vectors, THREADS / sharers)),
+                        .block = {THREADS / sharers, sharers},
+                        .dependent = true};
+  return with_element(job->problem.type, [&](auto element) {
+    using T = decltype(element);
+    Output<T> output = output_of<T>(*job, *operands);
+    if (splits == 0)
+      output.alpha = 0; // an infinite alpha times an empty sum would give NaN
+    return launch(add_parts<T>, shape, job->card, stream, static_cast<const SumOf<T> *>(job->workspace),
+                  splits, output);
+  });
+}

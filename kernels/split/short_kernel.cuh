@@ -1,0 +1,153 @@
+// The kernel of split_short. A block takes a tile of C, and a warpgroup one piece of it after another.
+#pragma once
+
+#include "hopper/tensor_map.h"
+#include "ptx/tma.cuh"
+#include "split/short_sums.cuh"
+
+namespace hopper {
+
+constexpr int SHORT_MOST_THREADS = 4 * WARPGROUP, WARPGROUP_WARPS = WARPGROUP / WARP_SIZE;
+
+struct ShortArguments {
+  CUtensorMap map_of_c;
+  bool stores_by_tma;
+  ShortOperand a, b;
+  Output<float> output;
+  ShortTile tile;
+  int slabs, parcel_slabs;
+};
+
+// Shared memory holds the slabs, and then a patch for each warp's stores.
+class ShortBlock {
+public:
+  __device__ explicit ShortBlock(const ShortArguments &arguments)
+      : arguments(arguments), tile(arguments.tile),
+        corner{static_cast<int>(blockIdx.y) * tile.rows, static_cast<int>(blockIdx.x) * tile.columns},
+        rows(min(static_cast<int>(arguments.output.m) - corner.row, tile.rows)),
+        columns(min(static_cast<int>(arguments.output.n) - corner.column, tile.columns)),
+        slabs(first_group()) {}
+
+  // Fills the slabs, or else puts B's values in the place of their high halves. Says whether all that this
+  // thread has seen can be split.
+  __device__ bool stage(bool split) const {
+    const int groups_of_b = (columns + WARP_SIZE - 1U) / WARP_SIZE;
+    const int groups = groups_of_b + (split ? (rows + WARP_SIZE - 1U) / WARP_SIZE : 0);
+    bool can_split = true;
+#pragma unroll 1
+    for (int group = own_warp, slab = 0;; group += blockDim.x / WARP_SIZE) {
+      for (; group >= groups; group -= groups)
+        slab += arguments.parcel_slabs;
+      if (slab >= arguments.slabs)
+        break;
+      const bool of_b = group < groups_of_b;
+      const int line = (of_b ? group : group - groups_of_b) * WARP_SIZE;
+      const Parcel parcel(of_b ? arguments.b : arguments.a, (of_b ? corner.column : corner.row) + line,
+                          slab * SLAB_DEPTH, min(arguments.parcel_slabs, arguments.slabs - slab));
+      can_split &= parcel.store(slab * tile.slab_bytes() + line_of_a(line + (of_b ? tile.rows : 0)),
+                                tile.slab_bytes(), of_b && split ? tile.plane_bytes() : 0);
+    }
+    return can_split;
+  }
+
+  __device__ void multiply_halves() const {
+    each_piece<WARPGROUP_ROWS, WARPGROUP_WARPS>([&](int top, int column) {
+      const int row = top + own_warp % WARPGROUP_WARPS * WARP_ROWS;
+      SplitRows piece(tile, line_of_a(row), line_of_b(column), depth());
+      if (arguments.stores_by_tma)
+        store_by_tma(piece.sums, in_c(row, column));
+      else
+        store_warp_sums(piece.sums, arguments.output, in_c(row, column), in_shared<char>(patch()));
+    });
+    if (ptx::elect_one())
+      ptx::wait_until_stores_have_read();
+  }
+
+  __device__ void multiply_values() const {
+    each_piece<FmaSquare::SIDE, 1>([&](int top, int column) {
+      const FmaSquare square(tile, line_of_a(top), line_of_b(column), depth());
+#pragma unroll 1
+      for (int half = 0; half < FmaSquare::HALVES; half++) {
+        float sums[SHORT_SUMS];
+        square.fetch(sums, half);
+        store_warp_sums(sums, arguments.output, in_c(top + half * WARP_ROWS, column),
+                        in_shared<char>(patch()));
+      }
+    });
+  }
+
+private:
+  __device__ int depth() const { return static_cast<int>(arguments.a.operand.depth); }
+  __device__ uint32_t line_of_a(int row) const { return slabs + row * SLAB_ROW_BYTES; }
+  __device__ uint32_t line_of_b(int column) const { return line_of_a(tile.rows + column); }
+  __device__ uint32_t patch() const {
+    return slabs + arguments.slabs * tile.slab_bytes() + own_warp * PATCH_BYTES;
+  }
+  __device__ Corner in_c(int row, int column) const { return {corner.row + row, corner.column + column}; }
+
+  // Calls action(row, column) for each piece that falls to this team of warps.
+  template <int ROWS, unsigned WARPS, class Action> __device__ void each_piece(Action action) const {
+    const int width = (columns + SHORT_COLUMNS - 1) & -SHORT_COLUMNS,
+              stride = blockDim.x / (WARPS * WARP_SIZE) * SHORT_COLUMNS;
+#pragma unroll 1
+    for (int column = own_warp / WARPS * SHORT_COLUMNS, row = 0;; column += stride) {
+      for (; column >= width; column -= width)
+        row += ROWS;
+      if (row >= rows)
+        break;
+      action(row, column);
+    }
+  }
+
+  // The warp goes on to its next piece while TMA writes this one.
+  __device__ void store_by_tma(const float (&sums)[SHORT_SUMS], Corner at) const {
+    static_assert(SHORT_COLUMNS * sizeof(float) == ROW_BYTES && PATCH_BYTES % ROW_BYTES == 0);
+    const float alpha = arguments.output.alpha;
+    if (ptx::elect_one())
+      ptx::wait_until_stores_have_read();
+    __syncwarp();
+#pragma unroll
+    for (int i = 0; i < SHORT_SUMS; i += 2) {
+      const uint32_t plain = patch() + sum_row(i) * ROW_BYTES + sum_column(i) * uint32_t{sizeof(float)};
+      const uint32_t swizzled = plain ^ plain / ROW_BYTES % GROUP_ROWS * uint32_t{sizeof(Quad)};
+      *in_shared<float2>(swizzled) = {alpha * sums[i], alpha * sums[i + 1]};
+    }
+    ptx::fence_shared_for_async();
+    __syncwarp();
+    if (ptx::elect_one())
+      ptx::tensor_store(patch(), &arguments.map_of_c, at.row, at.column);
+  }
+
+  const ShortArguments &arguments;
+  ShortTile tile;
+  Corner corner;
+  int rows, columns; // that lie inside C
+  uint32_t slabs;
+  unsigned own_warp = warp();
+};
+
+static __global__ __launch_bounds__(SHORT_MOST_THREADS,
+                                    1) void multiply_short(const __grid_constant__ ShortArguments arguments) {
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  const ShortBlock block(arguments);
+  if (arguments.stores_by_tma && threadIdx.x == 0)
+    ptx::prefetch_tensor_map(&arguments.map_of_c);
+  ptx::wait_for_previous_kernel();
+  ptx::launch_dependents();
+  // A loop, so that the long code of `stage` stands once.
+  bool split = true;
+#pragma unroll 1
+  for (;; split = false) {
+    const bool can_split = block.stage(split);
+    ptx::fence_shared_for_async();
+    if (settled(__syncthreads_and(can_split || !split)))
+      break;
+  }
+  if (split)
+    block.multiply_halves();
+  else
+    block.multiply_values();
+#endif
+}
+
+} // namespace hopper
