@@ -1,8 +1,6 @@
 #include "bench/check/check_report.h"
 #include "bench/cli/commands.h"
-#include "bench/cli/subject.h"
 #include "core/best.h"
-#include "harness/check/layouts.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -54,15 +52,15 @@ static unsigned classes_in(const char *text) {
   return classes;
 }
 
-static contender_list with_variants(contender_list chosen) {
-  contender_list list = {0};
+static kernel_list with_variants(kernel_list chosen) {
+  kernel_list list = {0};
   for (size_t i = 0; i < chosen.count; i++) {
-    const contender *whole = &chosen.items[i];
+    const kernel *whole = &chosen.items[i];
     const int count =
         whole->strategy && whole->variant == GEMMLAB_ANY_VARIANT ? gemmlab_variant_count(whole->strategy) : 1;
     for (int variant = 0; variant < count; variant++) {
       list.items = with_room(list.items, list.count, sizeof *list.items);
-      contender *added = &list.items[list.count++];
+      kernel *added = &list.items[list.count++];
       *added = *whole;
       if (count > 1) {
         added->variant = variant;
@@ -137,8 +135,8 @@ static case_list select_cases(const options *options, const request *asked) {
 /* Also gives each case its seed. */
 static void keep_offered_types(examination *exam, uint64_t seed) {
   unsigned offered = 0;
-  for (size_t i = 0; i < exam->contenders.count; i++)
-    offered |= contender_types(&exam->contenders.items[i]);
+  for (size_t i = 0; i < exam->kernels.count; i++)
+    offered |= kernel_types(&exam->kernels.items[i]);
   size_t kept = 0;
   for (size_t i = 0; i < exam->cases.count; i++) {
     exam->cases.items[i].seed = seed;
@@ -169,11 +167,11 @@ int command_check(int argc, char **argv) {
                       .cpu_budget_s = options.cpu_budget_s,
                       .classes_are_named = asked.classes != 0,
                       .brief = asked.variants};
-  exam.contenders = select_contenders(&options, options.kernel_files.count > 0 ? "" : "all");
+  exam.kernels = select_kernels(&options, options.kernel_files.count > 0 ? "" : "all");
   if (asked.variants)
-    exam.contenders = with_variants(exam.contenders);
+    exam.kernels = with_variants(exam.kernels);
   keep_offered_types(&exam, options.seed);
-  exam.faults = must_have(calloc(exam.contenders.count + 1, sizeof *exam.faults));
+  exam.faults = must_have(calloc(exam.kernels.count + 1, sizeof *exam.faults));
 
   const benchmark benchmark = examination_benchmark(&exam);
   observer report = check_report_create(&exam, &benchmark);

@@ -27,10 +27,10 @@ typedef struct report {
 } report;
 
 static void note_closeness(closest *so_far, const char *kernel, const case_info *info,
-                           const double *figures) {
-  const double limit = figures[FIGURE_LIMIT];
-  if (limit > 0 && (!so_far->kernel || figures[FIGURE_SCORE] / limit > so_far->score / so_far->limit))
-    *so_far = (closest){kernel, *info, figures[FIGURE_SCORE], limit, figures[FIGURE_CUBLAS_SCORE]};
+                           const metrics *scores) {
+  const double limit = scores->score_limit;
+  if (limit > 0 && (!so_far->kernel || scores->score / limit > so_far->score / so_far->limit))
+    *so_far = (closest){kernel, *info, scores->score, limit, scores->cublas_score};
 }
 
 static void case_done(void *context, size_t index, const result *results, const machine *machine) {
@@ -40,21 +40,21 @@ static void case_done(void *context, size_t index, const result *results, const 
   const gemmlab_type type = the_case->problem.type;
   const case_info info = own->benchmark->describe(own->exam, index);
   own->types |= GEMMLAB_TYPE_BIT(type);
-  for (size_t i = 0; i < own->exam->contenders.count; i++) {
-    const contender *contender = &own->exam->contenders.items[i];
-    if (!(contender_types(contender) & GEMMLAB_TYPE_BIT(type)))
+  for (size_t i = 0; i < own->exam->kernels.count; i++) {
+    const kernel *kernel = &own->exam->kernels.items[i];
+    if (!(kernel_types(kernel) & GEMMLAB_TYPE_BIT(type)))
       continue;
     own->counts[i][type].right += results[i].status == ROW_OK;
     own->counts[i][type].skipped += results[i].status == ROW_SKIPPED;
     own->exam->faults[i][type] += result_is_fault(&results[i]);
-    note_closeness(&own->closest[the_case->inputs], contender->name, &info, results[i].figures);
+    note_closeness(&own->closest[the_case->inputs], kernel->name, &info, &results[i].metrics);
     if (result_is_fault(&results[i])) /* at once, so that a run which is cut short still tells */
-      complain("%s: %s in %s at %s", contender->name, row_status_name(results[i].status), info.group,
+      complain("%s: %s in %s at %s", kernel->name, row_status_name(results[i].status), info.group,
                info.label);
     /* Most variants are skipped in most cases, so skips go under the strategy's name. */
-    const bool by_strategy = results[i].status == ROW_SKIPPED && contender->strategy;
+    const bool by_strategy = results[i].status == ROW_SKIPPED && kernel->strategy;
     if (results[i].status != ROW_OK)
-      notes_add(&own->notes, by_strategy ? contender->strategy->name : contender->name, &info, &results[i]);
+      notes_add(&own->notes, by_strategy ? kernel->strategy->name : kernel->name, &info, &results[i]);
   }
 }
 
@@ -70,17 +70,17 @@ static void print_count(FILE *to, count counted, int faults) {
 }
 
 static void print_counts(const report *own, FILE *to) {
-  const contender_list *contenders = &own->exam->contenders;
+  const kernel_list *kernels = &own->exam->kernels;
   int width = (int)strlen("kernel");
-  for (size_t i = 0; i < contenders->count; i++)
-    if ((int)strlen(contenders->items[i].name) > width)
-      width = (int)strlen(contenders->items[i].name);
+  for (size_t i = 0; i < kernels->count; i++)
+    if ((int)strlen(kernels->items[i].name) > width)
+      width = (int)strlen(kernels->items[i].name);
   fprintf(to, "Cases that came out right ('of' means that the rest were skipped)\n%-*s", width, "kernel");
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
     if (own->types & GEMMLAB_TYPE_BIT(type))
       fprintf(to, " %11s", gemmlab_type_name(type));
-  for (size_t i = 0; i < contenders->count; i++) {
-    fprintf(to, "\n%-*s", width, contenders->items[i].name);
+  for (size_t i = 0; i < kernels->count; i++) {
+    fprintf(to, "\n%-*s", width, kernels->items[i].name);
     for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
       if (own->types & GEMMLAB_TYPE_BIT(type))
         print_count(to, own->counts[i][type], own->exam->faults[i][type]);
@@ -107,7 +107,7 @@ static void print_closest(const report *own, FILE *to) {
 static void finish(void *context, FILE *to) {
   const report *own = context;
   int right = 0, skipped = 0, failed = 0;
-  for (size_t i = 0; i < own->exam->contenders.count; i++)
+  for (size_t i = 0; i < own->exam->kernels.count; i++)
     for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
       right += own->counts[i][type].right;
       skipped += own->counts[i][type].skipped;
@@ -123,7 +123,7 @@ observer check_report_create(const examination *exam, const benchmark *benchmark
   report *made = must_have(calloc(1, sizeof *made));
   made->exam = exam;
   made->benchmark = benchmark;
-  made->counts = must_have(calloc(exam->contenders.count + 1, sizeof *made->counts));
+  made->counts = must_have(calloc(exam->kernels.count + 1, sizeof *made->counts));
   return (observer){.context = made, .case_done = case_done, .finish = finish, .replaces_table = true};
 }
 

@@ -1,6 +1,5 @@
 #include "bench/check/examination.h"
 
-#include "bench/cli/subject.h"
 #include "core/best.h"
 #include "harness/base/complain.h"
 #include "harness/check/cpu_budget.h"
@@ -29,8 +28,8 @@ static const check_case *case_at(const void *context, size_t index) {
   return &((const examination *)context)->cases.items[index];
 }
 
-static int *faults_of(const examination *exam, const contender *contender, gemmlab_type type) {
-  return &exam->faults[contender - exam->contenders.items][type];
+static int *faults_of(const examination *exam, const kernel *kernel, gemmlab_type type) {
+  return &exam->faults[kernel - exam->kernels.items][type];
 }
 
 static case_info describe(const void *context, size_t index) {
@@ -49,31 +48,30 @@ static case_info describe(const void *context, size_t index) {
   return info;
 }
 
-static void put_rerun(const void *context, size_t index, const contender *contender, FILE *to) {
-  const check_subject subject = {.strategy = contender->strategy,
-                                 .variant = contender->variant,
-                                 .selector = contender->plugin ? contender->plugin->selector : NULL};
-  explain_rerun(to, case_at(context, index), &subject);
+static void put_rerun(const void *context, size_t index, const kernel *kernel, FILE *to) {
+  const kernel_under_test tested = {.strategy = kernel->strategy,
+                                    .variant = kernel->variant,
+                                    .selector = kernel->plugin ? kernel->plugin->selector : NULL};
+  explain_rerun(to, case_at(context, index), &tested);
 }
 
-static bool host_can_afford(const contender *contender, const gemmlab_problem *problem, double budget_s) {
+static bool host_can_afford(const kernel *kernel, const gemmlab_problem *problem, double budget_s) {
   result with_figures = {0};
   return problem->m == 0 || problem->n == 0 || problem->k == 0 ||
          (checker_operand_bytes(problem) <= HOST_BYTES_A_SECOND * budget_s &&
-          fits_cpu_budget(contender_strategy(contender), problem, SHARE_OF_CPU_BUDGET * budget_s,
-                          &with_figures));
+          fits_cpu_budget(kernel_strategy(kernel), problem, SHARE_OF_CPU_BUDGET * budget_s, &with_figures));
 }
 
-static bool admit(const void *context, size_t index, const contender *contender, result *result) {
+static bool admit(const void *context, size_t index, const kernel *kernel, result *result) {
   const examination *exam = context;
   const gemmlab_problem *problem = &case_at(exam, index)->problem;
-  if (!(contender_types(contender) & GEMMLAB_TYPE_BIT(problem->type)))
+  if (!(kernel_types(kernel) & GEMMLAB_TYPE_BIT(problem->type)))
     return result_fail(result, ROW_SKIPPED, "it has no kernel for this type");
-  if (*faults_of(exam, contender, problem->type) >= ENOUGH_FAULTS)
+  if (*faults_of(exam, kernel, problem->type) >= ENOUGH_FAULTS)
     return result_fail(result, ROW_SKIPPED, "it has failed %d cases in this type", ENOUGH_FAULTS);
-  if (checker_operand_bytes(problem) > BYTES_WORTH_ASKING && !fits_for_check(problem, contender, result))
+  if (checker_operand_bytes(problem) > BYTES_WORTH_ASKING && !fits_for_check(problem, kernel, result))
     return false;
-  return !contender->on_host || host_can_afford(contender, problem, exam->cpu_budget_s) ||
+  return !kernel->on_host || host_can_afford(kernel, problem, exam->cpu_budget_s) ||
          result_fail(result, ROW_SKIPPED, "too large for the time budget (see --cpu-budget)");
 }
 
@@ -91,20 +89,20 @@ static void close_one(void *shared) {
   free(opened);
 }
 
-static bool prepare(trial *trial) {
-  const open_case *opened = trial->shared;
-  trial->own = contender_plan(trial->contender, &opened->the_case->problem, trial->result);
-  return trial->own;
+static bool prepare(kernel_run *run) {
+  const open_case *opened = run->shared;
+  run->own = kernel_plan(run->kernel, &opened->the_case->problem, run->result);
+  return run->own;
 }
 
-static void release(trial *trial) { gemmlab_plan_destroy(trial->own); }
+static void release(kernel_run *run) { gemmlab_plan_destroy(run->own); }
 
 /* 0 if cuBLAS has no score, which leaves the limit at its lowest. */
 static double cublas_score(open_case *opened, gemmlab_stream stream) {
   if (!isnan(opened->cublas_score))
     return opened->cublas_score;
   opened->cublas_score = 0;
-  check_subject cublas = {
+  kernel_under_test cublas = {
       .strategy = gemmlab_strategy_find("cublas"), .variant = GEMMLAB_ANY_VARIANT, .stream = stream};
   if (gemmlab_plan_create_with(&cublas.plan, cublas.strategy, cublas.variant, &opened->the_case->problem) ==
       GEMMLAB_OK)
@@ -114,42 +112,40 @@ static double cublas_score(open_case *opened, gemmlab_stream stream) {
 }
 
 /* `best` promises to stand in for SGEMM on any input, and a kernel that splits its values must earn that. */
-static bool promises_strict_limit(const trial *trial, const check_case *the_case) {
-  const contender *contender = trial->contender;
-  return the_case->problem.type == GEMMLAB_F32 && input_class_is_hard(the_case->inputs) &&
-         !contender->foreign &&
-         (contender->strategy == &gemmlab_strategy_best ||
-          strncmp(trial->result->arithmetic, "split", 5) == 0);
+static bool promises_strict_limit(const kernel_run *run, const check_case *the_case) {
+  const kernel *kernel = run->kernel;
+  return the_case->problem.type == GEMMLAB_F32 && input_class_is_hard(the_case->inputs) && !kernel->foreign &&
+         (kernel->strategy == &gemmlab_strategy_best || strncmp(run->result->arithmetic, "split", 5) == 0);
 }
 
-static finding examine(trial *trial) {
-  open_case *opened = trial->shared;
+static finding examine(kernel_run *run) {
+  open_case *opened = run->shared;
   const check_case *the_case = opened->the_case;
-  const check_subject subject = subject_of(trial->contender, trial->own, trial->stream);
-  double *figures = trial->result->figures;
-  if (promises_strict_limit(trial, the_case)) {
-    figures[FIGURE_CUBLAS_SCORE] = cublas_score(opened, trial->stream);
-    figures[FIGURE_LIMIT] = fmax(BLAS_SCORE_LIMIT, 2 * figures[FIGURE_CUBLAS_SCORE]);
+  const kernel_under_test tested = under_test(run->kernel, run->own, run->stream);
+  metrics *scores = &run->result->metrics;
+  if (promises_strict_limit(run, the_case)) {
+    scores->cublas_score = cublas_score(opened, run->stream);
+    scores->score_limit = fmax(BLAS_SCORE_LIMIT, 2 * scores->cublas_score);
   }
   if (the_case->inputs != INPUTS_UNIFORM || opened->exam->classes_are_named)
-    return verify_inputs(opened->checks, &subject, the_case->inputs, figures[FIGURE_LIMIT]);
+    return verify_inputs(opened->checks, &tested, the_case->inputs, scores->score_limit);
   if (opened->exam->brief || (double)the_case->problem.m * (double)the_case->problem.n > MANY_ELEMENTS)
-    return verify_inputs(opened->checks, &subject, most_telling_class(&the_case->problem), 0);
-  return verify_before_timing(opened->checks, &subject);
+    return verify_inputs(opened->checks, &tested, most_telling_class(&the_case->problem), 0);
+  return verify_before_timing(opened->checks, &tested);
 }
 
-static bool verify(trial *trial) {
-  const open_case *opened = trial->shared;
-  const finding found = examine(trial);
-  trial->result->figures[FIGURE_SCORE] = found.score;
-  *faults_of(opened->exam, trial->contender, opened->the_case->problem.type) += found.status > CHECK_SKIPPED;
-  return accept_finding(trial->result, &found);
+static bool verify(kernel_run *run) {
+  const open_case *opened = run->shared;
+  const finding found = examine(run);
+  run->result->metrics.score = found.score;
+  *faults_of(opened->exam, run->kernel, opened->the_case->problem.type) += found.status > CHECK_SKIPPED;
+  return accept_finding(run->result, &found);
 }
 
 benchmark examination_benchmark(const examination *exam) {
   return (benchmark){.context = exam,
-                     .contenders = exam->contenders.items,
-                     .contender_count = exam->contenders.count,
+                     .kernels = exam->kernels.items,
+                     .kernel_count = exam->kernels.count,
                      .case_count = exam->cases.count,
                      .describe = describe,
                      .put_rerun = put_rerun,

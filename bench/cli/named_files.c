@@ -1,6 +1,5 @@
 #include "bench/cli/named_files.h"
 
-#include "bench/cli/options.h"
 #include "harness/base/complain.h"
 #include "harness/base/output_file.h"
 

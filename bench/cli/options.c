@@ -1,30 +1,18 @@
 #include "bench/cli/options.h"
 
 #include "bench/cli/named_files.h"
-#include "harness/base/complain.h"
 #include "harness/base/numbers.h"
 #include "harness/base/text.h"
 #include "harness/measure/machine.h"
 #include "harness/workload/shapes.h"
 
 #include <limits.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 enum { MOST_OPTIONS = 64, FIRST_SHARED_CODE = 256, HELP_CODE = FIRST_SHARED_CODE - 1 + MOST_OPTIONS };
 #define DAY_S 86400.0
-
-void usage_error(const char *format, ...) {
-  char sentence[2048];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(sentence, sizeof sentence, format, arguments);
-  va_end(arguments);
-  complain("%s", sentence);
-  exit(EXIT_USAGE);
-}
 
 void require(bool parsed) {
   if (!parsed)

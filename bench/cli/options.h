@@ -1,9 +1,9 @@
 /* The options that several commands share. Bad usage is reported at once, and ends the program. */
 #pragma once
 
+#include "harness/base/complain.h"
+
 #include <getopt.h>
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 typedef enum option_group {
@@ -50,9 +50,6 @@ options default_options(void);
 /* As getopt_long: the `val` of the next of the command's own options, with its argument in optarg, or -1 at
  * the end. Shared options go into `options` on the way, and --help is answered. */
 int next_option(int argc, char **argv, const command_syntax *syntax, options *options);
-
-/* Complains and exits with EXIT_USAGE. */
-__attribute__((format(printf, 1, 2))) _Noreturn void usage_error(const char *format, ...);
 
 /* Exits with EXIT_USAGE unless a parser, which has complained already, succeeded. */
 void require(bool parsed);

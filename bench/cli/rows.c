@@ -47,11 +47,11 @@ static void put_times(csv_writer *csv, const finished_case *done, const summary 
     csv_put_real(csv, benchmark->ratio_column, baseline->median / us->median);
 }
 
-static bool write_row(csv_writer *csv, const finished_case *done, size_t contender, const result *result,
+static bool write_row(csv_writer *csv, const finished_case *done, size_t kernel, const result *result,
                       cache_mode mode, uint64_t seed) {
   const benchmark *benchmark = done->benchmark;
   const bool has_time = result_has_time(result, mode);
-  csv_put_text(csv, "kernel", benchmark->contenders[contender].name);
+  csv_put_text(csv, "kernel", benchmark->kernels[kernel].name);
   csv_put_text(csv, "status", row_status_name(result->status));
   csv_put_text(csv, "note", result->note);
   if (result->status != ROW_SKIPPED)
@@ -64,7 +64,7 @@ static bool write_row(csv_writer *csv, const finished_case *done, size_t contend
 }
 
 bool rows_write(csv_writer *csv, const finished_case *done, unsigned caches, uint64_t seed) {
-  for (size_t i = 0; i < done->benchmark->contender_count; i++) {
+  for (size_t i = 0; i < done->benchmark->kernel_count; i++) {
     if (caches == 0 && !write_row(csv, done, i, &done->results[i], CACHE_WARM, seed))
       return false;
     for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++) {

@@ -14,7 +14,7 @@ typedef struct finished_case {
   const result *results;
 } finished_case;
 
-/* One row for each contender and each mode in `caches`; with no mode, one row that has no times. */
+/* One row for each kernel and each mode in `caches`; with no mode, one row that has no times. */
 bool rows_write(csv_writer *csv, const finished_case *done, unsigned caches, uint64_t seed);
 
 /* The result as it stands in one mode: with the remarks on its timing, and skipped if it has none there. */

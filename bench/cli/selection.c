@@ -1,8 +1,6 @@
 #include "bench/cli/selection.h"
 
-#include "bench/cli/subject.h"
 #include "core/best.h"
-#include "harness/base/complain.h"
 #include "harness/base/numbers.h"
 #include "harness/measure/supervisor.h"
 #include "harness/plugin/plugin.h"
@@ -40,31 +38,31 @@ const gemmlab_strategy *strategy_at(size_t index) {
   return index - in_library < count ? on_cpu[index - in_library] : NULL;
 }
 
-static bool is_listed(const contender_list *list, const char *name) {
+static bool is_listed(const kernel_list *list, const char *name) {
   for (size_t i = 0; i < list->count; i++)
     if (strcmp(list->items[i].name, name) == 0)
       return true;
   return false;
 }
 
-static void append(contender_list *list, contender contender) {
+static void append(kernel_list *list, kernel kernel) {
   list->items = with_room(list->items, list->count, sizeof *list->items);
-  list->items[list->count++] = contender;
+  list->items[list->count++] = kernel;
 }
 
-static void add_strategy(contender_list *list, const gemmlab_strategy *strategy, int variant) {
+static void add_strategy(kernel_list *list, const gemmlab_strategy *strategy, int variant) {
   const bool on_host = strategy->flags & GEMMLAB_ON_HOST;
   const char *name =
       variant == GEMMLAB_ANY_VARIANT ? strategy->name : formatted("%s:%d", strategy->name, variant);
   if (!is_listed(list, name))
-    append(list, (contender){.name = name,
-                             .on_host = on_host,
-                             .baseline = strategy->flags & GEMMLAB_BASELINE && !on_host,
-                             .strategy = strategy,
-                             .variant = variant});
+    append(list, (kernel){.name = name,
+                          .on_host = on_host,
+                          .baseline = strategy->flags & GEMMLAB_BASELINE && !on_host,
+                          .strategy = strategy,
+                          .variant = variant});
 }
 
-static void add_named(contender_list *list, const char *word) {
+static void add_named(kernel_list *list, const char *word) {
   const char *names[MOST_STRATEGIES];
   size_t count = 0;
   for (; count < MOST_STRATEGIES && strategy_at(count); count++)
@@ -94,12 +92,12 @@ static void check_source(const char *path) {
     usage_error("--kernel-file %s must be a file of at most %d MiB", path, MOST_SOURCE_BYTES >> 20);
 }
 
-static void add_file(contender_list *list, const char *path) {
+static void add_file(kernel_list *list, const char *path) {
   check_source(path);
   const char *name = plugin_name(path);
   if (is_listed(list, name))
     usage_error("--kernel-file %s: two kernels would be named '%s'; rename the file", path, name);
-  append(list, (contender){.name = name, .foreign = true, .variant = GEMMLAB_ANY_VARIANT});
+  append(list, (kernel){.name = name, .foreign = true, .variant = GEMMLAB_ANY_VARIANT});
 }
 
 static int architecture_of(int device) {
@@ -113,7 +111,7 @@ static int architecture_of(int device) {
   return machine.card.arch;
 }
 
-static void compile_files(contender *contenders, const options *options) {
+static void compile_files(kernel *kernels, const options *options) {
   plugin_request request = {.arch = architecture_of(options->device),
                             .flags = options->nvcc_flags.items,
                             .flag_count = options->nvcc_flags.count,
@@ -125,19 +123,19 @@ static void compile_files(contender *contenders, const options *options) {
     const exit_status status = plugin_create(plugin, &request);
     if (status != EXIT_FINE)
       exit(status);
-    contenders[i].plugin = plugin;
-    contenders[i].on_host = plugin->on_host;
+    kernels[i].plugin = plugin;
+    kernels[i].on_host = plugin->on_host;
   }
 }
 
-contender_list select_contenders(options *options, const char *defaults) {
+kernel_list select_kernels(options *options, const char *defaults) {
   const bool has_files = options->kernel_files.count > 0;
   if (!has_files && (options->nvcc_flags.count > 0 || options->multiples[0] > 0))
     usage_error("--nvcc-flag, --nvcc-flags and --multiples go with --kernel-file");
   word_list names = options->kernels;
   if (names.count == 0)
     add_words(&names, defaults, ",");
-  contender_list list = {0};
+  kernel_list list = {0};
   for (size_t i = 0; i < names.count; i++)
     add_named(&list, names.items[i]);
   const size_t built_in = list.count;
@@ -205,23 +203,9 @@ shape_list select_shapes(const options *options, const char *default_sizes) {
   return list;
 }
 
-unsigned contender_types(const contender *contender) {
-  return contender->plugin ? contender->plugin->types : contender->strategy->types;
-}
-
-const gemmlab_strategy *contender_strategy(const contender *contender) {
-  return contender->plugin ? plugin_strategy(contender->plugin) : contender->strategy;
-}
-
-gemmlab_plan *contender_plan(const contender *contender, const gemmlab_problem *problem, result *result) {
-  const gemmlab_strategy *strategy = contender_strategy(contender);
-  gemmlab_plan *plan = NULL;
-  const gemmlab_status status = strategy
-                                    ? gemmlab_plan_create_with(&plan, strategy, contender->variant, problem)
-                                    : GEMMLAB_UNKNOWN_STRATEGY;
-  if (!accept_status(result, status))
-    return NULL;
-  snprintf(result->arithmetic, sizeof result->arithmetic, "%s", gemmlab_plan_arithmetic(plan));
-  snprintf(result->choice, sizeof result->choice, "%s", gemmlab_plan_choice(plan));
-  return plan;
+input_class choose_inputs(const char *name) {
+  const char *names[INPUT_CLASS_COUNT];
+  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
+    names[inputs] = input_class_name(inputs);
+  return (input_class)choose_word("input class", name, names, INPUT_CLASS_COUNT);
 }

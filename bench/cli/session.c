@@ -30,7 +30,7 @@ static bool flush_screen(const session *session) {
 }
 
 static bool record_case(session *session, const finished_case *done) {
-  for (size_t i = 0; i < session->benchmark->contender_count; i++)
+  for (size_t i = 0; i < session->benchmark->kernel_count; i++)
     session->faults += result_is_fault(&done->results[i]);
   if (session->csv && !rows_write(session->csv, done, session->options->caches, session->options->seed))
     return false;
@@ -42,9 +42,9 @@ static bool record_case(session *session, const finished_case *done) {
 }
 
 static void record_probe(session *session, const finished_case *done) {
-  for (size_t i = 0; i < session->benchmark->contender_count; i++)
+  for (size_t i = 0; i < session->benchmark->kernel_count; i++)
     if (result_is_fault(&done->results[i])) {
-      complain("%s fails a probe in %s: %s", session->benchmark->contenders[i].name, done->info.group,
+      complain("%s fails a probe in %s: %s", session->benchmark->kernels[i].name, done->info.group,
                done->results[i].note);
       session->probe_faults++;
     }

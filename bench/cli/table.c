@@ -45,8 +45,8 @@ table *table_create(FILE *stream, const benchmark *benchmark, const machine *mac
   if (!machine->has_gpu && caches & CACHE_BIT(CACHE_WARM))
     table->columns = CACHE_BIT(CACHE_WARM);
   table->winners = must_have(open_memstream(&table->winners_text, &table->winners_size));
-  for (size_t i = 0; i < benchmark->contender_count; i++)
-    table->name_width = (int)fmax(table->name_width, (double)strlen(benchmark->contenders[i].name));
+  for (size_t i = 0; i < benchmark->kernel_count; i++)
+    table->name_width = (int)fmax(table->name_width, (double)strlen(benchmark->kernels[i].name));
   if (machine->has_gpu)
     fprintf(stream, "%s, driver %s, CUDA %s, cuBLAS %s\n", machine->device, machine->driver, machine->cuda,
             machine->cublas);
@@ -83,10 +83,10 @@ static void print_time(const table *table, const finished_case *done, const resu
           baseline ? ratio_text(baseline->median / us->median).text : "");
 }
 
-static void print_line(const table *table, const finished_case *done, size_t contender) {
+static void print_line(const table *table, const finished_case *done, size_t kernel) {
   const benchmark *benchmark = table->benchmark;
-  const result *result = &done->results[contender];
-  fprintf(table->stream, "  %-*s", table->name_width, benchmark->contenders[contender].name);
+  const result *result = &done->results[kernel];
+  fprintf(table->stream, "  %-*s", table->name_width, benchmark->kernels[kernel].name);
   if (result_is_fault(result)) {
     fprintf(table->stream, "%12s\n", row_status_name(result->status));
     return;
@@ -105,11 +105,11 @@ static void print_line(const table *table, const finished_case *done, size_t con
 static void record_winner(table *table, const finished_case *done, cache_mode mode) {
   const summary *fastest = NULL, *baseline = baseline_time(table->benchmark, done->results, mode);
   const char *name = NULL;
-  for (size_t i = 0; i < table->benchmark->contender_count; i++) {
+  for (size_t i = 0; i < table->benchmark->kernel_count; i++) {
     const summary *us = &done->results[i].timings[mode].us;
     if (result_has_time(&done->results[i], mode) && (!fastest || us->median < fastest->median)) {
       fastest = us;
-      name = table->benchmark->contenders[i].name;
+      name = table->benchmark->kernels[i].name;
     }
   }
   if (fastest)
@@ -119,9 +119,9 @@ static void record_winner(table *table, const finished_case *done, cache_mode mo
     fprintf(table->winners, "%8s", ratio_text(baseline->median / fastest->median).text);
 }
 
-static void collect_notes(table *table, const finished_case *done, size_t contender) {
-  const result *whole = &done->results[contender];
-  const char *name = table->benchmark->contenders[contender].name;
+static void collect_notes(table *table, const finished_case *done, size_t kernel) {
+  const result *whole = &done->results[kernel];
+  const char *name = table->benchmark->kernels[kernel].name;
   if (whole->status != ROW_OK || table->caches == 0) {
     notes_add(&table->notes, name, &done->info, whole);
     return;
@@ -135,7 +135,7 @@ static void collect_notes(table *table, const finished_case *done, size_t conten
 
 void table_add(table *table, const finished_case *done) {
   bool any_line = false, any_time = false;
-  for (size_t i = 0; i < table->benchmark->contender_count; i++) {
+  for (size_t i = 0; i < table->benchmark->kernel_count; i++) {
     const result *result = &done->results[i];
     collect_notes(table, done, i);
     const bool has_time = result_has_time(result, CACHE_WARM) || result_has_time(result, CACHE_COLD);

@@ -84,7 +84,7 @@ static void add_shared_options(word_list *command, const options *options) {
              formatted("%s", options->caches == warm  ? "warm"
                              : options->caches & warm ? "warm,cold"
                                                       : "cold"));
-  /* Naming the device asks for a GPU, so that a runner without one fails. */
+  /* Naming the device asks for a GPU, so that a kernel without one fails. */
   add_option(command, "--device", formatted("%d", options->device == defaults.device ? 0 : options->device));
   add_option(command, "--seed", formatted("%" PRIu64, options->seed));
   if (options->timeout_s != defaults.timeout_s)

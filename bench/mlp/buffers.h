@@ -12,8 +12,8 @@
  * used. */
 #pragma once
 
+#include "bench/mlp/backend.h"
 #include "bench/mlp/network.h"
-#include "bench/mlp/place.h"
 
 /* Rows, and the number of rows of weights, are padded with zeros to whole vectors. */
 enum { VECTOR = 4 };
@@ -23,7 +23,7 @@ typedef struct layer_buffers {
 } layer_buffers;
 
 typedef struct step_buffers {
-  place place;
+  backend backend;
   network_shape shape;
   int rows;
   layer_buffers layer[NETWORK_MAX_LAYERS];

@@ -39,7 +39,7 @@ static gemmlab_status set_epilogue(cublasLtMatmulDesc_t description, void *conte
 
 static gemmlab_status run_with_epilogue(const product *product) {
   return gemmlab_lt_run(product->lt, &product->request.operands, product->lt_workspace,
-                        product->place.stream);
+                        product->backend.stream);
 }
 
 static gemmlab_status by_lt_epilogue(product *product) {
@@ -48,7 +48,7 @@ static gemmlab_status by_lt_epilogue(product *product) {
     return gemmlab_fail(GEMMLAB_UNSUPPORTED, "cuBLASLt has no such epilogue");
   GEMMLAB_TRY(gemmlab_lt_create(&product->lt, &request->problem, set_epilogue, &product->request));
   product->run = run_with_epilogue;
-  return place_allocate(&product->place, &product->lt_workspace, GEMMLAB_CUBLAS_WORKSPACE_BYTES);
+  return backend_allocate(&product->backend, &product->lt_workspace, GEMMLAB_CUBLAS_WORKSPACE_BYTES);
 }
 
 static gemmlab_status enqueue(const void *product) { return product_run(product); }
@@ -56,14 +56,14 @@ static gemmlab_status enqueue(const void *product) { return product_run(product)
 /* `strategy` is followed by a pass for the epilogue; NULL stands for cuBLASLt's own epilogue. */
 static gemmlab_status challenge(product *champion, const gemmlab_strategy *strategy) {
   product rival = {.request = champion->request};
-  gemmlab_status status = place_open(&rival.place, false);
+  gemmlab_status status = backend_open(&rival.backend, false);
   if (status == GEMMLAB_OK)
     status = strategy ? product_by_plan(&rival, (multiplier){strategy, GEMMLAB_ANY_VARIANT})
                       : by_lt_epilogue(&rival);
   if (status == GEMMLAB_OK)
     status = enqueue(&rival); /* the first call may allocate, which a graph cannot hold */
   if (status == GEMMLAB_OK)
-    status = gemmlab_quick_us((gemmlab_call){enqueue, &rival}, rival.place.stream, &rival.us);
+    status = gemmlab_quick_us((gemmlab_call){enqueue, &rival}, rival.backend.stream, &rival.us);
   if (status == GEMMLAB_OK && (!champion->run || rival.us < champion->us)) {
     product_destroy(champion);
     *champion = rival;

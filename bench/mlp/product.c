@@ -17,7 +17,7 @@ const gemmlab_epilogue *request_epilogue(const product_request *request) {
 static gemmlab_status run_on_card(const product *product) {
   const product_request *request = &product->request;
   return gemmlab_plan_run_fused(product->plan, &request->operands, request_epilogue(request),
-                                product->place.stream);
+                                product->backend.stream);
 }
 
 static gemmlab_status run_on_host(const product *product) {
@@ -31,8 +31,8 @@ static gemmlab_status run_on_host(const product *product) {
 static gemmlab_status run_dense(const product *product) {
   const product_request *request = &product->request;
   const gemmlab_problem *problem = &request->problem;
-  const gemmlab_card *card = &product->place.card;
-  gemmlab_stream stream = product->place.stream;
+  const gemmlab_card *card = &product->backend.card;
+  gemmlab_stream stream = product->backend.stream;
   const gemmlab_matrix a = {(float *)request->operands.a, problem->lda};
   const gemmlab_matrix b = {(float *)request->operands.b, problem->ldb};
   GEMMLAB_TRY(gemmlab_nn_copy(a, problem->trans_a, product->dense_a, problem->m, problem->k, card, stream));
@@ -47,7 +47,7 @@ static gemmlab_status run_dense(const product *product) {
 static gemmlab_status allocate_dense(product *product, gemmlab_matrix *matrix, int64_t rows,
                                      int64_t columns) {
   matrix->ld = columns;
-  return place_allocate(&product->place, &matrix->data, (size_t)(rows * columns) * sizeof(float));
+  return backend_allocate(&product->backend, &matrix->data, (size_t)(rows * columns) * sizeof(float));
 }
 
 /* C = A * B on dense copies, whose sides are padded with zeros to a multiple of `padding`. */
@@ -65,20 +65,20 @@ static gemmlab_status plan_dense(product *product, multiplier multiplier, int64_
 }
 
 gemmlab_status product_by_plan(product *product, multiplier multiplier) {
-  product->run = product->place.on_host ? run_on_host : run_on_card;
+  product->run = product->backend.on_host ? run_on_host : run_on_card;
   return gemmlab_plan_create_with(&product->plan, multiplier.strategy, multiplier.variant,
                                   &product->request.problem);
 }
 
 static gemmlab_status build(product *product, multiplier multiplier) {
-  GEMMLAB_TRY(place_open(&product->place, multiplier.strategy->flags & GEMMLAB_ON_HOST));
+  GEMMLAB_TRY(backend_open(&product->backend, multiplier.strategy->flags & GEMMLAB_ON_HOST));
   if (multiplier_is_cublas(multiplier))
     return product_by_cublas(product, multiplier);
   gemmlab_status status = product_by_plan(product, multiplier);
-  if (product->place.on_host)
+  if (product->backend.on_host)
     return status;
   const gemmlab_choice choice = gemmlab_choose(multiplier.strategy, multiplier.variant,
-                                               &product->request.problem, &product->place.card);
+                                               &product->request.problem, &product->backend.card);
   if (status == GEMMLAB_OK && choice.strategy->estimate)
     product->us = choice.estimate_us;
   const bool built_in = gemmlab_strategy_find(multiplier.strategy->name) == multiplier.strategy;
@@ -100,6 +100,6 @@ void product_destroy(product *product) {
   gemmlab_plan_destroy(product->plan);
   if (product->lt)
     gemmlab_lt_destroy(product->lt);
-  place_close(&product->place);
+  backend_close(&product->backend);
   *product = (struct product){0};
 }

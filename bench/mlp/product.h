@@ -1,7 +1,7 @@
 /* One product of a training step, bound to its operands and its epilogue, by any strategy. */
 #pragma once
 
-#include "bench/mlp/place.h"
+#include "bench/mlp/backend.h"
 
 /* Whose products a step uses. */
 typedef struct multiplier {
@@ -24,7 +24,7 @@ typedef struct product product;
 struct product {
   gemmlab_status (*run)(const product *product); /* NULL for a product that is left out */
   product_request request;
-  place place;
+  backend backend;
   double us; /* predicted or measured; NAN if unknown */
 
   gemmlab_plan *plan;

@@ -91,7 +91,7 @@ static gemmlab_status try_slope_bits(sgd_step *step, multiplier multiplier, int 
   product_request requests[2] = {forward_request(buffers, l - 1), backward_request(buffers, l)};
   const int64_t ld = round_up(buffers->shape.width[l], SLOPE_BITS_MULTIPLE);
   void *bits;
-  GEMMLAB_TRY(place_allocate(&buffers->place, &bits, (size_t)(buffers->rows * ld / 8)));
+  GEMMLAB_TRY(backend_allocate(&buffers->backend, &bits, (size_t)(buffers->rows * ld / 8)));
   product rivals[2] = {0};
   gemmlab_status status = GEMMLAB_OK;
   for (int i = 0; i < 2 && status == GEMMLAB_OK; i++) {
@@ -165,7 +165,7 @@ static gemmlab_status run_head(const sgd_step *step, float scale) {
   const gemmlab_loss_task loss = loss_task(buffers, scale);
   if (!step->fused_head) {
     GEMMLAB_TRY(product_run(&step->forward[last]));
-    GEMMLAB_TRY(place_loss(&buffers->place, &loss, NULL));
+    GEMMLAB_TRY(backend_loss(&buffers->backend, &loss, NULL));
     return product_run(&step->backward[last]);
   }
   const gemmlab_head_task head = {.loss = loss,
@@ -174,7 +174,7 @@ static gemmlab_status run_head(const sgd_step *step, float scale) {
                                   .hidden = buffers->layer[last].inputs,
                                   .hidden_deltas = buffers->layer[last - 1].deltas,
                                   .weights = buffers->layer[last].weights};
-  return gemmlab_nn_head(&head, &buffers->place.card, buffers->place.stream);
+  return gemmlab_nn_head(&head, &buffers->backend.card, buffers->backend.stream);
 }
 
 /* `count` products, from `first` on in the given direction. */
@@ -208,5 +208,5 @@ gemmlab_status step_score(const sgd_step *step) {
   const step_buffers *buffers = &step->buffers;
   const gemmlab_loss_task loss = loss_task(buffers, 0);
   GEMMLAB_TRY(run_products(step->forward, 0, buffers->shape.layers, 1));
-  return place_loss(&buffers->place, &loss, buffers->hits);
+  return backend_loss(&buffers->backend, &loss, buffers->hits);
 }

@@ -3,7 +3,6 @@
 #include "bench/cli/commands.h"
 #include "bench/cli/selection.h"
 #include "bench/cli/session.h"
-#include "bench/cli/subject.h"
 #include "bench/mlp/sgd_step.h"
 #include "bench/mlp/step_check.h"
 #include "harness/base/numbers.h"
@@ -73,8 +72,8 @@ static void put_cells(const void *context, size_t index, const result *result, c
   csv_put_text(csv, "layers", shape_as_text(&which->shape).text);
   csv_put_integer(csv, "batch", which->batch);
   for (int phase = 0; phase < PHASE_COUNT; phase++)
-    if (mode == CACHE_WARM && result->status == ROW_OK && result->figures[phase] > 0)
-      csv_put_real(csv, phases[phase].column, result->figures[phase]);
+    if (mode == CACHE_WARM && result->status == ROW_OK && result->metrics.phase_us[phase] > 0)
+      csv_put_real(csv, phases[phase].column, result->metrics.phase_us[phase]);
 }
 
 static void annotate(const void *context, size_t index, const result *result, const machine *machine,
@@ -83,9 +82,9 @@ static void annotate(const void *context, size_t index, const result *result, co
   text[0] = '\0';
   for (int phase = 0; phase < PHASE_COUNT; phase++) {
     const size_t used = strlen(text);
-    if (result->status == ROW_OK && result->figures[phase] > 0)
+    if (result->status == ROW_OK && result->metrics.phase_us[phase] > 0)
       snprintf(text + used, size - used, "%s%s %.1f", used ? ", " : "", phases[phase].name,
-               result->figures[phase]);
+               result->metrics.phase_us[phase]);
   }
 }
 
@@ -109,9 +108,9 @@ static void close_examples(void *shared) {
   free(opened);
 }
 
-static void release(trial *trial) {
-  step_destroy(trial->own);
-  free(trial->own);
+static void release(kernel_run *run) {
+  step_destroy(run->own);
+  free(run->own);
 }
 
 static void remark_on_copies(const sgd_step *step, result *result) {
@@ -130,45 +129,45 @@ static bool fits_budget(const open_case *opened, const gemmlab_strategy *strateg
   return fits_cpu_budget(strategy, &problem, opened->options->cpu_budget_s, result);
 }
 
-static bool prepare(trial *trial) {
-  const open_case *opened = trial->shared;
+static bool prepare(kernel_run *run) {
+  const open_case *opened = run->shared;
   const step_example *example = &opened->before_timing;
-  const multiplier multiplier = {contender_strategy(trial->contender), trial->contender->variant};
+  const multiplier multiplier = {kernel_strategy(run->kernel), run->kernel->variant};
   if (!multiplier.strategy)
-    return accept_status(trial->result, GEMMLAB_INVALID_ARGUMENT);
-  if (trial->contender->on_host && !fits_budget(opened, multiplier.strategy, trial->result))
+    return accept_status(run->result, GEMMLAB_INVALID_ARGUMENT);
+  if (run->kernel->on_host && !fits_budget(opened, multiplier.strategy, run->result))
     return false;
-  sgd_step *step = trial->own = must_have(malloc(sizeof *step));
-  if (!accept_status(trial->result,
+  sgd_step *step = run->own = must_have(malloc(sizeof *step));
+  if (!accept_status(run->result,
                      step_create(step, &example->start.shape, example->rows, multiplier, STEP_LEARNS))) {
-    release(trial);
+    release(run);
     return false;
   }
-  remark_on_copies(step, trial->result);
+  remark_on_copies(step, run->result);
   return true;
 }
 
 static float scale_at(const sgd_step *step, double rate) { return (float)(rate / step->buffers.rows); }
 
-static gemmlab_status call(const trial *trial) {
-  return step_run(trial->own, scale_at(trial->own, TIMED_RATE));
+static gemmlab_status call(const kernel_run *run) {
+  return step_run(run->own, scale_at(run->own, TIMED_RATE));
 }
 
 static gemmlab_status take_step(const sgd_step *step, const step_example *example, float scale) {
   GEMMLAB_TRY(example_stage(example, &step->buffers));
   GEMMLAB_TRY(step_run(step, scale));
-  if (!step->buffers.place.on_host)
+  if (!step->buffers.backend.on_host)
     GEMMLAB_TRY_CUDA(cudaDeviceSynchronize());
   return GEMMLAB_OK;
 }
 
-static bool verify(trial *trial) {
-  const sgd_step *step = trial->own;
-  const step_example *example = &((const open_case *)trial->shared)->before_timing;
+static bool verify(kernel_run *run) {
+  const sgd_step *step = run->own;
+  const step_example *example = &((const open_case *)run->shared)->before_timing;
   const float scale = scale_at(step, CHECK_RATE);
-  return accept_status(trial->result, take_step(step, example, scale)) &&
-         check_step(example, &step->buffers, scale, trial->result) &&
-         accept_status(trial->result, buffers_put_weights(&step->buffers, &example->start));
+  return accept_status(run->result, take_step(step, example, scale)) &&
+         check_step(example, &step->buffers, scale, run->result) &&
+         accept_status(run->result, buffers_put_weights(&step->buffers, &example->start));
 }
 
 static bool weights_are_finite(const sgd_step *step, result *result) {
@@ -182,10 +181,10 @@ static bool weights_are_finite(const sgd_step *step, result *result) {
 
 /* One more step like the timed ones, on new values at the same addresses. At its rate, the rounding of the
  * weights is most of the error, so the row keeps the first check's figure. */
-static bool recheck(trial *trial, const replay *replay) {
-  const sgd_step *step = trial->own;
-  const step_example *example = &((const open_case *)trial->shared)->after_timing;
-  result *result = trial->result;
+static bool recheck(kernel_run *run, const replay *replay) {
+  const sgd_step *step = run->own;
+  const step_example *example = &((const open_case *)run->shared)->after_timing;
+  result *result = run->result;
   const double first_error = result->error;
   if (!weights_are_finite(step, result) || !accept_status(result, example_stage(example, &step->buffers)))
     return false;
@@ -210,15 +209,15 @@ static gemmlab_status enqueue_phase(const void *context) {
 }
 
 /* Each phase alone, repeated. A kernel that cannot be captured in a graph gets no figures. */
-static void time_phases(trial *trial) {
-  const sgd_step *step = trial->own;
+static void time_phases(kernel_run *run) {
+  const sgd_step *step = run->own;
   const int layers = step->buffers.shape.layers;
-  for (step_phase phase = 0; phase < PHASE_COUNT && trial->graphed; phase++) {
+  for (step_phase phase = 0; phase < PHASE_COUNT && run->graphed; phase++) {
     const bool empty = (phase == PHASE_FORWARD && layers < 2) || (phase == PHASE_BACKWARD && layers < 3);
     const phase_call which = {step, phase};
     double us;
-    if (!empty && gemmlab_quick_us((gemmlab_call){enqueue_phase, &which}, trial->stream, &us) == GEMMLAB_OK)
-      trial->result->figures[phase] = us;
+    if (!empty && gemmlab_quick_us((gemmlab_call){enqueue_phase, &which}, run->stream, &us) == GEMMLAB_OK)
+      run->result->metrics.phase_us[phase] = us;
   }
 }
 
@@ -271,12 +270,12 @@ static step_suite read_suite(int argc, char **argv, options *options) {
 int command_step(int argc, char **argv) {
   options options = default_options();
   const step_suite suite = read_suite(argc, argv, &options);
-  const contender_list contenders =
-      select_contenders(&options, options.kernel_files.count ? "best,cublas" : "best,cublas,cpu_blas");
+  const kernel_list kernels =
+      select_kernels(&options, options.kernel_files.count ? "best,cublas" : "best,cublas,cpu_blas");
   const benchmark benchmark = {
       .context = &suite,
-      .contenders = contenders.items,
-      .contender_count = contenders.count,
+      .kernels = kernels.items,
+      .kernel_count = kernels.count,
       .case_count = suite.count,
       .describe = describe,
       .key_columns = "layers,batch",

@@ -48,22 +48,24 @@ static gemmlab_status spoil(const step_buffers *buffers, int l) {
   for (size_t i = 0; i < (size_t)buffers->rows * columns; i++)
     nans.data[i] = NAN;
   gemmlab_status status =
-      place_copy_matrix(&buffers->place, buffers->layer[l].deltas, nans, buffers->rows, columns);
+      backend_copy_matrix(&buffers->backend, buffers->layer[l].deltas, nans, buffers->rows, columns);
   if (status == GEMMLAB_OK && l + 1 < buffers->shape.layers)
-    status = place_copy_matrix(&buffers->place, buffers->layer[l + 1].inputs, nans, buffers->rows, columns);
+    status =
+        backend_copy_matrix(&buffers->backend, buffers->layer[l + 1].inputs, nans, buffers->rows, columns);
   free(nans.data);
   return status;
 }
 
 gemmlab_status example_stage(const step_example *example, const step_buffers *buffers) {
   const gemmlab_matrix inputs = {example->inputs, buffers->shape.width[0]};
-  const place *place = &buffers->place;
+  const backend *backend = &buffers->backend;
   score earlier;
   GEMMLAB_TRY(buffers_take_score(buffers, &earlier));
   for (int l = 0; l < buffers->shape.layers; l++)
     GEMMLAB_TRY(spoil(buffers, l));
-  GEMMLAB_TRY(place_copy_matrix(place, buffers->layer[0].inputs, inputs, example->rows, inputs.ld));
-  GEMMLAB_TRY(place_copy(place, buffers->labels, example->labels, (size_t)example->rows * sizeof(int32_t)));
+  GEMMLAB_TRY(backend_copy_matrix(backend, buffers->layer[0].inputs, inputs, example->rows, inputs.ld));
+  GEMMLAB_TRY(
+      backend_copy(backend, buffers->labels, example->labels, (size_t)example->rows * sizeof(int32_t)));
   return buffers_put_weights(buffers, &example->start);
 }
 
@@ -81,8 +83,8 @@ static gemmlab_status read_outcome(const step_buffers *buffers, comparison *both
   for (int l = 1; l < buffers->shape.layers; l++) {
     const int columns = buffers->shape.width[l];
     both->seen[l] = new_floats(buffers->rows, columns);
-    GEMMLAB_TRY(place_copy_matrix(&buffers->place, (gemmlab_matrix){both->seen[l], columns},
-                                  buffers->layer[l].inputs, buffers->rows, columns));
+    GEMMLAB_TRY(backend_copy_matrix(&buffers->backend, (gemmlab_matrix){both->seen[l], columns},
+                                    buffers->layer[l].inputs, buffers->rows, columns));
   }
   GEMMLAB_TRY(buffers_take_score(buffers, &both->score));
   return buffers_get_weights(buffers, &both->after);

@@ -22,25 +22,26 @@ static multiplier multiplier_for(training_way way) {
   return (multiplier){strategy, GEMMLAB_ANY_VARIANT};
 }
 
-static gemmlab_status copy_samples(place *place, const gemmlab_samples *from, gemmlab_samples *to) {
+static gemmlab_status copy_samples(backend *backend, const gemmlab_samples *from, gemmlab_samples *to) {
   const size_t count = (size_t)from->count, pitch = (size_t)round_up(from->width, 4);
   uint8_t *pixels, *labels;
-  GEMMLAB_TRY(place_allocate(place, &pixels, count * pitch));
-  GEMMLAB_TRY(place_allocate(place, &labels, count));
+  GEMMLAB_TRY(backend_allocate(backend, &pixels, count * pitch));
+  GEMMLAB_TRY(backend_allocate(backend, &labels, count));
   *to = *from;
   to->pixels = pixels;
   to->labels = labels;
   to->pitch = (int64_t)pitch;
-  GEMMLAB_TRY(place_copy(place, labels, from->labels, count));
-  return place_copy_rows(place, pixels, pitch, from->pixels, (size_t)from->pitch, (size_t)from->width, count);
+  GEMMLAB_TRY(backend_copy(backend, labels, from->labels, count));
+  return backend_copy_rows(backend, pixels, pitch, from->pixels, (size_t)from->pitch, (size_t)from->width,
+                           count);
 }
 
 static gemmlab_status move_cursor(const trainer *trainer, int32_t sample) {
-  if (trainer->place.on_host)
+  if (trainer->backend.on_host)
     *trainer->cursor = sample;
   else /* from pageable memory, so the value is taken before the call returns */
     GEMMLAB_TRY_CUDA(cudaMemcpyAsync(trainer->cursor, &sample, sizeof sample, cudaMemcpyHostToDevice,
-                                     trainer->place.stream));
+                                     trainer->backend.stream));
   return GEMMLAB_OK;
 }
 
@@ -52,7 +53,7 @@ static gemmlab_status load_batch(const trainer *trainer, const gemmlab_samples *
                                    .rows = buffers->rows,
                                    .inputs = buffers->layer[0].inputs,
                                    .labels = buffers->labels};
-  return place_load_batch(&trainer->place, &task);
+  return backend_load_batch(&trainer->backend, &task);
 }
 
 /* Steps over `count` samples from the cursor on. */
@@ -92,14 +93,15 @@ static gemmlab_status prepare_way(trainer *trainer) {
   *resident = resident_task(trainer);
   if (setup->way == TRAIN_RESIDENT) {
     if (setup->batch == 1 && trainer->learner.buffers.shape.layers == 2 &&
-        gemmlab_nn_resident_fits(resident, &trainer->place.card))
-      return place_allocate(&trainer->place, &resident->workspace,
-                            gemmlab_nn_resident_workspace_bytes(resident));
+        gemmlab_nn_resident_fits(resident, &trainer->backend.card))
+      return backend_allocate(&trainer->backend, &resident->workspace,
+                              gemmlab_nn_resident_workspace_bytes(resident));
     setup->way = TRAIN_BY_STEPS;
   }
   if (setup->way == TRAIN_ON_CPU || stretch_samples(trainer) > trainer->train.count)
     return GEMMLAB_OK;
-  return gemmlab_capture((gemmlab_call){take_stretch, trainer}, 1, trainer->place.stream, &trainer->stretch);
+  return gemmlab_capture((gemmlab_call){take_stretch, trainer}, 1, trainer->backend.stream,
+                         &trainer->stretch);
 }
 
 gemmlab_status trainer_create(trainer *trainer, const network *net, const dataset *data,
@@ -109,10 +111,10 @@ gemmlab_status trainer_create(trainer *trainer, const network *net, const datase
   const multiplier multiplier = multiplier_for(setup.way);
   const int scored_rows = smaller(smaller(MOST_SCORED_ROWS, data->train.count),
                                   1 + SCORED_VALUES / (int64_t)unit_count(&net->shape));
-  GEMMLAB_TRY(place_open(&trainer->place, setup.way == TRAIN_ON_CPU));
-  GEMMLAB_TRY(copy_samples(&trainer->place, &data->train, &trainer->train));
-  GEMMLAB_TRY(copy_samples(&trainer->place, &data->test, &trainer->test));
-  GEMMLAB_TRY(place_allocate(&trainer->place, &trainer->cursor, sizeof *trainer->cursor));
+  GEMMLAB_TRY(backend_open(&trainer->backend, setup.way == TRAIN_ON_CPU));
+  GEMMLAB_TRY(copy_samples(&trainer->backend, &data->train, &trainer->train));
+  GEMMLAB_TRY(copy_samples(&trainer->backend, &data->test, &trainer->test));
+  GEMMLAB_TRY(backend_allocate(&trainer->backend, &trainer->cursor, sizeof *trainer->cursor));
   GEMMLAB_TRY(step_create(&trainer->learner, &net->shape, setup.batch, multiplier, STEP_LEARNS));
   GEMMLAB_TRY(step_create(&trainer->scorer, &net->shape, scored_rows, multiplier, STEP_ONLY_SCORES));
   GEMMLAB_TRY(buffers_put_weights(&trainer->learner.buffers, net));
@@ -124,7 +126,7 @@ void trainer_destroy(trainer *trainer) {
     cudaGraphExecDestroy(trainer->stretch);
   step_destroy(&trainer->learner);
   step_destroy(&trainer->scorer);
-  place_close(&trainer->place);
+  backend_close(&trainer->backend);
 }
 
 static gemmlab_status run_by_steps(const trainer *trainer) {
@@ -133,16 +135,16 @@ static gemmlab_status run_by_steps(const trainer *trainer) {
   for (; trainer->stretch && done + stretch_samples(trainer) <= count;
        done += (int)stretch_samples(trainer)) {
     GEMMLAB_TRY(move_cursor(trainer, done));
-    GEMMLAB_TRY_CUDA(cudaGraphLaunch(trainer->stretch, trainer->place.stream));
+    GEMMLAB_TRY_CUDA(cudaGraphLaunch(trainer->stretch, trainer->backend.stream));
   }
   GEMMLAB_TRY(move_cursor(trainer, done));
   return take_steps(trainer, count - done);
 }
 
 gemmlab_status trainer_run_epoch(trainer *trainer, double *mean_loss) {
-  const place *place = &trainer->place;
+  const backend *backend = &trainer->backend;
   GEMMLAB_TRY(trainer->setup.way == TRAIN_RESIDENT
-                  ? gemmlab_nn_resident(&trainer->resident, &place->card, place->stream)
+                  ? gemmlab_nn_resident(&trainer->resident, &backend->card, backend->stream)
                   : run_by_steps(trainer));
   score total;
   GEMMLAB_TRY(buffers_take_score(&trainer->learner.buffers, &total));

@@ -18,7 +18,7 @@ typedef struct training_setup {
 
 typedef struct trainer {
   training_setup setup; /* as it is carried out */
-  place place;
+  backend backend;
   gemmlab_samples train, test;
   int32_t *cursor;
   sgd_step learner, scorer;

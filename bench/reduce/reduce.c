@@ -38,8 +38,8 @@ typedef struct reductions {
   options options;
   reduce_problem *problems;
   size_t problem_count;
-  contender contenders[MOST_STRATEGIES]; /* `variant` is the index in the ladder */
-  size_t contender_count;
+  kernel kernels[MOST_STRATEGIES]; /* `variant` is the index in the ladder */
+  size_t kernel_count;
 } reductions;
 
 static double bytes_of(const reduce_problem *problem) {
@@ -68,10 +68,10 @@ static void select_strategies(reductions *all) {
     if (!(wanted >> i & 1))
       continue;
     const unsigned flags = reduce_strategy_at(i)->flags;
-    all->contenders[all->contender_count++] = (contender){.name = names[i],
-                                                          .on_host = flags & GEMMLAB_ON_HOST,
-                                                          .baseline = flags & GEMMLAB_BASELINE,
-                                                          .variant = (int)i};
+    all->kernels[all->kernel_count++] = (kernel){.name = names[i],
+                                                 .on_host = flags & GEMMLAB_ON_HOST,
+                                                 .baseline = flags & GEMMLAB_BASELINE,
+                                                 .variant = (int)i};
     all->options.needs_gpu |= all->options.kernels.count && !(flags & GEMMLAB_ON_HOST);
   }
 }
@@ -128,13 +128,10 @@ static case_info describe(const void *context, size_t index) {
   return info;
 }
 
-/* A result's figure: the GB/s that its memory can deliver; 0 on the host. */
-enum { PEAK_GBPS };
-
 static double bandwidth_share(const reduce_problem *problem, const result *result, cache_mode mode) {
-  if (!result_has_time(result, mode) || !(result->figures[PEAK_GBPS] > 0))
+  if (!result_has_time(result, mode) || !(result->metrics.peak_gbps > 0))
     return NAN;
-  return bytes_of(problem) / (1e3 * result->timings[mode].us.median) / result->figures[PEAK_GBPS];
+  return bytes_of(problem) / (1e3 * result->timings[mode].us.median) / result->metrics.peak_gbps;
 }
 
 static void put_cells(const void *context, size_t index, const result *result, cache_mode mode,
@@ -193,37 +190,37 @@ static bool has_room(open_case *opened, bool on_host, result *result) {
                      seconds, opened->cpu_budget_s);
 }
 
-static bool prepare(trial *trial) {
-  open_case *opened = trial->shared;
-  const contender *who = trial->contender;
-  reduce_subject subject = {.checker = opened->checker, .strategy = reduce_strategy_at((size_t)who->variant)};
-  if (!has_room(opened, who->on_host, trial->result) ||
-      !reduce_prepare(&subject, &opened->card, trial->result))
+static bool prepare(kernel_run *run) {
+  open_case *opened = run->shared;
+  const kernel *who = run->kernel;
+  reduction_under_test tested = {.checker = opened->checker,
+                                 .strategy = reduce_strategy_at((size_t)who->variant)};
+  if (!has_room(opened, who->on_host, run->result) || !reduce_prepare(&tested, &opened->card, run->result))
     return false;
-  trial->result->figures[PEAK_GBPS] = who->on_host ? 0 : opened->card.memory_gb_per_s;
-  trial->own = must_have(malloc(sizeof subject));
-  *(reduce_subject *)trial->own = subject;
+  run->result->metrics.peak_gbps = who->on_host ? 0 : opened->card.memory_gb_per_s;
+  run->own = must_have(malloc(sizeof tested));
+  *(reduction_under_test *)run->own = tested;
   return true;
 }
 
-static void release(trial *trial) {
-  reduce_release(trial->own);
-  free(trial->own);
+static void release(kernel_run *run) {
+  reduce_release(run->own);
+  free(run->own);
 }
 
-static bool verify(trial *trial) { return reduce_verify(trial->own, trial->stream, trial->result); }
+static bool verify(kernel_run *run) { return reduce_verify(run->own, run->stream, run->result); }
 
 static bool stage(void *shared, result *failure) {
   return reduce_stage(((open_case *)shared)->checker, failure);
 }
 
-static gemmlab_status call(const trial *trial) {
-  const reduce_subject *subject = trial->own;
-  return subject->strategy->run(&subject->job, trial->stream);
+static gemmlab_status call(const kernel_run *run) {
+  const reduction_under_test *tested = run->own;
+  return tested->strategy->run(&tested->job, run->stream);
 }
 
-static bool recheck(trial *trial, const replay *replay) {
-  return reduce_recheck(trial->own, replay, trial->result);
+static bool recheck(kernel_run *run, const replay *replay) {
+  return reduce_recheck(run->own, replay, run->result);
 }
 
 int command_reduce(int argc, char **argv) {
@@ -231,8 +228,8 @@ int command_reduce(int argc, char **argv) {
   read_selection(&all, argc, argv);
   const benchmark benchmark = {
       .context = &all,
-      .contenders = all.contenders,
-      .contender_count = all.contender_count,
+      .kernels = all.kernels,
+      .kernel_count = all.kernel_count,
       .case_count = all.problem_count,
       .describe = describe,
       .key_columns = "op,type,n",

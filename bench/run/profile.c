@@ -1,8 +1,6 @@
 #include "bench/run/profile.h"
 
-#include "bench/cli/subject.h"
 #include "common/status.h"
-#include "harness/check/attempt.h"
 
 #include <stdio.h>
 
@@ -10,28 +8,28 @@
 cudaError_t cudaProfilerStart(void);
 cudaError_t cudaProfilerStop(void);
 
-static gemmlab_status call_once(checker *checks, const check_subject *subject, bool on_host) {
-  GEMMLAB_TRY(checker_stage(checks, subject));
+static gemmlab_status call_once(checker *checks, const kernel_under_test *tested, bool on_host) {
+  GEMMLAB_TRY(checker_stage(checks, tested));
   const gemmlab_operands *operands = checker_operands(checks, on_host);
   if (on_host)
-    return gemmlab_plan_run(subject->plan, operands, NULL);
+    return gemmlab_plan_run(tested->plan, operands, NULL);
   /* With --profile-from-start off, ncu leaves out the kernels that fill the operands. */
   GEMMLAB_TRY_CUDA(cudaProfilerStart());
-  GEMMLAB_TRY(gemmlab_plan_run(subject->plan, operands, subject->stream));
+  GEMMLAB_TRY(gemmlab_plan_run(tested->plan, operands, tested->stream));
   GEMMLAB_TRY_CUDA(cudaDeviceSynchronize());
   GEMMLAB_TRY_CUDA(cudaProfilerStop());
   return GEMMLAB_OK;
 }
 
-static void profile_contender(const contender *contender, const check_case *the_case, result *result) {
-  gemmlab_plan *plan = fits_for_check(&the_case->problem, contender, result)
-                           ? contender_plan(contender, &the_case->problem, result)
+static void profile_kernel(const kernel *kernel, const check_case *the_case, result *result) {
+  gemmlab_plan *plan = fits_for_check(&the_case->problem, kernel, result)
+                           ? kernel_plan(kernel, &the_case->problem, result)
                            : NULL;
   if (!plan)
     return;
   checker *checks = must_have(checker_create(the_case));
-  const check_subject subject = subject_of(contender, plan, contender->on_host ? NULL : cudaStreamPerThread);
-  if (call_once(checks, &subject, contender->on_host) != GEMMLAB_OK)
+  const kernel_under_test tested = under_test(kernel, plan, kernel->on_host ? NULL : cudaStreamPerThread);
+  if (call_once(checks, &tested, kernel->on_host) != GEMMLAB_OK)
     result_fail(result, ROW_CRASHED, "%s", gemmlab_last_error());
   checker_destroy(checks);
   gemmlab_plan_destroy(plan);
@@ -46,12 +44,12 @@ exit_status profile_once(const sweep *sweep, const options *options) {
   }
   const check_case the_case = {
       .problem = sweep_problem(sweep, 1), .seed = sweep->seed, .inputs = sweep->inputs};
-  for (size_t i = 0; i < sweep->contenders.count; i++) {
-    const contender *contender = &sweep->contenders.items[i];
+  for (size_t i = 0; i < sweep->kernels.count; i++) {
+    const kernel *kernel = &sweep->kernels.items[i];
     result result = {0};
-    profile_contender(contender, &the_case, &result);
+    profile_kernel(kernel, &the_case, &result);
     if (result.status != ROW_OK) {
-      complain("%s %s: %s", contender->name, row_status_name(result.status), result.note);
+      complain("%s %s: %s", kernel->name, row_status_name(result.status), result.note);
       return result_is_fault(&result) ? EXIT_FAULT : EXIT_USAGE;
     }
     printf("%s: one call at %s %s\n", result.choice, gemmlab_type_name(the_case.problem.type),

@@ -4,5 +4,5 @@
 #include "bench/run/sweep.h"
 #include "harness/base/complain.h"
 
-/* Calls each contender once on the sweep's first type and shape. The result is not checked. */
+/* Calls each kernel once on the sweep's first type and shape. The result is not checked. */
 exit_status profile_once(const sweep *sweep, const options *options);

@@ -1,5 +1,4 @@
 #include "bench/cli/commands.h"
-#include "bench/cli/subject.h"
 #include "bench/run/profile.h"
 #include "bench/run/verdict.h"
 
@@ -20,12 +19,12 @@ static const command_syntax syntax = {
 
 /* The types of the kernels that the run is about: the user's files if there are any, and never the baselines
  * unless they are alone. */
-static unsigned offered_types(const contender_list *contenders) {
+static unsigned offered_types(const kernel_list *kernels) {
   unsigned by_files = 0, by_others = 0;
-  for (size_t i = 0; i < contenders->count; i++) {
-    const contender *contender = &contenders->items[i];
-    if (!contender->baseline)
-      *(contender->foreign ? &by_files : &by_others) |= contender_types(contender);
+  for (size_t i = 0; i < kernels->count; i++) {
+    const kernel *kernel = &kernels->items[i];
+    if (!kernel->baseline)
+      *(kernel->foreign ? &by_files : &by_others) |= kernel_types(kernel);
   }
   if (by_files)
     return by_files;
@@ -43,10 +42,10 @@ static void select_sweep(sweep *sweep, options *options, bool profile) {
   sweep->shapes = select_shapes(options, DEFAULT_SIZES);
   if (profile && (sweep->shapes.count != 1 || (types & (types - 1)) != 0 || options->out))
     usage_error("--profile takes one shape, as in --sizes 1000, at most one type, and no --out");
-  sweep->contenders = select_contenders(options, default_kernels(options, profile));
+  sweep->kernels = select_kernels(options, default_kernels(options, profile));
   options->needs_gpu |= profile && options->kernels.count == 0;
   if (types == 0)
-    types = offered_types(&sweep->contenders);
+    types = offered_types(&sweep->kernels);
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
     if (types & GEMMLAB_TYPE_BIT(type))
       sweep->types[sweep->type_count++] = type;

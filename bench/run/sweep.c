@@ -1,6 +1,5 @@
 #include "bench/run/sweep.h"
 
-#include "bench/cli/subject.h"
 #include "harness/base/complain.h"
 #include "harness/check/cpu_budget.h"
 #include "harness/measure/timer.h"
@@ -38,7 +37,7 @@ gemmlab_problem sweep_problem(const sweep *sweep, size_t index) {
 limit sweep_limit(const sweep *sweep, size_t index, const result *result, cache_mode mode,
                   const gemmlab_card *card) {
   const gemmlab_problem problem = sweep_problem(sweep, index);
-  return limit_of(&problem, card, result->arithmetic, mode, result->figures[FIGURE_LAUNCH_US + mode],
+  return limit_of(&problem, card, result->arithmetic, mode, result->metrics.launch_us[mode],
                   result->timings[mode].us.median);
 }
 
@@ -55,7 +54,7 @@ static case_info describe(const void *context, size_t index) {
 }
 
 static bool has_limit(const result *result, cache_mode mode) {
-  return result_has_time(result, mode) && result->figures[FIGURE_LAUNCH_US + mode] > 0;
+  return result_has_time(result, mode) && result->metrics.launch_us[mode] > 0;
 }
 
 static void put_cells(const void *context, size_t index, const result *result, cache_mode mode,
@@ -72,7 +71,7 @@ static void put_cells(const void *context, size_t index, const result *result, c
   csv_put_integer(csv, "calls", shape->calls);
   csv_put_text(csv, "choice", result->choice);
   if (result->status == ROW_OK)
-    csv_put_real(csv, "bits", result->figures[FIGURE_BITS]);
+    csv_put_real(csv, "bits", result->metrics.bits);
   if (!has_limit(result, mode))
     return;
   const limit limit = sweep_limit(context, index, result, mode, &machine->card);
@@ -90,12 +89,11 @@ static void annotate(const void *context, size_t index, const result *result, co
 }
 
 /* `check` takes the probes' kind of shapes one by one, and so names the one at fault. */
-static void put_rerun(const void *context, size_t index, const contender *contender, FILE *to) {
+static void put_rerun(const void *context, size_t index, const kernel *kernel, FILE *to) {
   const sweep *sweep = context;
   const shape *shape = sweep_shape(sweep, index);
   fprintf(to, "gemmlab %s %s%s --types %s --seed %" PRIu64, shape ? "run" : "check",
-          contender->plugin ? "" : "--kernels ",
-          contender->plugin ? contender->plugin->selector : contender->name,
+          kernel->plugin ? "" : "--kernels ", kernel->plugin ? kernel->plugin->selector : kernel->name,
           gemmlab_type_name(sweep_type(sweep, index)), sweep->seed);
   if (shape)
     fprintf(to, " --sizes %s", shape_as_size(shape).text);
@@ -103,22 +101,22 @@ static void put_rerun(const void *context, size_t index, const contender *conten
     fprintf(to, " --inputs %s", input_class_name(sweep->inputs));
 }
 
-static bool admit(const void *context, size_t index, const contender *contender, result *result) {
+static bool admit(const void *context, size_t index, const kernel *kernel, result *result) {
   const sweep *sweep = context;
-  if (!(contender_types(contender) & GEMMLAB_TYPE_BIT(sweep_type(sweep, index))))
+  if (!(kernel_types(kernel) & GEMMLAB_TYPE_BIT(sweep_type(sweep, index))))
     return result_fail(result, ROW_SKIPPED, "it has no kernel for this type");
   if (!sweep_shape(sweep, index))
-    return !contender->baseline || result_fail(result, ROW_SKIPPED, "baselines are not probed");
+    return !kernel->baseline || result_fail(result, ROW_SKIPPED, "baselines are not probed");
   const gemmlab_problem problem = sweep_problem(sweep, index);
-  return fits_for_check(&problem, contender, result) &&
-         (!contender->on_host ||
-          fits_cpu_budget(contender_strategy(contender), &problem, sweep->cpu_budget_s, result));
+  return fits_for_check(&problem, kernel, result) &&
+         (!kernel->on_host ||
+          fits_cpu_budget(kernel_strategy(kernel), &problem, sweep->cpu_budget_s, result));
 }
 
 static void *open_one(const void *context, size_t index, const machine *machine, result *failure) {
   const sweep *sweep = context;
   if (machine->has_gpu)
-    launch_floor_us(CACHE_WARM); /* now, before a contender can slow the launches */
+    launch_floor_us(CACHE_WARM); /* now, before a kernel can slow the launches */
   checker *checks = NULL;
   if (sweep_shape(sweep, index)) {
     checks = checker_create(
@@ -140,31 +138,30 @@ static void close_one(void *shared) {
   free(opened);
 }
 
-static bool prepare(trial *trial) {
-  const open_case *opened = trial->shared;
+static bool prepare(kernel_run *run) {
+  const open_case *opened = run->shared;
   if (!opened->checks)
     return true;
   const gemmlab_problem problem = sweep_problem(opened->sweep, opened->index);
-  trial->own = contender_plan(trial->contender, &problem, trial->result);
-  return trial->own;
+  run->own = kernel_plan(run->kernel, &problem, run->result);
+  return run->own;
 }
 
-static void release(trial *trial) { gemmlab_plan_destroy(trial->own); }
+static void release(kernel_run *run) { gemmlab_plan_destroy(run->own); }
 
-static bool verify(trial *trial) {
-  const open_case *opened = trial->shared;
-  const check_subject subject = subject_of(trial->contender, trial->own, trial->stream);
+static bool verify(kernel_run *run) {
+  const open_case *opened = run->shared;
+  const kernel_under_test tested = under_test(run->kernel, run->own, run->stream);
   const finding found =
-      opened->checks ? verify_before_timing(opened->checks, &subject)
-                     : verify_probes(&subject, sweep_type(opened->sweep, opened->index), opened->sweep->seed);
-  trial->result->figures[FIGURE_BITS] = found.bits;
-  return accept_finding(trial->result, &found);
+      opened->checks ? verify_before_timing(opened->checks, &tested)
+                     : verify_probes(&tested, sweep_type(opened->sweep, opened->index), opened->sweep->seed);
+  run->result->metrics.bits = found.bits;
+  return accept_finding(run->result, &found);
 }
 
-static gemmlab_status call(const trial *trial) {
-  const open_case *opened = trial->shared;
-  return gemmlab_plan_run(trial->own, checker_operands(opened->checks, trial->contender->on_host),
-                          trial->stream);
+static gemmlab_status call(const kernel_run *run) {
+  const open_case *opened = run->shared;
+  return gemmlab_plan_run(run->own, checker_operands(opened->checks, run->kernel->on_host), run->stream);
 }
 
 static gemmlab_status run_replay(void *context) {
@@ -172,21 +169,21 @@ static gemmlab_status run_replay(void *context) {
   return replay->run(replay) ? GEMMLAB_OK : GEMMLAB_CUDA_ERROR;
 }
 
-static bool recheck(trial *trial, const replay *timed) {
-  const open_case *opened = trial->shared;
-  const check_subject subject = subject_of(trial->contender, trial->own, trial->stream);
+static bool recheck(kernel_run *run, const replay *timed) {
+  const open_case *opened = run->shared;
+  const kernel_under_test tested = under_test(run->kernel, run->own, run->stream);
   replay again = *timed;
-  const finding found = verify_timed(opened->checks, &subject, run_replay, &again);
-  return accept_finding(trial->result, &found);
+  const finding found = verify_timed(opened->checks, &tested, run_replay, &again);
+  return accept_finding(run->result, &found);
 }
 
-static void compare_with_limit(trial *trial) {
-  const open_case *opened = trial->shared;
-  result *result = trial->result;
-  for (cache_mode mode = 0; mode < CACHE_MODE_COUNT && !trial->contender->on_host; mode++) {
+static void compare_with_limit(kernel_run *run) {
+  const open_case *opened = run->shared;
+  result *result = run->result;
+  for (cache_mode mode = 0; mode < CACHE_MODE_COUNT && !run->kernel->on_host; mode++) {
     if (!result_has_time(result, mode))
       continue;
-    result->figures[FIGURE_LAUNCH_US + mode] = launch_floor_us(mode);
+    result->metrics.launch_us[mode] = launch_floor_us(mode);
     if (sweep_limit(opened->sweep, opened->index, result, mode, &opened->machine->card).impossible)
       result_remark(result, "suspect: its %s time is less than the card's limit allows",
                     cache_mode_name(mode));
@@ -196,8 +193,8 @@ static void compare_with_limit(trial *trial) {
 benchmark sweep_benchmark(const sweep *sweep) {
   return (benchmark){
       .context = sweep,
-      .contenders = sweep->contenders.items,
-      .contender_count = sweep->contenders.count,
+      .kernels = sweep->kernels.items,
+      .kernel_count = sweep->kernels.count,
       .case_count = sweep->shapes.count > 0 ? sweep->type_count * cases_a_type(sweep) : 0,
       .describe = describe,
       .key_columns = "type,arithmetic,m,n,k,trans",

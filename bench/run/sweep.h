@@ -2,12 +2,11 @@
 #pragma once
 
 #include "bench/cli/selection.h"
-#include "harness/check/inputs.h"
 #include "harness/measure/limit.h"
 
 /* The cases go type by type: first a probe on odd shapes, then the shapes. */
 typedef struct sweep {
-  contender_list contenders;
+  kernel_list kernels;
   shape_list shapes;
   gemmlab_type types[GEMMLAB_TYPE_COUNT];
   size_t type_count;
@@ -15,9 +14,6 @@ typedef struct sweep {
   uint64_t seed;
   double cpu_budget_s;
 } sweep;
-
-/* What a sweep keeps in a result's figures. */
-enum { FIGURE_BITS, FIGURE_LAUNCH_US /* one for each cache mode */ };
 
 benchmark sweep_benchmark(const sweep *sweep);
 

@@ -34,16 +34,16 @@ typedef struct verdict {
   const benchmark *benchmark;
   unsigned caches;
   bool has_files;
-  kernel_records *records; /* for each contender */
+  kernel_records *records; /* for each kernel */
 } verdict;
 
-static bool is_judged(const verdict *verdict, const contender *contender) {
-  return verdict->has_files ? contender->foreign : contender->strategy == &gemmlab_strategy_best;
+static bool is_judged(const verdict *verdict, const kernel *kernel) {
+  return verdict->has_files ? kernel->foreign : kernel->strategy == &gemmlab_strategy_best;
 }
 
-static entry entry_of(const verdict *verdict, size_t index, const result *results, size_t contender,
+static entry entry_of(const verdict *verdict, size_t index, const result *results, size_t kernel,
                       cache_mode mode, const machine *machine) {
-  const result *result = &results[contender];
+  const result *result = &results[kernel];
   entry entry = {.shape = sweep_shape(verdict->sweep, index), .status = result->status};
   if (result->status == ROW_SKIPPED)
     entry.refusal = formatted("%s", result->note);
@@ -52,8 +52,8 @@ static entry entry_of(const verdict *verdict, size_t index, const result *result
   const summary *baseline = baseline_time(verdict->benchmark, results, mode);
   entry.us = result->timings[mode].us;
   entry.baseline = baseline ? *baseline : (summary){0};
-  entry.bits = result->figures[FIGURE_BITS];
-  if (!verdict->benchmark->contenders[contender].on_host)
+  entry.bits = result->metrics.bits;
+  if (!verdict->benchmark->kernels[kernel].on_host)
     entry.limit = sweep_limit(verdict->sweep, index, result, mode, &machine->card);
   return entry;
 }
@@ -61,10 +61,9 @@ static entry entry_of(const verdict *verdict, size_t index, const result *result
 static void take_case(void *context, size_t index, const result *results, const machine *machine) {
   verdict *verdict = context;
   const gemmlab_type type = sweep_type(verdict->sweep, index);
-  for (size_t i = 0; i < verdict->benchmark->contender_count; i++) {
-    const contender *contender = &verdict->benchmark->contenders[i];
-    if (!is_judged(verdict, contender) || !(contender_types(contender) & GEMMLAB_TYPE_BIT(type)) ||
-        !machine->has_gpu)
+  for (size_t i = 0; i < verdict->benchmark->kernel_count; i++) {
+    const kernel *kernel = &verdict->benchmark->kernels[i];
+    if (!is_judged(verdict, kernel) || !(kernel_types(kernel) & GEMMLAB_TYPE_BIT(type)) || !machine->has_gpu)
       continue;
     for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++) {
       if (!(verdict->caches & CACHE_BIT(mode)))
@@ -202,14 +201,14 @@ static void print_resources(FILE *stream, const plugin *plugin) {
 
 static void print_verdict(void *context, FILE *stream) {
   const verdict *verdict = context;
-  for (size_t i = 0; i < verdict->benchmark->contender_count; i++) {
-    const contender *contender = &verdict->benchmark->contenders[i];
-    if (contender->plugin)
-      print_resources(stream, contender->plugin);
+  for (size_t i = 0; i < verdict->benchmark->kernel_count; i++) {
+    const kernel *kernel = &verdict->benchmark->kernels[i];
+    if (kernel->plugin)
+      print_resources(stream, kernel->plugin);
     for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
       for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++)
         if (verdict->records[i][type][mode].count > 0)
-          print_record(stream, contender->name, &verdict->records[i][type][mode], type, mode);
+          print_record(stream, kernel->name, &verdict->records[i][type][mode], type, mode);
   }
 }
 
@@ -218,9 +217,9 @@ observer verdict_create(const sweep *sweep, const benchmark *benchmark, unsigned
   *made = (verdict){.sweep = sweep,
                     .benchmark = benchmark,
                     .caches = caches,
-                    .records = must_have(calloc(benchmark->contender_count, sizeof *made->records))};
-  for (size_t i = 0; i < benchmark->contender_count; i++)
-    made->has_files |= benchmark->contenders[i].foreign;
+                    .records = must_have(calloc(benchmark->kernel_count, sizeof *made->records))};
+  for (size_t i = 0; i < benchmark->kernel_count; i++)
+    made->has_files |= benchmark->kernels[i].foreign;
   return (observer){.context = made, .case_done = take_case, .finish = print_verdict};
 }
 
@@ -232,7 +231,7 @@ static void free_record(record *record) {
 
 void verdict_destroy(observer *observer) {
   verdict *verdict = observer->context;
-  for (size_t i = 0; i < verdict->benchmark->contender_count; i++)
+  for (size_t i = 0; i < verdict->benchmark->kernel_count; i++)
     for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
       for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++)
         free_record(&verdict->records[i][type][mode]);

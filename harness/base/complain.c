@@ -15,6 +15,16 @@ bool complain(const char *format, ...) {
   return false;
 }
 
+void usage_error(const char *format, ...) {
+  char text[2048];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  complain("%s", text);
+  exit(EXIT_USAGE);
+}
+
 const char *last_complaint(void) { return sentence; }
 
 void *must_have(void *memory) {

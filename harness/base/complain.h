@@ -15,6 +15,9 @@ typedef enum exit_status {
 /* Prints "gemmlab: " and the sentence on standard error. Returns false, for `return complain(...)`. */
 __attribute__((format(printf, 1, 2))) bool complain(const char *format, ...);
 
+/* Complains and exits with EXIT_USAGE. */
+__attribute__((format(printf, 1, 2))) _Noreturn void usage_error(const char *format, ...);
+
 /* The last sentence given to complain. */
 const char *last_complaint(void);
 

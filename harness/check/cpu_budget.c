@@ -2,7 +2,7 @@
 
 #include "harness/base/clock.h"
 #include "harness/base/complain.h"
-#include "harness/check/verify.h"
+#include "harness/check/layouts.h"
 #include "harness/measure/limit.h"
 
 #include <math.h>

@@ -1,6 +1,7 @@
 #include "harness/check/diagnose.h"
 
 #include "harness/check/history.h"
+#include "harness/check/layouts.h"
 
 enum {
   SAMPLES = 32,
@@ -9,74 +10,74 @@ enum {
   REPEATS = 3,
 };
 
-static witness witness_at(const checker *checks, const check_subject *subject, const outcome *seen,
+static witness witness_at(const checker *checks, const kernel_under_test *tested, const outcome *seen,
                           matrix_name matrix, int64_t index) {
-  const scene *set = &seen->set;
-  const place at = place_of(&set->buffers[matrix], index);
+  const test_data *data = &seen->data;
+  const position at = position_of(&data->buffers[matrix], index);
   return (witness){.matrix = matrix,
                    .index = index,
-                   .bits = checker_peek(checks, subject, matrix, index),
+                   .bits = checker_peek(checks, tested, matrix, index),
                    .expected = matrix == MATRIX_C && at.inside
                                    ? checker_expected(checks, seen, at.row, at.column)
-                                   : element_value(set->problem.type, starting_bits(set, matrix, at))};
+                                   : element_value(data->problem.type, starting_bits(data, matrix, at))};
 }
 
-static witness first_stray(const checker *checks, const check_subject *subject, const outcome *seen) {
+static witness first_stray(const checker *checks, const kernel_under_test *tested, const outcome *seen) {
   for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++)
     if (seen->found.first_stray[matrix] != NOWHERE)
-      return witness_at(checks, subject, seen, matrix, seen->found.first_stray[matrix]);
+      return witness_at(checks, tested, seen, matrix, seen->found.first_stray[matrix]);
   return (witness){.index = NOWHERE};
 }
 
 /* The first wrong element, and others from all over C. */
-static place sample_place(const outcome *seen, int sample) {
+static position sample_position(const outcome *seen, int sample) {
   if (sample == 0)
-    return place_of(&seen->set.buffers[MATRIX_C], seen->found.first_wrong);
-  return (place){.row = (int64_t)(hashed(1, sample) % (uint64_t)seen->set.problem.m),
-                 .column = (int64_t)(hashed(2, sample) % (uint64_t)seen->set.problem.n)};
+    return position_of(&seen->data.buffers[MATRIX_C], seen->found.first_wrong);
+  return (position){.row = (int64_t)(hashed(1, sample) % (uint64_t)seen->data.problem.m),
+                    .column = (int64_t)(hashed(2, sample) % (uint64_t)seen->data.problem.n)};
 }
 
-static double value_in_c(const checker *checks, const check_subject *subject, const outcome *seen,
+static double value_in_c(const checker *checks, const kernel_under_test *tested, const outcome *seen,
                          int64_t offset) {
-  const buffer *c = &seen->set.buffers[MATRIX_C];
+  const buffer *c = &seen->data.buffers[MATRIX_C];
   if (c->start + offset >= c->length)
     return NAN;
-  return element_value(seen->set.problem.type, checker_peek(checks, subject, MATRIX_C, c->start + offset));
+  return element_value(seen->data.problem.type, checker_peek(checks, tested, MATRIX_C, c->start + offset));
 }
 
 /* Whether C[i][j] stands at j * pitch + i. Past the smaller side, such writes may have hit each other. */
-static bool lies_transposed(const checker *checks, const check_subject *subject, const outcome *seen,
+static bool lies_transposed(const checker *checks, const kernel_under_test *tested, const outcome *seen,
                             int64_t pitch) {
-  const int64_t side = earlier(seen->set.problem.m, seen->set.problem.n), ldc = seen->set.problem.ldc;
+  const int64_t side = earlier(seen->data.problem.m, seen->data.problem.n), ldc = seen->data.problem.ldc;
   bool explains_a_fault = false;
   for (int sample = 0; sample < SAMPLES; sample++) {
-    const place at = sample_place(seen, sample);
+    const position at = sample_position(seen, sample);
     const int64_t row = at.row % side, column = at.column % side;
     const double expected = checker_expected(checks, seen, row, column);
-    if (value_in_c(checks, subject, seen, column * pitch + row) != expected)
+    if (value_in_c(checks, tested, seen, column * pitch + row) != expected)
       return false;
-    explains_a_fault |= value_in_c(checks, subject, seen, row * ldc + column) != expected;
+    explains_a_fault |= value_in_c(checks, tested, seen, row * ldc + column) != expected;
   }
   return explains_a_fault;
 }
 
 /* How many of the K products the sums hold, if they all stop early at one place; else 0. */
-static int64_t depth_summed(const checker *checks, const check_subject *subject, const outcome *seen) {
-  const scene *set = &seen->set;
-  const int64_t k = set->problem.k;
+static int64_t depth_summed(const checker *checks, const kernel_under_test *tested, const outcome *seen) {
+  const test_data *data = &seen->data;
+  const int64_t k = data->problem.k;
   /* With few elements, a long search would find a match by chance. */
-  const int64_t longest = earlier(k - 1, set->problem.m * set->problem.n < 4 ? 2 : LONGEST_TAIL);
+  const int64_t longest = earlier(k - 1, data->problem.m * data->problem.n < 4 ? 2 : LONGEST_TAIL);
   int matches[LONGEST_TAIL + 1] = {0};
   for (int sample = 0; sample < SAMPLES; sample++) {
-    const place at = sample_place(seen, sample);
-    const double got = value_in_c(checks, subject, seen, at.row * set->problem.ldc + at.column);
+    const position at = sample_position(seen, sample);
+    const double got = value_in_c(checks, tested, seen, at.row * data->problem.ldc + at.column);
     reference_cell sum = {0};
     for (int64_t depth = 1; depth < k; depth++) {
-      sum.product += input_value(&set->values, MATRIX_A, at.row, depth - 1) *
-                     input_value(&set->values, MATRIX_B, at.column, depth - 1);
+      sum.product += input_value(&data->values, MATRIX_A, at.row, depth - 1) *
+                     input_value(&data->values, MATRIX_B, at.column, depth - 1);
       if (k - depth <= longest)
         matches[k - depth] +=
-            got == element_rounded(set->problem.type, completed(set, sum, at.row, at.column).product);
+            got == element_rounded(data->problem.type, completed(data, sum, at.row, at.column).product);
     }
   }
   for (int64_t tail = 1; tail <= longest; tail++)
@@ -90,65 +91,67 @@ static double products_in(const gemmlab_problem *problem) {
 }
 
 /* A diagnosis must not turn a wrong answer into a time-out. */
-static bool is_affordable(const gemmlab_problem *asked, const gemmlab_problem *trial) {
-  return products_in(trial) <= 4 * products_in(asked) + 0x1p21;
+static bool is_affordable(const gemmlab_problem *asked, const gemmlab_problem *other) {
+  return products_in(other) <= 4 * products_in(asked) + 0x1p21;
 }
 
 /* With a new plan and new operands. A case that cannot be run is neither right nor wrong. */
-static outcome try_afresh(const check_case *the_case, const check_subject *subject, const attempt *tried) {
-  rig opened;
-  outcome seen = {.status = rig_open(&opened, the_case, subject)};
+static outcome try_afresh(const check_case *the_case, const kernel_under_test *tested,
+                          const call_spec *call) {
+  planned_case opened;
+  outcome seen = {.status = planned_case_open(&opened, the_case, tested)};
   if (seen.status != GEMMLAB_OK)
     return seen;
-  seen = attempt_run(opened.checks, &opened.subject, tried);
-  rig_close(&opened);
+  seen = checked_call(opened.checks, &opened.tested, call);
+  planned_case_close(&opened);
   return seen;
 }
 
-static bool is_right_at(const check_case *the_case, const check_subject *subject, const attempt *tried,
+static bool is_right_at(const check_case *the_case, const kernel_under_test *tested, const call_spec *call,
                         int64_t m, int64_t n, int64_t k) {
   const check_case other = case_reshaped(the_case, m, n, k);
-  if (m != side_for_subject(subject, 0, m) || n != side_for_subject(subject, 1, n) ||
-      k != side_for_subject(subject, 2, k) || !is_affordable(&the_case->problem, &other.problem))
+  if (m != side_for_kernel(tested, 0, m) || n != side_for_kernel(tested, 1, n) ||
+      k != side_for_kernel(tested, 2, k) || !is_affordable(&the_case->problem, &other.problem))
     return false;
-  const outcome seen = try_afresh(&other, subject, tried);
+  const outcome seen = try_afresh(&other, tested, call);
   return outcome_is_right(&seen);
 }
 
-static bool fails_what_it_passed(const check_subject *subject, gemmlab_type type) {
-  const check_case *passed = history_find(subject, type);
+static bool fails_what_it_passed(const kernel_under_test *tested, gemmlab_type type) {
+  const check_case *passed = history_find(tested, type);
   if (!passed)
     return false;
-  const outcome seen = try_afresh(passed, subject, &(attempt){.inputs = passed->inputs});
+  const outcome seen = try_afresh(passed, tested, &(call_spec){.inputs = passed->inputs});
   return seen.status == GEMMLAB_OK && !outcome_is_right(&seen);
 }
 
-static bool changes_between_calls(checker *checks, const check_subject *subject, const diagnosis *found) {
+static bool changes_between_calls(checker *checks, const kernel_under_test *tested, const diagnosis *found) {
   for (int repeat = 0; repeat < REPEATS; repeat++) {
-    const outcome again = attempt_run(checks, subject, &found->tried);
+    const outcome again = checked_call(checks, tested, &found->call);
     if (again.status == GEMMLAB_OK && again.found.checksum != found->seen.found.checksum)
       return true;
   }
   return false;
 }
 
-static bool is_right_on(checker *checks, const check_subject *subject, attempt tried) {
-  const outcome seen = attempt_run(checks, subject, &tried);
+static bool is_right_on(checker *checks, const kernel_under_test *tested, call_spec call) {
+  const outcome seen = checked_call(checks, tested, &call);
   return outcome_is_right(&seen);
 }
 
 /* Rounding spreads small errors over all of C. A slip in an index makes a few large ones. */
 static bool looks_rounded(const outcome *seen) {
   const tally *found = &seen->found;
-  const double typical = sqrt(found->error_squares / (double)(seen->set.problem.m * seen->set.problem.n));
-  return !seen->set.allowed.exact && !input_class_is_hard(seen->set.values.inputs) && found->unwritten == 0 &&
-         found->not_finite == 0 && relative_error(found) < 0.125 && found->worst_error <= 64 * typical;
+  const double typical = sqrt(found->error_squares / (double)(seen->data.problem.m * seen->data.problem.n));
+  return !seen->data.allowed.exact && !input_class_is_hard(seen->data.values.inputs) &&
+         found->unwritten == 0 && found->not_finite == 0 && relative_error(found) < 0.125 &&
+         found->worst_error <= 64 * typical;
 }
 
 /* What the tally shows without another call. */
 static fault_kind kind_from_tally(const outcome *seen) {
   const tally *found = &seen->found;
-  const int64_t count = seen->set.problem.m * seen->set.problem.n;
+  const int64_t count = seen->data.problem.m * seen->data.problem.n;
   if (found->unwritten == count)
     return FAULT_NO_OUTPUT;
   if (found->unwritten > 0)
@@ -161,63 +164,63 @@ static fault_kind kind_from_tally(const outcome *seen) {
 }
 
 /* FAULT_VALUES if equal sides do not cure it. */
-static fault_kind kind_of_mixed_sides(const check_case *the_case, const check_subject *subject,
-                                      const attempt *tried) {
+static fault_kind kind_of_mixed_sides(const check_case *the_case, const kernel_under_test *tested,
+                                      const call_spec *call) {
   const int64_t m = the_case->problem.m, n = the_case->problem.n, k = the_case->problem.k;
-  if (m != n && is_right_at(the_case, subject, tried, m, m, k) &&
-      is_right_at(the_case, subject, tried, n, n, k))
+  if (m != n && is_right_at(the_case, tested, call, m, m, k) && is_right_at(the_case, tested, call, n, n, k))
     return FAULT_ONLY_SQUARES;
-  if ((k != m || k != n) && is_right_at(the_case, subject, tried, k, k, k) &&
-      is_right_at(the_case, subject, tried, m, m, m) && is_right_at(the_case, subject, tried, n, n, n))
+  if ((k != m || k != n) && is_right_at(the_case, tested, call, k, k, k) &&
+      is_right_at(the_case, tested, call, m, m, m) && is_right_at(the_case, tested, call, n, n, n))
     return FAULT_ONLY_CUBES;
   return FAULT_VALUES;
 }
 
 /* The explanations that need more calls; else what the tally shows. */
-static fault_kind kind_from_trials(checker *checks, const check_subject *subject, const diagnosis *found,
-                                   bool strays) {
+static fault_kind kind_from_more_calls(checker *checks, const kernel_under_test *tested,
+                                       const diagnosis *found, bool strays) {
   const check_case *the_case = checker_case(checks);
   const gemmlab_problem *problem = &the_case->problem;
   const fault_kind plain = kind_from_tally(&found->seen);
   /* In i32, adding a sum of zero leaves the poison as it was, so gaps prove nothing. */
   const bool vague = plain == FAULT_NOT_FINITE || plain == FAULT_VALUES ||
                      (plain == FAULT_GAPS && problem->type == GEMMLAB_I32);
-  const bool varies = vague && changes_between_calls(checks, subject, found);
-  attempt tried = found->tried;
-  if (!varies && fails_what_it_passed(subject, problem->type))
+  const bool varies = vague && changes_between_calls(checks, tested, found);
+  call_spec call = found->call;
+  if (!varies && fails_what_it_passed(tested, problem->type))
     return FAULT_STOPPED;
-  if (tried.inputs == INPUTS_INTEGERS) {
-    if (!varies && is_right_at(the_case, subject, &tried, problem->m, problem->n, problem->k))
+  if (call.inputs == INPUTS_INTEGERS) {
+    if (!varies && is_right_at(the_case, tested, &call, problem->m, problem->n, problem->k))
       return FAULT_STALE;
-    const fault_kind mixed = kind_of_mixed_sides(the_case, subject, &tried);
+    const fault_kind mixed = kind_of_mixed_sides(the_case, tested, &call);
     if (mixed != FAULT_VALUES)
       return mixed;
   }
   if (strays || varies)
     return strays ? FAULT_STRAY_WRITE : FAULT_RACE;
-  tried.zeroed_c = true;
-  return vague && problem->beta == 0 && is_right_on(checks, subject, tried) ? FAULT_READS_C : plain;
+  call.zeroed_c = true;
+  return vague && problem->beta == 0 && is_right_on(checks, tested, call) ? FAULT_READS_C : plain;
 }
 
 /* The timed work failed where direct calls had passed. */
-static fault_kind kind_of_timed_fault(checker *checks, const check_subject *subject, const diagnosis *found) {
-  attempt direct = found->tried;
+static fault_kind kind_of_timed_fault(checker *checks, const kernel_under_test *tested,
+                                      const diagnosis *found) {
+  call_spec direct = found->call;
   direct.replay = NULL;
-  if (!is_right_on(checks, subject, direct))
-    return changes_between_calls(checks, subject, found) ? FAULT_RACE : FAULT_STOPPED;
+  if (!is_right_on(checks, tested, direct))
+    return changes_between_calls(checks, tested, found) ? FAULT_RACE : FAULT_STOPPED;
   if (found->seen.found.unwritten > 0)
     return FAULT_OTHER_STREAM;
-  return changes_between_calls(checks, subject, found) ? FAULT_RACE : FAULT_STALE;
+  return changes_between_calls(checks, tested, found) ? FAULT_RACE : FAULT_STALE;
 }
 
-diagnosis diagnose(checker *checks, const check_subject *subject, const attempt *tried, const outcome *seen,
-                   const outcome *before) {
-  const witness stray = first_stray(checks, subject, seen);
+diagnosis diagnose(checker *checks, const kernel_under_test *tested, const call_spec *call,
+                   const outcome *seen, const outcome *before) {
+  const witness stray = first_stray(checks, tested, seen);
   const bool wrong = seen->found.wrong > 0,
-             telling = tried->inputs == INPUTS_INTEGERS && seen->found.not_zero > 0;
-  diagnosis found = {.tried = *tried, .seen = *seen, .example = stray};
+             telling = call->inputs == INPUTS_INTEGERS && seen->found.not_zero > 0;
+  diagnosis found = {.call = *call, .seen = *seen, .example = stray};
   if (seen->found.first_wrong != NOWHERE)
-    found.example = witness_at(checks, subject, seen, MATRIX_C, seen->found.first_wrong);
+    found.example = witness_at(checks, tested, seen, MATRIX_C, seen->found.first_wrong);
 
   if (seen->late)
     found.kind = FAULT_OTHER_STREAM;
@@ -225,58 +228,58 @@ diagnosis diagnose(checker *checks, const check_subject *subject, const attempt 
     found.kind = FAULT_STRAY_WRITE;
   else if (before && before->found.checksum == seen->found.checksum)
     found.kind = FAULT_STALE;
-  else if (tried->replay)
-    found.kind = kind_of_timed_fault(checks, subject, &found);
+  else if (call->replay)
+    found.kind = kind_of_timed_fault(checks, tested, &found);
   else if (before && kind_from_tally(seen) == FAULT_NO_OUTPUT)
     found.kind = FAULT_STOPPED;
-  else if (telling && (lies_transposed(checks, subject, seen, seen->set.problem.m) ||
-                       lies_transposed(checks, subject, seen, seen->set.problem.ldc)))
+  else if (telling && (lies_transposed(checks, tested, seen, seen->data.problem.m) ||
+                       lies_transposed(checks, tested, seen, seen->data.problem.ldc)))
     found.kind = FAULT_TRANSPOSED;
-  else if (telling && (found.depth_summed = depth_summed(checks, subject, seen)) > 0)
+  else if (telling && (found.depth_summed = depth_summed(checks, tested, seen)) > 0)
     found.kind = FAULT_K_TAIL;
   else
-    found.kind = kind_from_trials(checks, subject, &found, stray.index != NOWHERE);
+    found.kind = kind_from_more_calls(checks, tested, &found, stray.index != NOWHERE);
 
   if (found.kind == FAULT_STRAY_WRITE)
     found.example = stray;
   return found;
 }
 
-/* Replaces *smallest if the subject fails in the same way at these sides. */
-static bool fails_alike(const check_case *the_case, const check_subject *subject, const int64_t sides[3],
+/* Replaces *smallest if the kernel fails in the same way at these sides. */
+static bool fails_alike(const check_case *the_case, const kernel_under_test *tested, const int64_t sides[3],
                         diagnosis *smallest) {
   const check_case other = case_reshaped(the_case, sides[0], sides[1], sides[2]);
-  rig opened;
-  if (rig_open(&opened, &other, subject) != GEMMLAB_OK)
+  planned_case opened;
+  if (planned_case_open(&opened, &other, tested) != GEMMLAB_OK)
     return false;
-  const outcome seen = attempt_run(opened.checks, &opened.subject, &smallest->tried);
+  const outcome seen = checked_call(opened.checks, &opened.tested, &smallest->call);
   bool alike = false;
   if (seen.status == GEMMLAB_OK && !outcome_is_right(&seen)) {
-    const diagnosis found = diagnose(opened.checks, &opened.subject, &smallest->tried, &seen, NULL);
+    const diagnosis found = diagnose(opened.checks, &opened.tested, &smallest->call, &seen, NULL);
     if ((alike = found.kind == smallest->kind))
       *smallest = found;
   }
-  rig_close(&opened);
+  planned_case_close(&opened);
   return alike;
 }
 
 /* Whether the fault remains, or nothing changes, when the sides in the mask are lowered to `cap`. */
-static bool fails_under_cap(const check_case *the_case, const check_subject *subject, unsigned mask,
+static bool fails_under_cap(const check_case *the_case, const kernel_under_test *tested, unsigned mask,
                             int64_t cap, diagnosis *smallest) {
-  const gemmlab_problem from = smallest->seen.set.problem;
+  const gemmlab_problem from = smallest->seen.data.problem;
   int64_t sides[] = {from.m, from.n, from.k};
   for (int i = 0; i < 3; i++)
     if (mask >> i & 1)
-      sides[i] = earlier(sides[i], side_for_subject(subject, i, cap));
+      sides[i] = earlier(sides[i], side_for_kernel(tested, i, cap));
   return (sides[0] == from.m && sides[1] == from.n && sides[2] == from.k) ||
-         fails_alike(the_case, subject, sides, smallest);
+         fails_alike(the_case, tested, sides, smallest);
 }
 
 /* Faults come and go with the remainder of a side, so each power of two is tried with its successor. */
-static void shrink(const check_case *the_case, const check_subject *subject, unsigned mask,
+static void shrink(const check_case *the_case, const kernel_under_test *tested, unsigned mask,
                    diagnosis *smallest) {
   int64_t passing = 0, cap = 1;
-  while (!fails_under_cap(the_case, subject, mask, cap, smallest)) {
+  while (!fails_under_cap(the_case, tested, mask, cap, smallest)) {
     passing = cap;
     cap = cap & (cap - 1) ? 2 * (cap - 1) : cap + 1;
     if (cap > LARGEST_SEARCHED_SIDE)
@@ -284,14 +287,15 @@ static void shrink(const check_case *the_case, const check_subject *subject, uns
   }
   while (cap - passing > 1) {
     const int64_t middle = (passing + cap) / 2;
-    *(fails_under_cap(the_case, subject, mask, middle, smallest) ? &cap : &passing) = middle;
+    *(fails_under_cap(the_case, tested, mask, middle, smallest) ? &cap : &passing) = middle;
   }
 }
 
-diagnosis smallest_failure(const check_case *the_case, const check_subject *subject, const diagnosis *found) {
+diagnosis smallest_failure(const check_case *the_case, const kernel_under_test *tested,
+                           const diagnosis *found) {
   static const unsigned all_sides_then_each[] = {7, 1, 2, 4};
   diagnosis smallest = *found;
-  for (int i = 0; i < 4 && found->kind > FAULT_RACE && !found->tried.replay; i++)
-    shrink(the_case, subject, all_sides_then_each[i], &smallest);
+  for (int i = 0; i < 4 && found->kind > FAULT_RACE && !found->call.replay; i++)
+    shrink(the_case, tested, all_sides_then_each[i], &smallest);
   return smallest;
 }

@@ -1,7 +1,7 @@
 /* Finds out what kind of mistake made an answer wrong, by trying one explanation after another. */
 #pragma once
 
-#include "harness/check/attempt.h"
+#include "harness/check/checked_call.h"
 
 typedef enum fault_kind {
   FAULT_OTHER_STREAM,
@@ -33,17 +33,18 @@ typedef struct witness {
 
 typedef struct diagnosis {
   fault_kind kind;
-  attempt tried;
+  call_spec call;
   outcome seen;
   witness example;
   int64_t depth_summed; /* for FAULT_K_TAIL */
 } diagnosis;
 
-/* `seen` is the wrong outcome of `tried`, and is still in the operands. `before` is the right outcome of the
- * attempt before it, or NULL. The diagnosis calls the subject again, on this shape and on others. */
-diagnosis diagnose(checker *checks, const check_subject *subject, const attempt *tried, const outcome *seen,
-                   const outcome *before);
+/* `seen` is the wrong outcome of `call`, and is still in the operands. `before` is the right outcome of the
+ * call before it, or NULL. The diagnosis calls the kernel again, on this shape and on others. */
+diagnosis diagnose(checker *checks, const kernel_under_test *tested, const call_spec *call,
+                   const outcome *seen, const outcome *before);
 
 /* The same kind of fault on the smallest shape that a short search finds, which may be the one it was given.
  */
-diagnosis smallest_failure(const check_case *the_case, const check_subject *subject, const diagnosis *found);
+diagnosis smallest_failure(const check_case *the_case, const kernel_under_test *tested,
+                           const diagnosis *found);

@@ -2,16 +2,10 @@
  * the device compile the same lines, so they agree to the bit. */
 #pragma once
 
-#include "gemmlab.h"
+#include "common/types.h"
 
 #include <math.h>
 #include <string.h>
-
-#ifdef __CUDACC__
-#define HOST_DEVICE __host__ __device__ static inline
-#else
-#define HOST_DEVICE static inline
-#endif
 
 HOST_DEVICE uint64_t bits_of_double(double value) {
   uint64_t bits;
@@ -84,9 +78,11 @@ HOST_DEVICE uint64_t element_bits(gemmlab_type type, double value) {
     return bits_of_float(
                (float)(is_finite(value) ? round_to_step(value, spacing_at(value, 8, -126)) : value)) >>
            16;
-  default:
+  case GEMMLAB_F32:
+  case GEMMLAB_TF32:
     return bits_of_float((float)value);
   }
+  return 0;
 }
 
 HOST_DEVICE double element_value(gemmlab_type type, uint64_t bits) {
@@ -99,25 +95,27 @@ HOST_DEVICE double element_value(gemmlab_type type, uint64_t bits) {
     return half_value(bits);
   case GEMMLAB_BF16:
     return float_of_bits((uint32_t)bits << 16);
-  default:
+  case GEMMLAB_F32:
+  case GEMMLAB_TF32:
     return float_of_bits((uint32_t)bits);
   }
+  return NAN;
 }
 
 HOST_DEVICE double element_rounded(gemmlab_type type, double value) {
   return element_value(type, element_bits(type, value));
 }
 
-HOST_DEVICE bool is_16_bit(gemmlab_type type) { return type == GEMMLAB_F16 || type == GEMMLAB_BF16; }
+HOST_DEVICE bool is_16_bit(gemmlab_type type) { return type_info_of(type).size == 2; }
 
 HOST_DEVICE uint64_t element_load(gemmlab_type type, const void *array, int64_t index) {
-  if (type == GEMMLAB_F64)
+  if (type_info_of(type).size == 8)
     return ((const uint64_t *)array)[index];
   return is_16_bit(type) ? ((const uint16_t *)array)[index] : ((const uint32_t *)array)[index];
 }
 
 HOST_DEVICE void element_store(gemmlab_type type, void *array, int64_t index, uint64_t bits) {
-  if (type == GEMMLAB_F64)
+  if (type_info_of(type).size == 8)
     ((uint64_t *)array)[index] = bits;
   else if (is_16_bit(type))
     ((uint16_t *)array)[index] = (uint16_t)bits;

@@ -1,5 +1,7 @@
 #include "harness/check/explain.h"
 
+#include "harness/check/layouts.h"
+
 #include <inttypes.h>
 
 static const char *const matrix_letters[] = {"A", "B", "C"};
@@ -46,7 +48,7 @@ static void put_setting(FILE *to, const check_case *the_case) {
 
 static void put_stray_cause(FILE *to, const diagnosis *found) {
   const matrix_name matrix = found->example.matrix;
-  if (matrix != MATRIX_C && place_of(&found->seen.set.buffers[matrix], found->example.index).inside)
+  if (matrix != MATRIX_C && position_of(&found->seen.data.buffers[matrix], found->example.index).inside)
     fprintf(to, "it changed its input %s, which it may only read", matrix_letters[matrix]);
   else
     fprintf(to, "it writes outside %s, into the guard band: check the bounds of each store",
@@ -54,33 +56,33 @@ static void put_stray_cause(FILE *to, const diagnosis *found) {
 }
 
 static void put_precision_cause(FILE *to, const diagnosis *found) {
-  const scene *set = &found->seen.set;
-  const gemmlab_type type = set->problem.type;
+  const test_data *data = &found->seen.data;
+  const gemmlab_type type = data->problem.type;
   const double bits = bits_delivered(type, relative_error(&found->seen.found));
-  if (type_precision(type) > 11)
+  if (type_info_of(type).precision > 11)
     fprintf(
         to,
         "it delivers about %.0f bits of precision, where %s has %d: look for inputs or sums in a narrower type",
-        bits, gemmlab_type_name(type), type_precision(type));
+        bits, gemmlab_type_name(type), type_info_of(type).precision);
   else
     fprintf(to, "it loses bits of precision: %s keeps its sums in f32%s", gemmlab_type_name(type),
             type == GEMMLAB_TF32 ? ", and rounds its inputs to nearest rather than cut them off" : "");
   fprintf(to, " (the worst error is %.3g eps * |A||B|, and the limit %.3g)", found->seen.found.worst_score,
-          set->allowed.limit);
+          data->allowed.limit);
 }
 
 static void put_values_cause(FILE *to, const diagnosis *found) {
-  const scene *set = &found->seen.set;
-  const input_class inputs = set->values.inputs;
+  const test_data *data = &found->seen.data;
+  const input_class inputs = data->values.inputs;
   fprintf(to, "%" PRId64 " of the %" PRId64 " elements of C are wrong", found->seen.found.wrong,
-          set->problem.m * set->problem.n);
+          data->problem.m * data->problem.n);
   if (inputs == INPUTS_INTEGERS)
     fputs(" on small integers, whose sums are exact: look for a wrong index or bound, a missing barrier, or "
           "sums in a narrower type",
           to);
   else if (input_class_is_hard(inputs))
     fprintf(to, " (the worst error is %.3g eps * |A||B|, and the limit %.3g)", found->seen.found.worst_score,
-            set->allowed.limit);
+            data->allowed.limit);
   else
     fputs(", though small integers came out right: look for a conversion of the inputs, or for values kept "
           "from an earlier call",
@@ -89,7 +91,7 @@ static void put_values_cause(FILE *to, const diagnosis *found) {
 
 static void put_cause(FILE *to, const diagnosis *found) {
   const tally *counts = &found->seen.found;
-  const int64_t k = found->seen.set.problem.k;
+  const int64_t k = found->seen.data.problem.k;
   switch (found->kind) {
   case FAULT_STRAY_WRITE:
     put_stray_cause(to, found);
@@ -106,12 +108,11 @@ static void put_cause(FILE *to, const diagnosis *found) {
     break;
   case FAULT_NOT_FINITE:
     fprintf(to, "C holds NaN or Inf where it should not (%" PRId64 " in all)%s", counts->not_finite,
-            input_class_is_hard(found->tried.inputs) ? ""
-                                                     : ": note that the memory around A and B holds NaN");
+            input_class_is_hard(found->call.inputs) ? "" : ": note that the memory around A and B holds NaN");
     break;
   case FAULT_ZEROS:
     fputs("C is all zeros, which is wrong at any scale", to);
-    if (found->tried.inputs == INPUTS_INTEGERS)
+    if (found->call.inputs == INPUTS_INTEGERS)
       fputs(": see that the sum is stored, and that a K tail shorter than one tile is not dropped", to);
     break;
   case FAULT_K_TAIL:
@@ -131,9 +132,9 @@ static void put_cause(FILE *to, const diagnosis *found) {
   }
 }
 
-static void put_place(FILE *to, const buffer *in, const witness *example) {
+static void put_position(FILE *to, const buffer *in, const witness *example) {
   const char *letter = matrix_letters[example->matrix];
-  const place at = place_of(in, example->index);
+  const position at = position_of(in, example->index);
   const int64_t end = in->start + (in->rows - 1) * in->ld + in->columns;
   if (at.inside)
     fprintf(to, "%s[%" PRId64 "][%" PRId64 "]", letter, at.row, at.column);
@@ -147,11 +148,11 @@ static void put_place(FILE *to, const buffer *in, const witness *example) {
 
 static void put_example(FILE *to, const diagnosis *found) {
   const witness *example = &found->example;
-  const gemmlab_type type = found->seen.set.problem.type;
-  const buffer *in = &found->seen.set.buffers[example->matrix];
+  const gemmlab_type type = found->seen.data.problem.type;
+  const buffer *in = &found->seen.data.buffers[example->matrix];
   const int digits = type == GEMMLAB_F64 ? 17 : type == GEMMLAB_I32 ? 10 : 9;
   const double got = element_value(type, example->bits);
-  put_place(to, in, example);
+  put_position(to, in, example);
   if (found->seen.late)
     fputs(" is not ready when the stream is,", to);
   else if (example->bits == poison_bits(type))
@@ -160,7 +161,7 @@ static void put_example(FILE *to, const diagnosis *found) {
     fputs(" is NaN", to);
   else
     fprintf(to, " is %.*g", digits, got);
-  if (!place_of(in, example->index).inside)
+  if (!position_of(in, example->index).inside)
     fputs(" and should be untouched", to);
   else if (isnan(example->expected))
     fputs(" and should be NaN", to);
@@ -169,15 +170,15 @@ static void put_example(FILE *to, const diagnosis *found) {
 }
 
 /* `check` tries a size in every layout, but only `run` has timed calls. */
-static void put_command(FILE *to, const check_case *the_case, const check_subject *subject,
+static void put_command(FILE *to, const check_case *the_case, const kernel_under_test *tested,
                         const gemmlab_problem *problem, input_class inputs, bool timed) {
   fprintf(to, "gemmlab %s ", timed ? "run" : "check");
-  if (subject->selector)
-    fputs(subject->selector, to);
-  else if (subject->variant == GEMMLAB_ANY_VARIANT)
-    fprintf(to, "--kernels %s", subject->strategy->name);
+  if (tested->selector)
+    fputs(tested->selector, to);
+  else if (tested->variant == GEMMLAB_ANY_VARIANT)
+    fprintf(to, "--kernels %s", tested->strategy->name);
   else
-    fprintf(to, "--kernels %s:%d", subject->strategy->name, subject->variant);
+    fprintf(to, "--kernels %s:%d", tested->strategy->name, tested->variant);
   fprintf(to, " --types %s", gemmlab_type_name(problem->type));
   if (problem->m > 0 && problem->n > 0 && problem->k > 0) { /* empty products are among the default shapes */
     fputs(" --sizes ", to);
@@ -189,16 +190,16 @@ static void put_command(FILE *to, const check_case *the_case, const check_subjec
 }
 
 static void put_inputs(FILE *to, const diagnosis *found) {
-  const input_class inputs = found->tried.inputs;
-  if (found->tried.rescaled && found->kind > FAULT_RACE && fabs(found->seen.set.values.factor) < 1)
+  const input_class inputs = found->call.inputs;
+  if (found->call.rescaled && found->kind > FAULT_RACE && fabs(found->seen.data.values.factor) < 1)
     fputs(" on inputs near 1e-4", to);
   else if (inputs != INPUTS_UNIFORM && inputs != INPUTS_INTEGERS)
     fprintf(to, " on the inputs %s (%s)", input_class_name(inputs), input_class_idea(inputs));
 }
 
-void explain_fault(FILE *to, const check_case *the_case, const check_subject *subject, const diagnosis *found,
-                   const diagnosis *smallest) {
-  const gemmlab_problem *asked = &the_case->problem, *least = &smallest->seen.set.problem;
+void explain_fault(FILE *to, const check_case *the_case, const kernel_under_test *tested,
+                   const diagnosis *found, const diagnosis *smallest) {
+  const gemmlab_problem *asked = &the_case->problem, *least = &smallest->seen.data.problem;
   put_setting(to, the_case);
   put_inputs(to, found);
   fputs(", ", to);
@@ -215,18 +216,19 @@ void explain_fault(FILE *to, const check_case *the_case, const check_subject *su
   }
   fputs(". Rerun: ", to);
   const bool race = found->kind == FAULT_RACE;
-  if (race && !subject_on_host(subject))
+  if (race && !runs_on_host(tested))
     fputs("compute-sanitizer --tool racecheck --target-processes all ", to);
-  put_command(to, the_case, subject, least, found->tried.inputs, found->kind < FAULT_RACE);
+  put_command(to, the_case, tested, least, found->call.inputs, found->kind < FAULT_RACE);
 }
 
-void explain_rerun(FILE *to, const check_case *the_case, const check_subject *subject) {
-  put_command(to, the_case, subject, &the_case->problem, the_case->inputs, false);
+void explain_rerun(FILE *to, const check_case *the_case, const kernel_under_test *tested) {
+  put_command(to, the_case, tested, &the_case->problem, the_case->inputs, false);
 }
 
-void explain_crash(FILE *to, const check_case *the_case, const check_subject *subject, const char *reason) {
+void explain_crash(FILE *to, const check_case *the_case, const kernel_under_test *tested,
+                   const char *reason) {
   put_setting(to, the_case);
   fprintf(to, ", the call failed: %s. Rerun: %s", reason,
-          subject_on_host(subject) ? "" : "compute-sanitizer --target-processes all ");
-  explain_rerun(to, the_case, subject);
+          runs_on_host(tested) ? "" : "compute-sanitizer --target-processes all ");
+  explain_rerun(to, the_case, tested);
 }

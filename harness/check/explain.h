@@ -6,11 +6,11 @@
 #include <stdio.h>
 
 /* The cause, the element, the smallest failing shape and a command that shows the fault again. */
-void explain_fault(FILE *to, const check_case *the_case, const check_subject *subject, const diagnosis *found,
-                   const diagnosis *smallest);
+void explain_fault(FILE *to, const check_case *the_case, const kernel_under_test *tested,
+                   const diagnosis *found, const diagnosis *smallest);
 
 /* Why a call failed, and the command that finds the line at fault. */
-void explain_crash(FILE *to, const check_case *the_case, const check_subject *subject, const char *reason);
+void explain_crash(FILE *to, const check_case *the_case, const kernel_under_test *tested, const char *reason);
 
-/* The command that checks the case again. The subject needs a strategy only if it has no selector. */
-void explain_rerun(FILE *to, const check_case *the_case, const check_subject *subject);
+/* The command that checks the case again. The kernel needs a strategy only if it has no selector. */
+void explain_rerun(FILE *to, const check_case *the_case, const kernel_under_test *tested);

@@ -1,7 +1,6 @@
 #include "harness/check/hard_cases.h"
 
 #include "harness/base/complain.h"
-#include "harness/check/layouts.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 

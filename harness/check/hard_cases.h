@@ -1,7 +1,7 @@
 /* The shapes, layouts and inputs that `gemmlab check` tries. */
 #pragma once
 
-#include "harness/check/verify.h"
+#include "harness/check/layouts.h"
 
 /* Start from {0}, and free `items`. The cases have seed 0. */
 typedef struct case_list {

@@ -10,16 +10,16 @@ typedef struct entry {
 static _Thread_local entry *entries;
 static _Thread_local size_t count;
 
-const check_case *history_find(const check_subject *subject, gemmlab_type type) {
+const check_case *history_find(const kernel_under_test *tested, gemmlab_type type) {
   for (size_t i = 0; i < count; i++)
-    if (entries[i].strategy == subject->strategy && entries[i].passed.problem.type == type)
+    if (entries[i].strategy == tested->strategy && entries[i].passed.problem.type == type)
       return &entries[i].passed;
   return NULL;
 }
 
-void history_add(const check_subject *subject, const check_case *passed) {
-  if (!subject->selector || history_find(subject, passed->problem.type))
+void history_add(const kernel_under_test *tested, const check_case *passed) {
+  if (!tested->selector || history_find(tested, passed->problem.type))
     return;
   entries = with_room(entries, count, sizeof *entries);
-  entries[count++] = (entry){subject->strategy, *passed};
+  entries[count++] = (entry){tested->strategy, *passed};
 }

@@ -3,9 +3,9 @@
  * works. */
 #pragma once
 
-#include "harness/check/verify.h"
+#include "harness/check/checker.h"
 
-void history_add(const check_subject *subject, const check_case *passed);
+void history_add(const kernel_under_test *tested, const check_case *passed);
 
 /* NULL if there is none. */
-const check_case *history_find(const check_subject *subject, gemmlab_type type);
+const check_case *history_find(const kernel_under_test *tested, gemmlab_type type);

@@ -1,11 +1,14 @@
 /* The ways in which one shape can lie in memory. */
 #pragma once
 
-#include "harness/check/verify.h"
+#include "harness/check/checker.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* A dense C = op(A) * op(B). */
+gemmlab_problem dense_problem(gemmlab_type type, int64_t m, int64_t n, int64_t k, bool trans_a, bool trans_b);
 
 typedef enum padding {
   PADDING_NONE,

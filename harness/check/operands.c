@@ -77,47 +77,47 @@ void operands_free(operand_set *set) {
   *set = (operand_set){0};
 }
 
-static void fill_on_host(const scene *wanted, matrix_name matrix) {
-  const scene set = *wanted;
+static void fill_on_host(const test_data *data, matrix_name matrix) {
+  const test_data set = *data;
   const int64_t length = set.buffers[matrix].length;
 #pragma omp parallel for firstprivate(set) if (length > WORTH_THREADS)
   for (int64_t index = 0; index < length; index++)
     fill_element(&set, matrix, index);
 }
 
-gemmlab_status operands_fill(const operand_set *set, const scene *wanted, gemmlab_stream stream) {
+gemmlab_status operands_fill(const operand_set *set, const test_data *data, gemmlab_stream stream) {
   if (!set->on_host)
-    return fill_on_device(wanted, stream);
+    return fill_on_device(data, stream);
   for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++)
-    fill_on_host(wanted, matrix);
+    fill_on_host(data, matrix);
   return GEMMLAB_OK;
 }
 
-static void judge_on_host(const scene *wanted, matrix_name matrix, tally *found) {
-  const int64_t length = wanted->buffers[matrix].length;
+static void judge_on_host(const test_data *data, matrix_name matrix, tally *found) {
+  const int64_t length = data->buffers[matrix].length;
 #pragma omp parallel if (length > WORTH_THREADS)
   {
     tally own = empty_tally();
 #pragma omp for nowait
     for (int64_t index = 0; index < length; index++)
-      judge_element(wanted, matrix, index, &own);
+      judge_element(data, matrix, index, &own);
 #pragma omp critical(operand_tallies)
     merge_tally(found, &own);
   }
 }
 
-gemmlab_status operands_judge(const operand_set *set, const scene *wanted, gemmlab_stream stream,
+gemmlab_status operands_judge(const operand_set *set, const test_data *data, gemmlab_stream stream,
                               tally *found) {
   *found = empty_tally();
   if (set->on_host) {
     for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++)
-      judge_on_host(wanted, matrix, found);
+      judge_on_host(data, matrix, found);
     return GEMMLAB_OK;
   }
   tally parts[MOST_DEVICE_TALLIES];
   int count;
   const char *const doing = "running the kernel";
-  GEMMLAB_TRY(judge_on_device(wanted, set->device_tallies, &count, stream));
+  GEMMLAB_TRY(judge_on_device(data, set->device_tallies, &count, stream));
   GEMMLAB_TRY(gemmlab_cuda_status(cudaMemcpyAsync(parts, set->device_tallies, (size_t)count * sizeof(tally),
                                                   cudaMemcpyDeviceToHost, stream),
                                   doing));

@@ -2,7 +2,7 @@
  * library's are, through gemmlab_last_error. */
 #pragma once
 
-#include "harness/check/scene.h"
+#include "harness/check/test_data.h"
 
 /* Start from {0}. */
 typedef struct operand_set {
@@ -18,11 +18,11 @@ double operands_bytes(const gemmlab_problem *problem);
 gemmlab_status operands_allocate(operand_set *set, const gemmlab_problem *problem, int offset, bool on_host);
 void operands_free(operand_set *set);
 
-/* Writes every element of the scene's buffers; on the device, in the order of `stream`. */
-gemmlab_status operands_fill(const operand_set *set, const scene *wanted, gemmlab_stream stream);
+/* Writes every element of the buffers; on the device, in the order of `stream`. */
+gemmlab_status operands_fill(const operand_set *set, const test_data *data, gemmlab_stream stream);
 
 /* Judges every element, as it is once the work on `stream` has ended. */
-gemmlab_status operands_judge(const operand_set *set, const scene *wanted, gemmlab_stream stream,
+gemmlab_status operands_judge(const operand_set *set, const test_data *data, gemmlab_stream stream,
                               tally *found);
 
 /* Copies a few bytes to the host from the side that the set is on. Leaves zeros if that fails. */

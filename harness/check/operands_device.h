@@ -1,7 +1,7 @@
-/* The sweeps of scene.h over buffers on the GPU. Both only enqueue. */
+/* The sweeps of test_data.h over buffers on the GPU. Both only enqueue. */
 #pragma once
 
-#include "harness/check/scene.h"
+#include "harness/check/test_data.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -9,10 +9,10 @@ extern "C" {
 
 enum { MOST_DEVICE_TALLIES = 1024 };
 
-gemmlab_status fill_on_device(const scene *set, gemmlab_stream stream);
+gemmlab_status fill_on_device(const test_data *data, gemmlab_stream stream);
 
 /* Writes *count tallies to device memory, for the host to merge. */
-gemmlab_status judge_on_device(const scene *set, tally *tallies, int *count, gemmlab_stream stream);
+gemmlab_status judge_on_device(const test_data *data, tally *tallies, int *count, gemmlab_stream stream);
 
 #ifdef __cplusplus
 }

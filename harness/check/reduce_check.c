@@ -42,7 +42,9 @@ static const struct {
     [REDUCE_RANDOM] = {"random values", "it overflows, loses precision, or reads a sum of the call before"},
 };
 
-static bool is_on_host(const reduce_subject *subject) { return subject->strategy->flags & GEMMLAB_ON_HOST; }
+static bool is_on_host(const reduction_under_test *tested) {
+  return tested->strategy->flags & GEMMLAB_ON_HOST;
+}
 
 static size_t period_bytes(const reduce_checker *checker) {
   return (size_t)checker->values[0].length * gemmlab_type_size(checker->problem.type);
@@ -156,11 +158,11 @@ bool reduce_stage(reduce_checker *checker, result *result) {
 
 /* ---- A strategy's job ---- */
 
-static gemmlab_status make_job(reduce_subject *subject) {
-  reduce_checker *checker = subject->checker;
-  reduce_job *job = &subject->job;
+static gemmlab_status make_job(reduction_under_test *tested) {
+  reduce_checker *checker = tested->checker;
+  reduce_job *job = &tested->job;
   const size_t own_bytes = REDUCE_WORKSPACE_BYTES + RESULT_BYTES;
-  if (is_on_host(subject)) {
+  if (is_on_host(tested)) {
     GEMMLAB_TRY(checker->host.memory ? GEMMLAB_OK : allocate_on_host(checker));
     job->workspace = must_have(calloc(1, own_bytes));
   } else {
@@ -168,56 +170,57 @@ static gemmlab_status make_job(reduce_subject *subject) {
     GEMMLAB_TRY_CUDA(cudaMalloc(&job->workspace, own_bytes));
     GEMMLAB_TRY_CUDA(cudaMemset(job->workspace, 0, own_bytes));
   }
-  job->input = (is_on_host(subject) ? checker->host : checker->device).memory + GUARD_BYTES;
+  job->input = (is_on_host(tested) ? checker->host : checker->device).memory + GUARD_BYTES;
   job->result = (char *)job->workspace + REDUCE_WORKSPACE_BYTES;
   return GEMMLAB_OK;
 }
 
-bool reduce_prepare(reduce_subject *subject, const gemmlab_card *card, result *result) {
-  subject->job = (reduce_job){.problem = subject->checker->problem, .card = *card};
-  return succeeds(make_job(subject), result);
+bool reduce_prepare(reduction_under_test *tested, const gemmlab_card *card, result *result) {
+  tested->job = (reduce_job){.problem = tested->checker->problem, .card = *card};
+  return succeeds(make_job(tested), result);
 }
 
-void reduce_release(reduce_subject *subject) {
-  if (is_on_host(subject))
-    free(subject->job.workspace);
+void reduce_release(reduction_under_test *tested) {
+  if (is_on_host(tested))
+    free(tested->job.workspace);
   else
-    cudaFree(subject->job.workspace);
+    cudaFree(tested->job.workspace);
 }
 
 /* ---- The checks ---- */
 
-static gemmlab_status set_up(const reduce_subject *subject, reduce_inputs inputs) {
-  GEMMLAB_TRY(load(subject->checker, is_on_host(subject), inputs));
-  if (is_on_host(subject)) {
-    memset(subject->job.result, POISON, RESULT_BYTES);
+static gemmlab_status set_up(const reduction_under_test *tested, reduce_inputs inputs) {
+  GEMMLAB_TRY(load(tested->checker, is_on_host(tested), inputs));
+  if (is_on_host(tested)) {
+    memset(tested->job.result, POISON, RESULT_BYTES);
     return GEMMLAB_OK;
   }
-  GEMMLAB_TRY_CUDA(cudaMemset(subject->job.result, POISON, RESULT_BYTES));
+  GEMMLAB_TRY_CUDA(cudaMemset(tested->job.result, POISON, RESULT_BYTES));
   return gemmlab_cuda_status(cudaDeviceSynchronize(), "spoiling the result");
 }
 
-static gemmlab_status fetch_result(const reduce_subject *subject, long double *value) {
+static gemmlab_status fetch_result(const reduction_under_test *tested, long double *value) {
   reduce_result copy;
-  if (!is_on_host(subject)) {
+  if (!is_on_host(tested)) {
     GEMMLAB_TRY(gemmlab_cuda_status(cudaDeviceSynchronize(), "running the kernel"));
-    GEMMLAB_TRY_CUDA(cudaMemcpy(&copy, subject->job.result, RESULT_BYTES, cudaMemcpyDeviceToHost));
+    GEMMLAB_TRY_CUDA(cudaMemcpy(&copy, tested->job.result, RESULT_BYTES, cudaMemcpyDeviceToHost));
   }
-  *value = reduce_result_value(&subject->job.problem, is_on_host(subject) ? subject->job.result : &copy);
+  *value = reduce_result_value(&tested->job.problem, is_on_host(tested) ? tested->job.result : &copy);
   return GEMMLAB_OK;
 }
 
 /* After a fault the input may hold anything. */
-static bool forget_input(const reduce_subject *subject) {
-  (is_on_host(subject) ? &subject->checker->host : &subject->checker->device)->loaded = NOTHING_LOADED;
+static bool forget_input(const reduction_under_test *tested) {
+  (is_on_host(tested) ? &tested->checker->host : &tested->checker->device)->loaded = NOTHING_LOADED;
   return false;
 }
 
-static bool judge(const reduce_subject *subject, reduce_inputs inputs, const char *calls, result *result) {
-  const reduce_values *values = &subject->checker->values[inputs];
+static bool judge(const reduction_under_test *tested, reduce_inputs inputs, const char *calls,
+                  result *result) {
+  const reduce_values *values = &tested->checker->values[inputs];
   long double found = NAN;
-  if (!succeeds(fetch_result(subject, &found), result))
-    return forget_input(subject);
+  if (!succeeds(fetch_result(tested, &found), result))
+    return forget_input(tested);
   const long double error = fabsl(found - values->answer);
   if (inputs == REDUCE_RANDOM)
     result->error = (double)(error == 0 ? 0 : error / fabsl(values->answer));
@@ -226,40 +229,40 @@ static bool judge(const reduce_subject *subject, reduce_inputs inputs, const cha
   const bool is_poison = isnan(found) && inputs != REDUCE_ZEROS;
   const char *cause = is_poison ? "it wrote no result, or read past the input" : INPUTS[inputs].likely_cause;
   result_fail(result, ROW_WRONG, "%s gave %.17Lg, not %.17Lg, on %" PRId64 " %s: %s", calls, found,
-              values->answer, subject->job.problem.n, INPUTS[inputs].name, cause);
-  return forget_input(subject);
+              values->answer, tested->job.problem.n, INPUTS[inputs].name, cause);
+  return forget_input(tested);
 }
 
-static bool leaves_input(const reduce_subject *subject, result *result) {
+static bool leaves_input(const reduction_under_test *tested, result *result) {
   uint32_t changed = 0;
-  if (!succeeds(find_change(subject->checker, is_on_host(subject), &changed), result))
-    return forget_input(subject);
-  return !changed || result_fail(result, ROW_WRONG, "it changed its input") || forget_input(subject);
+  if (!succeeds(find_change(tested->checker, is_on_host(tested), &changed), result))
+    return forget_input(tested);
+  return !changed || result_fail(result, ROW_WRONG, "it changed its input") || forget_input(tested);
 }
 
-bool reduce_verify(const reduce_subject *subject, gemmlab_stream stream, result *result) {
+bool reduce_verify(const reduction_under_test *tested, gemmlab_stream stream, result *result) {
   for (reduce_inputs inputs = 0; inputs < REDUCE_INPUTS_COUNT; inputs++) {
     /* A long pass over the host's memory is slow, and zeros find nothing there that short ones miss. */
-    if (inputs == REDUCE_ZEROS && is_on_host(subject) && subject->job.problem.n > REDUCE_PERIOD)
+    if (inputs == REDUCE_ZEROS && is_on_host(tested) && tested->job.problem.n > REDUCE_PERIOD)
       continue;
-    if (!succeeds(set_up(subject, inputs), result) ||
-        !succeeds(subject->strategy->run(&subject->job, stream), result) ||
-        !judge(subject, inputs, "it", result))
+    if (!succeeds(set_up(tested, inputs), result) ||
+        !succeeds(tested->strategy->run(&tested->job, stream), result) ||
+        !judge(tested, inputs, "it", result))
       return false;
   }
-  return leaves_input(subject, result);
+  return leaves_input(tested, result);
 }
 
-static bool judge_replay(const reduce_subject *subject, reduce_inputs inputs, const replay *replay,
+static bool judge_replay(const reduction_under_test *tested, reduce_inputs inputs, const replay *replay,
                          result *result) {
-  return succeeds(set_up(subject, inputs), result) &&
+  return succeeds(set_up(tested, inputs), result) &&
          (replay->run(replay) || result_fail(result, ROW_CRASHED, "%s", gemmlab_last_error())) &&
-         judge(subject, inputs, "the timed call", result);
+         judge(tested, inputs, "the timed call", result);
 }
 
-bool reduce_recheck(const reduce_subject *subject, const replay *replay, result *result) {
-  if (is_on_host(subject))
-    return judge_replay(subject, REDUCE_RANDOM, replay, result);
-  return judge_replay(subject, REDUCE_SMALL_INTEGERS, replay, result) &&
-         judge_replay(subject, REDUCE_RANDOM, replay, result) && leaves_input(subject, result);
+bool reduce_recheck(const reduction_under_test *tested, const replay *replay, result *result) {
+  if (is_on_host(tested))
+    return judge_replay(tested, REDUCE_RANDOM, replay, result);
+  return judge_replay(tested, REDUCE_SMALL_INTEGERS, replay, result) &&
+         judge_replay(tested, REDUCE_RANDOM, replay, result) && leaves_input(tested, result);
 }

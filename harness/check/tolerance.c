@@ -1,5 +1,7 @@
 #include "harness/check/tolerance.h"
 
+#include "common/types.h"
+
 #include <math.h>
 
 /* Tensor cores round their sums toward zero, so their errors add up where an FMA loop's cancel. */
@@ -10,7 +12,7 @@
 
 static double score_limit(gemmlab_type type, double k, input_class inputs) {
   double limit = BLAS_SCORE_LIMIT;
-  if (type == GEMMLAB_TF32 || type == GEMMLAB_F16 || type == GEMMLAB_BF16)
+  if (type_info_of(type).truncated_sums)
     limit += TENSOR_DRIFT_PER_ROOT_K * sqrt(inputs == INPUTS_FEW_TERMS ? fmin(k, 64) : k);
   if (type == GEMMLAB_TF32 && inputs != INPUTS_NEAR_TF32)
     limit += TF32_INPUT_ROUNDING;
@@ -20,22 +22,16 @@ static double score_limit(gemmlab_type type, double k, input_class inputs) {
 }
 
 tolerance tolerance_of(const gemmlab_problem *problem, input_class inputs) {
-  const bool f64 = problem->type == GEMMLAB_F64;
+  const type_info type = type_info_of(problem->type);
   const double k = fmax(1, (double)problem->k);
   return (tolerance){
-      .exact = inputs == INPUTS_INTEGERS || problem->type == GEMMLAB_I32,
-      .unit = f64 ? 0x1p-52 : 0x1p-23,
-      .underflow = k * fmax(1, fabs(problem->alpha)) * (f64 ? 0x1p-1022 : 0x1p-149),
+      .exact = inputs == INPUTS_INTEGERS || type.unit == 0,
+      .unit = type.unit,
+      .underflow = k * fmax(1, fabs(problem->alpha)) * type.underflow,
       .limit = score_limit(problem->type, k, inputs),
   };
 }
 
-int type_precision(gemmlab_type type) {
-  static const int bits[GEMMLAB_TYPE_COUNT] = {[GEMMLAB_F32] = 24,  [GEMMLAB_F64] = 53, [GEMMLAB_I32] = 32,
-                                               [GEMMLAB_TF32] = 11, [GEMMLAB_F16] = 11, [GEMMLAB_BF16] = 8};
-  return bits[type];
-}
-
 double bits_delivered(gemmlab_type type, double relative_error) {
-  return fmin(type_precision(type), fmax(0, -log2(2 * relative_error)));
+  return fmin(type_info_of(type).precision, fmax(0, -log2(2 * relative_error)));
 }

@@ -18,9 +18,6 @@ typedef struct tolerance {
 
 tolerance tolerance_of(const gemmlab_problem *problem, input_class inputs);
 
-/* The significant bits that a type promises. */
-int type_precision(gemmlab_type type);
-
 /* The significant bits to which inputs would have to be rounded to give this relative error. */
 double bits_delivered(gemmlab_type type, double relative_error);
 

@@ -7,18 +7,18 @@
 #include <cuda_runtime_api.h>
 
 /* In a longer sum of signed terms, inputs rounded to tf32 would begin to hide under f32's limit. */
-enum { LONGEST_TELLING_SUM = 4096, MOST_ATTEMPTS = 6 };
+enum { LONGEST_TELLING_SUM = 4096, MOST_CALLS = 6 };
 
 static FILE *open_note(finding *result) {
   /* The last byte stays zero even if the text is cut. */
   return fmemopen(result->note, sizeof result->note - 1, "a");
 }
 
-static bool context_is_lost(const check_subject *subject) {
-  return !subject_on_host(subject) && cudaDeviceSynchronize() != cudaSuccess;
+static bool context_is_lost(const kernel_under_test *tested) {
+  return !runs_on_host(tested) && cudaDeviceSynchronize() != cudaSuccess;
 }
 
-static finding failure(const check_case *the_case, const check_subject *subject, gemmlab_status status) {
+static finding failure(const check_case *the_case, const kernel_under_test *tested, gemmlab_status status) {
   const bool skipped =
       status == GEMMLAB_UNSUPPORTED || status == GEMMLAB_OUT_OF_MEMORY || status == GEMMLAB_NO_DEVICE;
   finding result = {.status = skipped ? CHECK_SKIPPED : CHECK_CRASHED, .error = NAN};
@@ -27,10 +27,10 @@ static finding failure(const check_case *the_case, const check_subject *subject,
     if (skipped)
       fputs(gemmlab_last_error(), note);
     else
-      explain_crash(note, the_case, subject, gemmlab_last_error());
+      explain_crash(note, the_case, tested, gemmlab_last_error());
     fclose(note);
   }
-  result.context_lost = !skipped && context_is_lost(subject);
+  result.context_lost = !skipped && context_is_lost(tested);
   return result;
 }
 
@@ -39,37 +39,37 @@ static finding figures_of(const outcome *seen, check_status status) {
   const double error = complete ? relative_error(&seen->found) : NAN;
   return (finding){.status = status,
                    .error = error,
-                   .bits = bits_delivered(seen->set.problem.type, error),
+                   .bits = bits_delivered(seen->data.problem.type, error),
                    .score = seen->found.worst_score,
                    .checksum = seen->found.checksum};
 }
 
-static finding fault(checker *checks, const check_subject *subject, const attempt *tried, const outcome *seen,
-                     const outcome *before) {
+static finding fault(checker *checks, const kernel_under_test *tested, const call_spec *call,
+                     const outcome *seen, const outcome *before) {
   const check_case *the_case = checker_case(checks);
   if (seen->status != GEMMLAB_OK)
-    return failure(the_case, subject, seen->status);
+    return failure(the_case, tested, seen->status);
   finding result = figures_of(seen, CHECK_WRONG);
-  const diagnosis found = diagnose(checks, subject, tried, seen, before);
-  const diagnosis smallest = smallest_failure(the_case, subject, &found);
+  const diagnosis found = diagnose(checks, tested, call, seen, before);
+  const diagnosis smallest = smallest_failure(the_case, tested, &found);
   FILE *note = open_note(&result);
   if (note) {
-    explain_fault(note, the_case, subject, &found, &smallest);
+    explain_fault(note, the_case, tested, &found, &smallest);
     fclose(note);
   }
-  result.context_lost = context_is_lost(subject);
+  result.context_lost = context_is_lost(tested);
   return result;
 }
 
 static finding success(const outcome *seen) {
   finding result = figures_of(seen, CHECK_RIGHT);
-  const input_class inputs = seen->set.values.inputs;
+  const input_class inputs = seen->data.values.inputs;
   FILE *note = open_note(&result);
   if (!note)
     return result;
   if (inputs != INPUTS_UNIFORM)
     fprintf(note, "inputs: %s", input_class_name(inputs));
-  if (draw_is_pooled(&seen->set.values))
+  if (draw_is_pooled(&seen->data.values))
     fprintf(note, "%slarge case: checked with the lines of A and B drawn from %d random vectors",
             inputs != INPUTS_UNIFORM ? "; " : "", POOL_VECTORS);
   fclose(note);
@@ -83,60 +83,60 @@ static finding unsuited(input_class inputs, gemmlab_type type) {
   return result;
 }
 
-/* Stops at the first fault. Otherwise the figures are those of attempt `reported`. */
-static finding run_attempts(checker *checks, const check_subject *subject, const attempt *attempts, int count,
-                            int reported) {
+/* Stops at the first fault. Otherwise the figures are those of call `reported`. */
+static finding check_calls(checker *checks, const kernel_under_test *tested, const call_spec *calls,
+                           int count, int reported) {
   const gemmlab_type type = checker_case(checks)->problem.type;
-  if (!input_class_suits(attempts[reported].inputs, type))
-    return unsuited(attempts[reported].inputs, type);
-  outcome seen[MOST_ATTEMPTS];
+  if (!input_class_suits(calls[reported].inputs, type))
+    return unsuited(calls[reported].inputs, type);
+  outcome seen[MOST_CALLS];
   check_case passed = *checker_case(checks);
   for (int i = 0; i < count; i++) {
-    seen[i] = attempt_run(checks, subject, &attempts[i]);
+    seen[i] = checked_call(checks, tested, &calls[i]);
     if (!outcome_is_right(&seen[i]))
-      return fault(checks, subject, &attempts[i], &seen[i], i > 0 ? &seen[i - 1] : NULL);
-    passed.inputs = attempts[i].inputs;
-    history_add(subject, &passed);
+      return fault(checks, tested, &calls[i], &seen[i], i > 0 ? &seen[i - 1] : NULL);
+    passed.inputs = calls[i].inputs;
+    history_add(tested, &passed);
   }
   return success(&seen[reported]);
 }
 
 /* Leaves the case's own inputs for whoever is timed next. */
-static finding restaged(checker *checks, const check_subject *subject, finding result) {
+static finding restaged(checker *checks, const kernel_under_test *tested, finding result) {
   if (result.status == CHECK_SKIPPED || result.context_lost)
     return result;
-  const gemmlab_status status = checker_stage(checks, subject);
-  return status == GEMMLAB_OK || result.status != CHECK_RIGHT
-             ? result
-             : failure(checker_case(checks), subject, status);
+  const gemmlab_status status = checker_stage(checks, tested);
+  return status == GEMMLAB_OK || result.status != CHECK_RIGHT ? result
+                                                              : failure(checker_case(checks), tested, status);
 }
 
-finding verify_before_timing(checker *checks, const check_subject *subject) {
+finding verify_before_timing(checker *checks, const kernel_under_test *tested) {
   const check_case *the_case = checker_case(checks);
   const gemmlab_type type = the_case->problem.type;
-  attempt attempts[MOST_ATTEMPTS] = {{.inputs = INPUTS_INTEGERS}};
+  call_spec calls[MOST_CALLS] = {{.inputs = INPUTS_INTEGERS}};
   int count = 1;
   if (the_case->problem.k > LONGEST_TELLING_SUM && input_class_suits(INPUTS_FEW_TERMS, type))
-    attempts[count++] = (attempt){.inputs = INPUTS_FEW_TERMS};
+    calls[count++] = (call_spec){.inputs = INPUTS_FEW_TERMS};
   if (input_class_suits(INPUTS_NEAR_TF32, type))
-    attempts[count++] = (attempt){.inputs = INPUTS_NEAR_TF32};
+    calls[count++] = (call_spec){.inputs = INPUTS_NEAR_TF32};
   const int own = count;
-  attempts[count++] = (attempt){.inputs = the_case->inputs};
-  attempts[count++] = (attempt){.inputs = INPUTS_UNIFORM, .rescaled = true};
-  return restaged(checks, subject, run_attempts(checks, subject, attempts, count, own));
+  calls[count++] = (call_spec){.inputs = the_case->inputs};
+  calls[count++] = (call_spec){.inputs = INPUTS_UNIFORM, .rescaled = true};
+  return restaged(checks, tested, check_calls(checks, tested, calls, count, own));
 }
 
-finding verify_timed(checker *checks, const check_subject *subject, replay_function replay, void *context) {
-  const attempt attempts[] = {
+finding verify_timed(checker *checks, const kernel_under_test *tested, replay_function replay,
+                     void *context) {
+  const call_spec calls[] = {
       {.inputs = INPUTS_UNIFORM, .rescaled = true, .replay = replay, .context = context},
       {.inputs = checker_case(checks)->inputs, .replay = replay, .context = context},
   };
-  const finding result = run_attempts(checks, subject, attempts, 2, 1);
-  return result.status == CHECK_RIGHT ? result : restaged(checks, subject, result);
+  const finding result = check_calls(checks, tested, calls, 2, 1);
+  return result.status == CHECK_RIGHT ? result : restaged(checks, tested, result);
 }
 
-finding verify_inputs(checker *checks, const check_subject *subject, input_class inputs, double limit) {
-  return run_attempts(checks, subject, &(attempt){.inputs = inputs, .limit = limit}, 1, 0);
+finding verify_inputs(checker *checks, const kernel_under_test *tested, input_class inputs, double limit) {
+  return check_calls(checks, tested, &(call_spec){.inputs = inputs, .limit = limit}, 1, 0);
 }
 
 /* Reals show a lost term as well as lost precision, unless the sum is long. */
@@ -146,26 +146,26 @@ input_class most_telling_class(const gemmlab_problem *problem) {
   return problem->type == GEMMLAB_TF32 ? INPUTS_NEAR_TF32 : INPUTS_UNIFORM;
 }
 
-finding verify_case(const check_case *the_case, const check_subject *subject) {
-  rig opened;
-  const gemmlab_status status = rig_open(&opened, the_case, subject);
+finding verify_case(const check_case *the_case, const kernel_under_test *tested) {
+  planned_case opened;
+  const gemmlab_status status = planned_case_open(&opened, the_case, tested);
   if (status != GEMMLAB_OK)
-    return failure(the_case, subject, status);
-  const finding result = verify_before_timing(opened.checks, &opened.subject);
-  rig_close(&opened);
+    return failure(the_case, tested, status);
+  const finding result = verify_before_timing(opened.checks, &opened.tested);
+  planned_case_close(&opened);
   return result;
 }
 
-finding verify_probes(const check_subject *subject, gemmlab_type type, uint64_t seed) {
+finding verify_probes(const kernel_under_test *tested, gemmlab_type type, uint64_t seed) {
   /* The first is larger than most tiles on every side, which gives the clearest diagnosis. */
   static const int64_t probes[][3] = {{131, 197, 259}, {65, 33, 17}, {2, 4, 3}};
   for (size_t i = 0; i < sizeof probes / sizeof *probes; i++) {
     const check_case probe = {.problem =
-                                  dense_problem(type, side_for_subject(subject, 0, probes[i][0]),
-                                                side_for_subject(subject, 1, probes[i][1]),
-                                                side_for_subject(subject, 2, probes[i][2]), false, false),
+                                  dense_problem(type, side_for_kernel(tested, 0, probes[i][0]),
+                                                side_for_kernel(tested, 1, probes[i][1]),
+                                                side_for_kernel(tested, 2, probes[i][2]), false, false),
                               .seed = seed};
-    const finding result = verify_case(&probe, subject);
+    const finding result = verify_case(&probe, tested);
     if (result.status > CHECK_SKIPPED)
       return result;
   }

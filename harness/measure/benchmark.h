@@ -1,5 +1,5 @@
-/* What a benchmark tells the harness. A benchmark is a list of cases and a list of contenders; the harness
- * checks every contender in every case, times the ones that pass, and checks them again.
+/* What a benchmark tells the harness. A benchmark is a list of cases and a list of kernels; the harness
+ * checks every kernel in every case, times the ones that pass, and checks them again.
  *
  * The functions from `admit` on run in a worker, a forked copy of the program that may crash or be killed at
  * any time. The parent must not have used CUDA or OpenMP, and sees nothing of the worker but the results. */
@@ -13,34 +13,34 @@
 
 #include <stdio.h>
 
-typedef struct contender {
+typedef struct kernel {
   const char *name;
   bool on_host;  /* timed by the clock; the others are skipped where there is no GPU */
   bool baseline; /* the fastest baseline of a case gives the ratio column */
   bool foreign;  /* the user's code, which may synchronise, allocate or use other streams */
 
-  /* For contenders that are GEMM strategies. The harness does not read these. */
+  /* For kernels that are GEMM strategies. The harness does not read these. */
   const gemmlab_strategy *strategy;
   int variant;
   const struct plugin *plugin; /* in place of `strategy`, for a file of the user's */
-} contender;
+} kernel;
 
 typedef struct case_info {
   char group[32]; /* "f32"; winners are listed by group */
   char label[96]; /* "1000" */
   double work;    /* operations or bytes in a call, for the rate column */
-  bool probe;     /* checked only, with no rows; a fault fails its contender in the group's later cases */
+  bool probe;     /* checked only, with no rows; a fault fails its kernel in the group's later cases */
 } case_info;
 
-/* One contender in one case. */
-typedef struct trial {
-  const contender *contender;
+/* One kernel in one case. */
+typedef struct kernel_run {
+  const kernel *kernel;
   void *shared;          /* what `open` returned */
   void *own;             /* the benchmark's, from `prepare` to `release` */
-  gemmlab_stream stream; /* every call goes here; NULL for a contender on the host */
+  gemmlab_stream stream; /* every call goes here; NULL for a kernel on the host */
   result *result;
   bool graphed; /* from `recheck` on: its calls were timed as a graph, so they can be captured */
-} trial;
+} kernel_run;
 
 /* Calls made just as the timed ones were. */
 typedef struct replay {
@@ -52,8 +52,8 @@ typedef struct replay {
 /* A function that returns false or NULL says why through result_fail. */
 typedef struct benchmark {
   const void *context;
-  const contender *contenders;
-  size_t contender_count, case_count;
+  const kernel *kernels;
+  size_t kernel_count, case_count;
   case_info (*describe)(const void *context, size_t index);
 
   /* Columns: kernel, the keys, cache, status, times, the rate, the ratio, error, note, the extras, and then
@@ -67,35 +67,35 @@ typedef struct benchmark {
   void (*annotate)(const void *context, size_t index, const result *result, const machine *machine,
                    char *text, size_t size);
 
-  /* Optional: the command that shows again how a contender crashed or hung its worker. */
-  void (*put_rerun)(const void *context, size_t index, const contender *contender, FILE *to);
+  /* Optional: the command that shows again how a kernel crashed or hung its worker. */
+  void (*put_rerun)(const void *context, size_t index, const kernel *kernel, FILE *to);
 
-  /* Optional: turns a contender away before the case is opened, which it is not if none remains. */
-  bool (*admit)(const void *context, size_t index, const contender *contender, result *result);
+  /* Optional: turns a kernel away before the case is opened, which it is not if none remains. */
+  bool (*admit)(const void *context, size_t index, const kernel *kernel, result *result);
 
-  /* Makes the case's inputs and reference. On NULL, every contender gets `failure`. */
+  /* Makes the case's inputs and reference. On NULL, every kernel gets `failure`. */
   void *(*open)(const void *context, size_t index, const machine *machine, result *failure);
   void (*close)(void *shared);
 
-  /* Plans the contender. `release` follows only if it succeeds. */
-  bool (*prepare)(trial *trial);
-  void (*release)(trial *trial);
+  /* Plans the kernel. `release` follows only if it succeeds. */
+  bool (*prepare)(kernel_run *run);
+  void (*release)(kernel_run *run);
 
-  /* Judges the contender and sets the result's error. It waits for the whole device, not the stream. */
-  bool (*verify)(trial *trial);
+  /* Judges the kernel and sets the result's error. It waits for the whole device, not the stream. */
+  bool (*verify)(kernel_run *run);
 
   /* Optional: puts the inputs to be timed in place, after the last `verify` of the case. */
   bool (*stage)(void *shared, result *failure);
 
   /* Enqueues one call, or on the host makes it. On failure, gemmlab_last_error says why. */
-  gemmlab_status (*call)(const trial *trial);
+  gemmlab_status (*call)(const kernel_run *run);
 
   /* After all timing: spoils the output, runs `replay`, and judges what it left. */
-  bool (*recheck)(trial *trial, const replay *replay);
+  bool (*recheck)(kernel_run *run, const replay *replay);
   bool calls_change_state; /* a call's outcome depends on the calls before it, so replays make one call */
 
-  /* Optional: further measurements of a contender that has passed, for the result's figures. */
-  void (*examine)(trial *trial);
+  /* Optional: further measurements of a kernel that has passed, for the result's metrics. */
+  void (*examine)(kernel_run *run);
 } benchmark;
 
 /* The fastest baseline's time among one case's results; NULL if none was timed. */

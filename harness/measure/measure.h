@@ -1,16 +1,16 @@
-/* One case from start to end, in the worker: verify every contender, time them in turns, check them again. */
+/* One case from start to end, in the worker: verify every kernel, time them in turns, check them again. */
 #pragma once
 
 #include "harness/measure/benchmark.h"
 
-/* How a contender takes part. */
+/* How a kernel takes part. */
 typedef struct terms {
   bool untimed;
   bool no_graph;  /* its calls do not survive being captured and replayed */
   bool capturing; /* set meanwhile, for the parent: a death then may be the capture's fault */
 } terms;
 
-/* The arrays have an item for each contender, and are shared with the parent. */
+/* The arrays have an item for each kernel, and are shared with the parent. */
 typedef struct measurement {
   const benchmark *benchmark;
   const machine *machine;
@@ -23,8 +23,8 @@ typedef struct measurement {
 
 typedef enum measurement_end {
   MEASURED,
-  MEASURE_AGAIN,     /* a contender's terms have changed */
-  MEASURE_ELSEWHERE, /* the CUDA context is spoilt: the contenders that are left need a new process */
+  MEASURE_AGAIN,     /* a kernel's terms have changed */
+  MEASURE_ELSEWHERE, /* the CUDA context is spoilt: the kernels that are left need a new process */
 } measurement_end;
 
 measurement_end measure_case(const measurement *measurement);

@@ -1,4 +1,4 @@
-/* What became of one contender in one case. Plain data, since it crosses from the worker to its parent. */
+/* What became of one kernel in one case. Plain data, since it crosses from the worker to its parent. */
 #pragma once
 
 #include "harness/measure/stats.h"
@@ -11,7 +11,7 @@ typedef enum cache_mode { CACHE_WARM, CACHE_COLD, CACHE_MODE_COUNT } cache_mode;
 
 typedef enum row_status { ROW_OK, ROW_SKIPPED, ROW_WRONG, ROW_CRASHED, ROW_TIMEOUT } row_status;
 
-enum { NOTE_BYTES = 1024, RESULT_FIGURES = 8 };
+enum { NOTE_BYTES = 1024 };
 
 typedef struct timing {
   summary us; /* microseconds a call; no samples if this mode was not timed */
@@ -20,13 +20,21 @@ typedef struct timing {
   unsigned throttle_bits; /* NVML's reasons */
 } timing;
 
+/* What a benchmark measures besides the time; 0 where it does not. */
+typedef struct metrics {
+  double bits, launch_us[CACHE_MODE_COUNT]; /* run */
+  double score, score_limit, cublas_score;  /* check; the last two for a kernel held to the strict limit */
+  double peak_gbps;                         /* reduce */
+  double phase_us[4];                       /* step */
+} metrics;
+
 typedef struct result {
   row_status status;
   char note[NOTE_BYTES];
   char arithmetic[32];
-  char choice[64];                /* the kernel that did the work */
-  double error;                   /* relative, in the Frobenius norm; NAN if unknown */
-  double figures[RESULT_FIGURES]; /* the benchmark's own */
+  char choice[64]; /* the kernel that did the work */
+  double error;    /* relative, in the Frobenius norm; NAN if unknown */
+  metrics metrics;
   timing timings[CACHE_MODE_COUNT];
 } result;
 

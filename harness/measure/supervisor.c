@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A contender's failure on a probe, which counts against it in the rest of the group. */
+/* A kernel's failure on a probe, which counts against it in the rest of the group. */
 typedef struct mark {
-  size_t contender;
+  size_t kernel;
   case_info probe;
   result result;
   bool given_up; /* it has cost a worker on a case proper too, and is not run again */
@@ -74,12 +74,11 @@ supervisor *supervisor_create(const benchmark *benchmark, supervisor_settings se
   supervisor *supervisor = shared_memory(sizeof *supervisor);
   supervisor->settings = settings;
   supervisor->opening.device = settings.device;
-  supervisor->measurement =
-      (measurement){.benchmark = benchmark,
-                    .machine = &supervisor->opening.machine,
-                    .timeout_s = settings.timeout_s,
-                    .results = shared_memory(benchmark->contender_count * sizeof(result)),
-                    .terms = shared_memory(benchmark->contender_count * sizeof(terms))};
+  supervisor->measurement = (measurement){.benchmark = benchmark,
+                                          .machine = &supervisor->opening.machine,
+                                          .timeout_s = settings.timeout_s,
+                                          .results = shared_memory(benchmark->kernel_count * sizeof(result)),
+                                          .terms = shared_memory(benchmark->kernel_count * sizeof(terms))};
   if (start_worker(&supervisor->worker, &supervisor->opening))
     return supervisor;
   supervisor_destroy(supervisor);
@@ -89,29 +88,28 @@ supervisor *supervisor_create(const benchmark *benchmark, supervisor_settings se
 void supervisor_destroy(supervisor *supervisor) {
   const measurement *measurement = &supervisor->measurement;
   worker_stop(&supervisor->worker);
-  shared_memory_free(measurement->results, measurement->benchmark->contender_count * sizeof(result));
-  shared_memory_free(measurement->terms, measurement->benchmark->contender_count * sizeof(terms));
+  shared_memory_free(measurement->results, measurement->benchmark->kernel_count * sizeof(result));
+  shared_memory_free(measurement->terms, measurement->benchmark->kernel_count * sizeof(terms));
   free(supervisor->marks);
   shared_memory_free(supervisor, sizeof *supervisor);
 }
 
 const machine *supervisor_machine(const supervisor *supervisor) { return &supervisor->opening.machine; }
 
-static mark *find_mark(const supervisor *supervisor, size_t contender, const case_info *info) {
+static mark *find_mark(const supervisor *supervisor, size_t kernel, const case_info *info) {
   for (size_t i = 0; i < supervisor->mark_count; i++)
-    if (supervisor->marks[i].contender == contender &&
-        strcmp(supervisor->marks[i].probe.group, info->group) == 0)
+    if (supervisor->marks[i].kernel == kernel && strcmp(supervisor->marks[i].probe.group, info->group) == 0)
       return &supervisor->marks[i];
   return NULL;
 }
 
-static void enter(supervisor *supervisor, size_t contender, const case_info *info) {
+static void enter(supervisor *supervisor, size_t kernel, const case_info *info) {
   const measurement *measurement = &supervisor->measurement;
-  const mark *mark = find_mark(supervisor, contender, info);
-  result *result = &measurement->results[contender];
+  const mark *mark = find_mark(supervisor, kernel, info);
+  result *result = &measurement->results[kernel];
   *result = (struct result){.error = NAN};
-  measurement->terms[contender].untimed = mark != NULL;
-  if (!measurement->benchmark->contenders[contender].on_host && !measurement->machine->has_gpu)
+  measurement->terms[kernel].untimed = mark != NULL;
+  if (!measurement->benchmark->kernels[kernel].on_host && !measurement->machine->has_gpu)
     result_fail(result, ROW_SKIPPED, "no GPU: %s", measurement->machine->why_no_gpu);
   else if (mark && info->probe)
     result_fail(result, ROW_SKIPPED, "it has failed an earlier probe");
@@ -120,19 +118,18 @@ static void enter(supervisor *supervisor, size_t contender, const case_info *inf
                 mark->result.note);
 }
 
-static void add_rerun(const measurement *measurement, size_t contender) {
+static void add_rerun(const measurement *measurement, size_t kernel) {
   const benchmark *benchmark = measurement->benchmark;
-  FILE *note =
-      benchmark->put_rerun ? fmemopen(measurement->results[contender].note, NOTE_BYTES - 1, "a") : NULL;
+  FILE *note = benchmark->put_rerun ? fmemopen(measurement->results[kernel].note, NOTE_BYTES - 1, "a") : NULL;
   if (!note)
     return;
   fputs(". Rerun: ", note);
-  benchmark->put_rerun(benchmark->context, measurement->index, &benchmark->contenders[contender], note);
+  benchmark->put_rerun(benchmark->context, measurement->index, &benchmark->kernels[kernel], note);
   fclose(note);
 }
 
 static void blame(const measurement *measurement, const task_report *report) {
-  for (size_t i = 0; i < measurement->benchmark->contender_count; i++) {
+  for (size_t i = 0; i < measurement->benchmark->kernel_count; i++) {
     result *result = &measurement->results[i];
     if (report->suspect == NO_SUSPECT ? result->status != ROW_OK : report->suspect != (int)i)
       continue;
@@ -145,11 +142,11 @@ static void blame(const measurement *measurement, const task_report *report) {
   }
 }
 
-/* Readies the case for another try, and returns whether any contender is left for it. Code that failed while
+/* Readies the case for another try, and returns whether any kernel is left for it. Code that failed while
  * it was being captured may only have objected to that, and comes back without a graph. */
 static bool reset_survivors(const measurement *measurement) {
   bool any = false;
-  for (size_t i = 0; i < measurement->benchmark->contender_count; i++) {
+  for (size_t i = 0; i < measurement->benchmark->kernel_count; i++) {
     terms *terms = &measurement->terms[i];
     if (terms->capturing || measurement->results[i].status == ROW_OK) {
       measurement->results[i] = (result){.error = NAN};
@@ -176,17 +173,17 @@ static bool measure_until_settled(supervisor *supervisor) {
   return true;
 }
 
-static void add_mark(supervisor *supervisor, size_t contender, const case_info *probe, const result *result) {
+static void add_mark(supervisor *supervisor, size_t kernel, const case_info *probe, const result *result) {
   supervisor->marks = with_room(supervisor->marks, supervisor->mark_count, sizeof *supervisor->marks);
   mark *mark = &supervisor->marks[supervisor->mark_count++];
-  *mark = (struct mark){.contender = contender, .probe = *probe, .result = *result};
+  *mark = (struct mark){.kernel = kernel, .probe = *probe, .result = *result};
 }
 
-static void settle_marks(supervisor *supervisor, size_t contender, const case_info *info) {
-  result *result = &supervisor->measurement.results[contender];
-  mark *mark = find_mark(supervisor, contender, info);
+static void settle_marks(supervisor *supervisor, size_t kernel, const case_info *info) {
+  result *result = &supervisor->measurement.results[kernel];
+  mark *mark = find_mark(supervisor, kernel, info);
   if (!mark && info->probe && result_is_fault(result))
-    add_mark(supervisor, contender, info, result);
+    add_mark(supervisor, kernel, info, result);
   if (!mark || info->probe)
     return;
   if (result->status == ROW_OK)
@@ -203,11 +200,11 @@ const result *supervisor_measure(supervisor *supervisor, size_t index) {
   const case_info info = benchmark->describe(benchmark->context, index);
   measurement->index = index;
   measurement->caches = info.probe ? 0 : supervisor->settings.caches;
-  for (size_t i = 0; i < benchmark->contender_count; i++)
+  for (size_t i = 0; i < benchmark->kernel_count; i++)
     enter(supervisor, i, &info);
   if (!measure_until_settled(supervisor))
     return NULL;
-  for (size_t i = 0; i < benchmark->contender_count; i++)
+  for (size_t i = 0; i < benchmark->kernel_count; i++)
     settle_marks(supervisor, i, &info);
   return measurement->results;
 }

@@ -18,7 +18,7 @@ void supervisor_destroy(supervisor *supervisor);
 
 const machine *supervisor_machine(const supervisor *supervisor);
 
-/* One result for each contender, valid until the next call. NULL, after a complaint or an interrupt, if the
+/* One result for each kernel, valid until the next call. NULL, after a complaint or an interrupt, if the
  * run cannot go on. */
 const result *supervisor_measure(supervisor *supervisor, size_t index);
 

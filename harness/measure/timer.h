@@ -1,4 +1,4 @@
-/* Takes one sample of one contender, by the method that suits it. GPU work goes on cudaStreamPerThread. */
+/* Takes one sample of one kernel, by the method that suits it. GPU work goes on cudaStreamPerThread. */
 #pragma once
 
 #include "baseline/stopwatch.h"

@@ -1,4 +1,4 @@
-/* What the gate would do on a runner: its rule, replayed on processes drawn at random from some that were
+/* What the gate would do on a kernel: its rule, replayed on processes drawn at random from some that were
  * measured there. Whole processes are drawn, so rows that move together still do. */
 #pragma once
 

@@ -1,6 +1,7 @@
 #include "common/problem.h"
 
 #include "common/status.h"
+#include "common/types.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -8,19 +9,9 @@
 /* Far beyond any card's memory, and small enough that no index or byte count overflows. */
 #define MOST_ELEMENTS (INT64_C(1) << 48)
 
-static const struct {
-  const char *name;
-  size_t size;
-} types[GEMMLAB_TYPE_COUNT] = {
-    [GEMMLAB_F32] = {"f32", 4},   [GEMMLAB_F64] = {"f64", 8}, [GEMMLAB_I32] = {"i32", 4},
-    [GEMMLAB_TF32] = {"tf32", 4}, [GEMMLAB_F16] = {"f16", 2}, [GEMMLAB_BF16] = {"bf16", 2},
-};
+const char *gemmlab_type_name(gemmlab_type type) { return type_info_of(type).name; }
 
-static bool is_type(gemmlab_type type) { return (unsigned)type < GEMMLAB_TYPE_COUNT; }
-
-const char *gemmlab_type_name(gemmlab_type type) { return is_type(type) ? types[type].name : NULL; }
-
-size_t gemmlab_type_size(gemmlab_type type) { return is_type(type) ? types[type].size : 0; }
+size_t gemmlab_type_size(gemmlab_type type) { return (size_t)type_info_of(type).size; }
 
 static gemmlab_status check_matrix(const char *ld_name, int64_t ld, int64_t rows, int64_t columns,
                                    bool transposed) {
@@ -53,7 +44,7 @@ static gemmlab_status check_reserved(const char *owner, const uint64_t reserved[
 gemmlab_status gemmlab_check_problem(const gemmlab_problem *problem) {
   if (!problem)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "the problem is NULL");
-  if (!is_type(problem->type))
+  if (!gemmlab_type_name(problem->type))
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "type %d is no gemmlab_type", (int)problem->type);
   if (problem->m < 0 || problem->n < 0 || problem->k < 0)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT,
@@ -72,9 +63,9 @@ gemmlab_status gemmlab_check_problem(const gemmlab_problem *problem) {
 static gemmlab_status check_pointer(const char *name, const void *pointer, gemmlab_type type) {
   if (!pointer)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "operand %s is NULL", name);
-  if ((uintptr_t)pointer % types[type].size != 0)
+  if ((uintptr_t)pointer % gemmlab_type_size(type) != 0)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "operand %s is not aligned to one %s element", name,
-                        types[type].name);
+                        gemmlab_type_name(type));
   return GEMMLAB_OK;
 }
 

@@ -41,7 +41,7 @@ template <int BM, int BN, int THREADS> void is_right_on_hard_inputs(void **) {
                                      .types = GEMMLAB_TYPE_BIT(GEMMLAB_F32),
                                      .plan = plan,
                                      .run = run<BM, BN, THREADS>};
-  const check_subject subject = {.strategy = &strategy, .variant = GEMMLAB_ANY_VARIANT};
+  const kernel_under_test tested = {.strategy = &strategy, .variant = GEMMLAB_ANY_VARIANT};
   for (const input_class inputs : {INPUTS_WIDE, INPUTS_NOT_FINITE}) {
     const bool transposed = inputs == INPUTS_WIDE;
     const check_case the_case = {.problem =
@@ -49,7 +49,7 @@ template <int BM, int BN, int THREADS> void is_right_on_hard_inputs(void **) {
                                  .seed = 1,
                                  .inputs = inputs,
                                  .offset = 1};
-    const finding found = verify_case(&the_case, &subject);
+    const finding found = verify_case(&the_case, &tested);
     if (found.status != CHECK_RIGHT)
       fail_msg("%s inputs: %s", input_class_name(inputs), found.note);
   }

@@ -10,13 +10,13 @@ namespace {
 // False if the variant does not suit the shape.
 bool is_right(int variant, input_class inputs, int64_t m, int64_t n, int64_t k) {
   const check_case the_case = {.problem = dense_problem(GEMMLAB_F32, m, n, k, false, false), .seed = 1};
-  check_subject subject = {.strategy = gemmlab_strategy_find("split_tf32"), .variant = variant};
-  if (gemmlab_plan_create_with(&subject.plan, subject.strategy, variant, &the_case.problem) != GEMMLAB_OK)
+  kernel_under_test tested = {.strategy = gemmlab_strategy_find("split_tf32"), .variant = variant};
+  if (gemmlab_plan_create_with(&tested.plan, tested.strategy, variant, &the_case.problem) != GEMMLAB_OK)
     return false;
   checker *checks = checker_create(&the_case);
-  const finding found = verify_inputs(checks, &subject, inputs, 16);
+  const finding found = verify_inputs(checks, &tested, inputs, 16);
   checker_destroy(checks);
-  gemmlab_plan_destroy(subject.plan);
+  gemmlab_plan_destroy(tested.plan);
   if (found.status != CHECK_RIGHT)
     fail_msg("variant %d, %s: %s", variant, input_class_name(inputs), found.note);
   return true;

@@ -48,8 +48,8 @@ check_case case_of(const Awkward &awkward, gemmlab_type type) {
 // False if the strategy refuses the problem.
 bool passes(const gemmlab_strategy *strategy, int variant, const Awkward &awkward, gemmlab_type type) {
   const check_case the_case = case_of(awkward, type);
-  const check_subject subject = {.strategy = strategy, .variant = variant};
-  const finding found = verify_case(&the_case, &subject);
+  const kernel_under_test tested = {.strategy = strategy, .variant = variant};
+  const finding found = verify_case(&the_case, &tested);
   if (found.status != CHECK_RIGHT && found.status != CHECK_SKIPPED)
     fail_msg("%s:%d, %s, row %td of the table: %s", strategy->name, variant, gemmlab_type_name(type),
              &awkward - AWKWARD, found.note);

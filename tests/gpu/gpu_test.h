@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/best.h"
-#include "harness/check/layouts.h"
+#include "harness/check/verify.h"
 
 #include <cuda_runtime_api.h>
 #include <stdio.h>
@@ -32,18 +32,19 @@ static inline void skip_without_gpu(void) {
 
 #define REQUIRE_CUDA(call) REQUIRE((call) == cudaSuccess)
 
-static inline void expect(bool holds, const check_subject *subject, const gemmlab_problem *problem,
+static inline void expect(bool holds, const kernel_under_test *tested, const gemmlab_problem *problem,
                           const char *what) {
   expectations++;
   failures += !holds;
   if (!holds)
-    printf("FAILED %s (%s) in %s at %lldx%lldx%lld: %s\n", subject->strategy->name,
-           gemmlab_plan_choice(subject->plan), gemmlab_type_name(problem->type), (long long)problem->m,
+    printf("FAILED %s (%s) in %s at %lldx%lldx%lld: %s\n", tested->strategy->name,
+           gemmlab_plan_choice(tested->plan), gemmlab_type_name(problem->type), (long long)problem->m,
            (long long)problem->n, (long long)problem->k, what);
 }
 
-static inline void expect_right(finding found, const check_subject *subject, const gemmlab_problem *problem) {
-  expect(found.status == CHECK_RIGHT, subject, problem, found.note);
+static inline void expect_right(finding found, const kernel_under_test *tested,
+                                const gemmlab_problem *problem) {
+  expect(found.status == CHECK_RIGHT, tested, problem, found.note);
   REQUIRE(!found.context_lost);
 }
 
@@ -53,30 +54,30 @@ typedef enum breadth {
   OWN_VARIANTS,
 } breadth;
 
-/* Returns false if the subject refuses the problem. */
-static inline bool plan_subject(check_subject *subject, const gemmlab_problem *problem) {
+/* Returns false if the kernel refuses the problem. */
+static inline bool plan_tested(kernel_under_test *tested, const gemmlab_problem *problem) {
   const gemmlab_status status =
-      gemmlab_plan_create_with(&subject->plan, subject->strategy, subject->variant, problem);
+      gemmlab_plan_create_with(&tested->plan, tested->strategy, tested->variant, problem);
   REQUIRE(status == GEMMLAB_OK ||
-          (status == GEMMLAB_UNSUPPORTED && subject->strategy != &gemmlab_strategy_best));
+          (status == GEMMLAB_UNSUPPORTED && tested->strategy != &gemmlab_strategy_best));
   return status == GEMMLAB_OK;
 }
 
 /* Calls `test` with a plan for each built-in kernel that takes the problem. */
-static inline void for_each_subject(breadth wanted, const gemmlab_problem *problem,
-                                    void (*test)(const check_subject *, void *), void *context) {
+static inline void for_each_kernel(breadth wanted, const gemmlab_problem *problem,
+                                   void (*test)(const kernel_under_test *, void *), void *context) {
   for (size_t i = 0; gemmlab_strategy_at(i); i++) {
     const gemmlab_strategy *strategy = gemmlab_strategy_at(i);
     if (wanted != EVERY_STRATEGY && strategy->flags & GEMMLAB_BASELINE)
       continue;
     for (int variant = 0; variant < (wanted == OWN_VARIANTS ? gemmlab_variant_count(strategy) : 1);
          variant++) {
-      check_subject subject = {.strategy = strategy,
-                               .variant = wanted == OWN_VARIANTS ? variant : GEMMLAB_ANY_VARIANT,
-                               .stream = cudaStreamPerThread};
-      if (plan_subject(&subject, problem))
-        test(&subject, context);
-      gemmlab_plan_destroy(subject.plan);
+      kernel_under_test tested = {.strategy = strategy,
+                                  .variant = wanted == OWN_VARIANTS ? variant : GEMMLAB_ANY_VARIANT,
+                                  .stream = cudaStreamPerThread};
+      if (plan_tested(&tested, problem))
+        test(&tested, context);
+      gemmlab_plan_destroy(tested.plan);
     }
   }
 }
@@ -88,10 +89,10 @@ typedef struct fixture {
 } fixture;
 
 static inline void with_fixture(breadth wanted, check_case the_case,
-                                void (*test)(const check_subject *, void *)) {
+                                void (*test)(const kernel_under_test *, void *)) {
   fixture made = {the_case, checker_create(&the_case)};
   REQUIRE(made.checks);
-  for_each_subject(wanted, &the_case.problem, test, &made);
+  for_each_kernel(wanted, &the_case.problem, test, &made);
   checker_destroy(made.checks);
 }
 

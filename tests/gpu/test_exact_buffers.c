@@ -38,16 +38,16 @@ static void scramble_a(const buffers *on) {
   free(noise);
 }
 
-static void writes_the_last_element(const check_subject *subject, void *context) {
+static void writes_the_last_element(const kernel_under_test *tested, void *context) {
   const buffers *on = context;
   const size_t size = gemmlab_type_size(on->problem.type);
   char *last = (char *)on->memory[2] + on->bytes[2] - size, untouched[sizeof(double)];
   const gemmlab_operands operands = {.a = on->memory[0], .b = on->memory[1], .c = on->memory[2]};
   memset(untouched, MODEST_BYTE, sizeof untouched);
-  REQUIRE_CUDA(cudaMemsetAsync(last, MODEST_BYTE, size, subject->stream));
-  REQUIRE(gemmlab_plan_run(subject->plan, &operands, subject->stream) == GEMMLAB_OK);
+  REQUIRE_CUDA(cudaMemsetAsync(last, MODEST_BYTE, size, tested->stream));
+  REQUIRE(gemmlab_plan_run(tested->plan, &operands, tested->stream) == GEMMLAB_OK);
   void *after = downloaded(last, size);
-  expect(memcmp(after, untouched, size) != 0, subject, &on->problem, "the last element of C is unwritten");
+  expect(memcmp(after, untouched, size) != 0, tested, &on->problem, "the last element of C is unwritten");
   free(after);
 }
 
@@ -74,7 +74,7 @@ int main(int argc, char **argv) {
       if (cases[i].scrambled)
         scramble_a(&on);
       REQUIRE_CUDA(cudaDeviceSynchronize());
-      for_each_subject(OWN_VARIANTS, &laid.problem, writes_the_last_element, &on);
+      for_each_kernel(OWN_VARIANTS, &laid.problem, writes_the_last_element, &on);
       printf("%s, case %zu: %d calls so far\n", gemmlab_type_name(type), i, expectations);
       fflush(stdout);
       for (int matrix = 0; matrix < 3; matrix++)

@@ -34,16 +34,16 @@ static bool matches(const gemmlab_problem *problem, const gemmlab_epilogue *epil
   return true;
 }
 
-static float *output_after(const check_subject *subject, const fixture *on, const float *start,
+static float *output_after(const kernel_under_test *tested, const fixture *on, const float *start,
                            const gemmlab_epilogue *epilogue) {
   const gemmlab_operands *operands = checker_operands(on->checks, false);
   const size_t bytes = (size_t)(on->the_case.problem.m * on->the_case.problem.ldc) * sizeof(float);
-  REQUIRE_CUDA(cudaMemcpyAsync(operands->c, start, bytes, cudaMemcpyDeviceToDevice, subject->stream));
-  REQUIRE(gemmlab_plan_run_fused(subject->plan, operands, epilogue, subject->stream) == GEMMLAB_OK);
+  REQUIRE_CUDA(cudaMemcpyAsync(operands->c, start, bytes, cudaMemcpyDeviceToDevice, tested->stream));
+  REQUIRE(gemmlab_plan_run_fused(tested->plan, operands, epilogue, tested->stream) == GEMMLAB_OK);
   return downloaded(operands->c, bytes);
 }
 
-static void applies_each_epilogue(const check_subject *subject, void *context) {
+static void applies_each_epilogue(const kernel_under_test *tested, void *context) {
   const fixture *on = context;
   const gemmlab_problem *problem = &on->the_case.problem;
   const gemmlab_epilogue epilogues[] = {
@@ -52,11 +52,11 @@ static void applies_each_epilogue(const check_subject *subject, void *context) {
       {.activation = GEMMLAB_RELU, .activated = device_table, .ld_activated = problem->n + 3},
       {.activation = GEMMLAB_SIGMOID, .activated = device_table, .ld_activated = problem->n},
   };
-  expect_right(verify_inputs(on->checks, subject, INPUTS_INTEGERS, 0), subject, problem);
-  float *plain = output_after(subject, on, device_table, NULL);
+  expect_right(verify_inputs(on->checks, tested, INPUTS_INTEGERS, 0), tested, problem);
+  float *plain = output_after(tested, on, device_table, NULL);
   for (size_t i = 0; i < sizeof epilogues / sizeof *epilogues; i++) {
-    float *fused = output_after(subject, on, device_table, &epilogues[i]);
-    expect(matches(problem, &epilogues[i], plain, fused), subject, problem, "an epilogue gives other values");
+    float *fused = output_after(tested, on, device_table, &epilogues[i]);
+    expect(matches(problem, &epilogues[i], plain, fused), tested, problem, "an epilogue gives other values");
     free(fused);
   }
   free(plain);

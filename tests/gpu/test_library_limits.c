@@ -5,19 +5,19 @@
 
 #define MB ((int64_t)1 << 20)
 
-static void gives_the_same_bits(const check_subject *subject, void *context) {
+static void gives_the_same_bits(const kernel_under_test *tested, void *context) {
   const fixture *on = context;
-  const finding first = verify_inputs(on->checks, subject, on->the_case.inputs, 0);
-  expect_right(first, subject, &on->the_case.problem);
-  expect_right(verify_inputs(on->checks, subject, INPUTS_INTEGERS, 0), subject, &on->the_case.problem);
-  expect(verify_inputs(on->checks, subject, on->the_case.inputs, 0).checksum == first.checksum, subject,
+  const finding first = verify_inputs(on->checks, tested, on->the_case.inputs, 0);
+  expect_right(first, tested, &on->the_case.problem);
+  expect_right(verify_inputs(on->checks, tested, INPUTS_INTEGERS, 0), tested, &on->the_case.problem);
+  expect(verify_inputs(on->checks, tested, on->the_case.inputs, 0).checksum == first.checksum, tested,
          &on->the_case.problem, "the same inputs give other bits after a call on others");
 }
 
-static check_subject best_for(const gemmlab_problem *problem) {
-  check_subject best = {
+static kernel_under_test best_for(const gemmlab_problem *problem) {
+  kernel_under_test best = {
       .strategy = &gemmlab_strategy_best, .variant = GEMMLAB_ANY_VARIANT, .stream = cudaStreamPerThread};
-  plan_subject(&best, problem);
+  plan_tested(&best, problem);
   return best;
 }
 
@@ -30,7 +30,7 @@ static void workspace_is_bounded(gemmlab_type type) {
   for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
     const check_case laid = case_in_layout(type, shapes[i][0], shapes[i][1], shapes[i][2], (int)i);
     const gemmlab_problem *problem = &laid.problem;
-    const check_subject best = best_for(problem);
+    const kernel_under_test best = best_for(problem);
     const int64_t inputs =
         (padded(problem->m) + padded(problem->n)) * padded(problem->k) * (int64_t)gemmlab_type_size(type);
     expect((int64_t)gemmlab_plan_workspace_bytes(best.plan) <= inputs + 64 * MB, &best, problem,
@@ -49,9 +49,9 @@ static bool card_holds(const gemmlab_problem *problem) {
   return holds;
 }
 
-static void is_right_on_integers(const check_subject *subject, void *context) {
+static void is_right_on_integers(const kernel_under_test *tested, void *context) {
   const fixture *on = context;
-  expect_right(verify_inputs(on->checks, subject, INPUTS_INTEGERS, 0), subject, &on->the_case.problem);
+  expect_right(verify_inputs(on->checks, tested, INPUTS_INTEGERS, 0), tested, &on->the_case.problem);
 }
 
 /* `gemmlab check` has the case of a large C. Here the elements past 2^31 are in A, and then in B. */
@@ -59,7 +59,7 @@ static void inputs_may_pass_two_to_the_31(gemmlab_type type) {
   const check_case cases[] = {case_in_layout(type, 1048583, 136, 2048, 0),
                               case_in_layout(type, 3, 1048583, 2049, 0)};
   for (size_t i = 0; i < sizeof cases / sizeof *cases && card_holds(&cases[i].problem); i++) {
-    const check_subject best = best_for(&cases[i].problem);
+    const kernel_under_test best = best_for(&cases[i].problem);
     fixture on = {cases[i], checker_create(&cases[i])};
     is_right_on_integers(&best, &on);
     checker_destroy(on.checks);
@@ -69,7 +69,7 @@ static void inputs_may_pass_two_to_the_31(gemmlab_type type) {
 
 static void a_refused_call_leaves_the_plan_usable(void) {
   const check_case small = case_in_layout(GEMMLAB_F32, 8, 8, 8, 0);
-  const check_subject best = best_for(&small.problem);
+  const kernel_under_test best = best_for(&small.problem);
   fixture on = {small, checker_create(&small)};
   expect(gemmlab_plan_run(best.plan, &(gemmlab_operands){0}, NULL) == GEMMLAB_INVALID_ARGUMENT &&
              strstr(gemmlab_last_error(), "operand a is NULL"),

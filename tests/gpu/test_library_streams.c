@@ -7,14 +7,14 @@
 enum { CALLS = 6, SIDE = 264 };
 
 typedef struct lane {
-  check_subject subject;
+  kernel_under_test tested;
   checker *checks;
   const struct lane *neighbour; /* whose calls are enqueued between this one's */
   finding found;
 } lane;
 
 static gemmlab_status run_lane(const lane *on) {
-  return gemmlab_plan_run(on->subject.plan, checker_operands(on->checks, false), on->subject.stream);
+  return gemmlab_plan_run(on->tested.plan, checker_operands(on->checks, false), on->tested.stream);
 }
 
 static gemmlab_status run_many(void *context) {
@@ -28,39 +28,38 @@ static gemmlab_status run_many(void *context) {
 
 static void *check_lane(void *context) {
   lane *own = context;
-  own->found = verify_timed(own->checks, &own->subject, run_many, own);
+  own->found = verify_timed(own->checks, &own->tested, run_many, own);
   return NULL;
 }
 
-static void open_lane(lane *opened, const check_subject *subject, check_case the_case, uint64_t seed) {
+static void open_lane(lane *opened, const kernel_under_test *tested, check_case the_case, uint64_t seed) {
   the_case.seed = seed;
-  *opened = (lane){.subject = *subject, .checks = checker_create(&the_case)};
-  REQUIRE(opened->checks && plan_subject(&opened->subject, &the_case.problem));
-  REQUIRE_CUDA(cudaStreamCreateWithFlags(&opened->subject.stream, cudaStreamNonBlocking));
-  expect_right(verify_inputs(opened->checks, &opened->subject, INPUTS_UNIFORM, 0), subject,
-               &the_case.problem);
+  *opened = (lane){.tested = *tested, .checks = checker_create(&the_case)};
+  REQUIRE(opened->checks && plan_tested(&opened->tested, &the_case.problem));
+  REQUIRE_CUDA(cudaStreamCreateWithFlags(&opened->tested.stream, cudaStreamNonBlocking));
+  expect_right(verify_inputs(opened->checks, &opened->tested, INPUTS_UNIFORM, 0), tested, &the_case.problem);
 }
 
-static void two_plans_leave_each_other_alone(const check_subject *subject, void *context) {
+static void two_plans_leave_each_other_alone(const kernel_under_test *tested, void *context) {
   const check_case *the_case = context;
   lane lanes[2];
   pthread_t threads[2];
   for (int i = 0; i < 2; i++)
-    open_lane(&lanes[i], subject, *the_case, 1 + (uint64_t)i);
+    open_lane(&lanes[i], tested, *the_case, 1 + (uint64_t)i);
   for (int i = 0; i < 2; i++)
     REQUIRE(pthread_create(&threads[i], NULL, check_lane, &lanes[i]) == 0);
   for (int i = 0; i < 2; i++)
     pthread_join(threads[i], NULL);
   for (int i = 0; i < 2; i++) {
-    expect_right(lanes[i].found, subject, &the_case->problem);
+    expect_right(lanes[i].found, tested, &the_case->problem);
     lanes[i].neighbour = &lanes[1 - i];
     check_lane(&lanes[i]);
-    expect_right(lanes[i].found, subject, &the_case->problem);
+    expect_right(lanes[i].found, tested, &the_case->problem);
   }
   for (int i = 0; i < 2; i++) {
-    gemmlab_plan_destroy(lanes[i].subject.plan);
+    gemmlab_plan_destroy(lanes[i].tested.plan);
     checker_destroy(lanes[i].checks);
-    REQUIRE_CUDA(cudaStreamDestroy(lanes[i].subject.stream));
+    REQUIRE_CUDA(cudaStreamDestroy(lanes[i].tested.stream));
   }
 }
 
@@ -70,41 +69,41 @@ static gemmlab_status launch_graph(void *graph) {
 }
 
 /* The capture is the plan's very first call, and global mode forbids any allocation or wait in it. */
-static void the_first_call_can_be_captured(const check_subject *subject, void *context) {
+static void the_first_call_can_be_captured(const kernel_under_test *tested, void *context) {
   const fixture *on = context;
-  check_subject fresh = *subject;
-  expect_right(verify_inputs(on->checks, subject, INPUTS_UNIFORM, 0), subject, &on->the_case.problem);
-  REQUIRE(plan_subject(&fresh, &on->the_case.problem));
+  kernel_under_test fresh = *tested;
+  expect_right(verify_inputs(on->checks, tested, INPUTS_UNIFORM, 0), tested, &on->the_case.problem);
+  REQUIRE(plan_tested(&fresh, &on->the_case.problem));
   cudaGraph_t graph;
   cudaGraphExec_t ready;
   REQUIRE_CUDA(cudaStreamBeginCapture(fresh.stream, cudaStreamCaptureModeGlobal));
-  run_many(&(lane){.subject = fresh, .checks = on->checks});
+  run_many(&(lane){.tested = fresh, .checks = on->checks});
   REQUIRE_CUDA(cudaStreamEndCapture(fresh.stream, &graph));
   REQUIRE_CUDA(cudaGraphInstantiate(&ready, graph, 0));
-  expect_right(verify_timed(on->checks, &fresh, launch_graph, ready), subject, &on->the_case.problem);
+  expect_right(verify_timed(on->checks, &fresh, launch_graph, ready), tested, &on->the_case.problem);
   REQUIRE_CUDA(cudaGraphExecDestroy(ready));
   REQUIRE_CUDA(cudaGraphDestroy(graph));
   gemmlab_plan_destroy(fresh.plan);
 }
 
 /* Each product reads the one before and overwrites its input, so a kernel that starts early goes wrong. */
-static void *run_chain(const check_subject *subject, const fixture *on, bool waits) {
-  expect_right(verify_inputs(on->checks, subject, INPUTS_UNIFORM, 0), subject, &on->the_case.problem);
+static void *run_chain(const kernel_under_test *tested, const fixture *on, bool waits) {
+  expect_right(verify_inputs(on->checks, tested, INPUTS_UNIFORM, 0), tested, &on->the_case.problem);
   gemmlab_operands step = *checker_operands(on->checks, false);
   for (int call = 0; call < CALLS; call++) {
-    REQUIRE(gemmlab_plan_run(subject->plan, &step, subject->stream) == GEMMLAB_OK);
+    REQUIRE(gemmlab_plan_run(tested->plan, &step, tested->stream) == GEMMLAB_OK);
     if (waits)
-      REQUIRE_CUDA(cudaStreamSynchronize(subject->stream));
+      REQUIRE_CUDA(cudaStreamSynchronize(tested->stream));
     step = call % 2 ? (gemmlab_operands){.a = step.c, .b = step.b, .c = (void *)step.a}
                     : (gemmlab_operands){.a = step.a, .b = step.c, .c = (void *)step.b};
   }
   return downloaded(step.a, SIDE * SIDE * gemmlab_type_size(on->the_case.problem.type));
 }
 
-static void a_chain_gives_the_bits_of_its_steps(const check_subject *subject, void *context) {
+static void a_chain_gives_the_bits_of_its_steps(const kernel_under_test *tested, void *context) {
   const fixture *on = context;
-  void *stepwise = run_chain(subject, on, true), *chained = run_chain(subject, on, false);
-  expect(memcmp(stepwise, chained, SIDE * SIDE * gemmlab_type_size(on->the_case.problem.type)) == 0, subject,
+  void *stepwise = run_chain(tested, on, true), *chained = run_chain(tested, on, false);
+  expect(memcmp(stepwise, chained, SIDE * SIDE * gemmlab_type_size(on->the_case.problem.type)) == 0, tested,
          &on->the_case.problem, "calls back to back give other bits than calls with waits between them");
   free(stepwise);
   free(chained);
@@ -116,7 +115,7 @@ int main(void) {
     check_case deep = case_in_layout(type, 72, 136, 3001, 0),
                square = case_in_layout(type, SIDE, SIDE, SIDE, 0);
     square.problem.alpha = type == GEMMLAB_I32 ? 1 : 0.125; /* keeps the chain's values near 1 */
-    for_each_subject(EVERY_STRATEGY, &deep.problem, two_plans_leave_each_other_alone, &deep);
+    for_each_kernel(EVERY_STRATEGY, &deep.problem, two_plans_leave_each_other_alone, &deep);
     with_fixture(OWN_VARIANTS, deep, the_first_call_can_be_captured);
     with_fixture(OWN_VARIANTS, square, a_chain_gives_the_bits_of_its_steps);
   }

@@ -4,10 +4,10 @@
 enum { SEEDS = 20 };
 
 /* One plan serves every seed. */
-static void check_every_seed(const check_subject *subject, void *context) {
+static void check_every_seed(const kernel_under_test *tested, void *context) {
   const fixture *seeds = context;
   for (int seed = 0; seed < SEEDS; seed++)
-    expect_right(verify_before_timing(seeds[seed].checks, subject), subject, &seeds[seed].the_case.problem);
+    expect_right(verify_before_timing(seeds[seed].checks, tested), tested, &seeds[seed].the_case.problem);
 }
 
 int main(void) {
@@ -19,7 +19,7 @@ int main(void) {
                                           .seed = 1 + (uint64_t)seed};
       REQUIRE(seeds[seed].checks = checker_create(&seeds[seed].the_case));
     }
-    for_each_subject(EVERY_STRATEGY, &seeds[0].the_case.problem, check_every_seed, seeds);
+    for_each_kernel(EVERY_STRATEGY, &seeds[0].the_case.problem, check_every_seed, seeds);
     for (int seed = 0; seed < SEEDS; seed++)
       checker_destroy(seeds[seed].checks);
   }

@@ -4,14 +4,14 @@
 
 #include <string.h>
 
-static void is_right_on_hard_inputs(const check_subject *subject, void *context) {
+static void is_right_on_hard_inputs(const kernel_under_test *tested, void *context) {
   static const input_class classes[] = {INPUTS_RARE_SPIKES, INPUTS_HUGE_MEETS_ZERO, INPUTS_TILTED_K,
                                         INPUTS_NOT_FINITE};
   const fixture *on = context;
-  if (strncmp(gemmlab_plan_arithmetic(subject->plan), "split", strlen("split")) != 0)
+  if (strncmp(gemmlab_plan_arithmetic(tested->plan), "split", strlen("split")) != 0)
     return;
   for (size_t i = 0; i < sizeof classes / sizeof *classes; i++)
-    expect_right(verify_inputs(on->checks, subject, classes[i], 16), subject, &on->the_case.problem);
+    expect_right(verify_inputs(on->checks, tested, classes[i], 16), tested, &on->the_case.problem);
 }
 
 int main(void) {

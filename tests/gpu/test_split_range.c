@@ -25,13 +25,13 @@ static float *filled(float value) {
   return copy;
 }
 
-static void keeps_the_error_bound(const check_subject *subject, void *context) {
+static void keeps_the_error_bound(const kernel_under_test *tested, void *context) {
   const uniform_case *on = context;
-  if (strcmp(subject->strategy->name, "split_short") != 0)
+  if (strcmp(tested->strategy->name, "split_short") != 0)
     return;
   gemmlab_operands operands = on->operands;
   operands.c = filled(NAN);
-  REQUIRE(gemmlab_plan_run(subject->plan, &operands, subject->stream) == GEMMLAB_OK);
+  REQUIRE(gemmlab_plan_run(tested->plan, &operands, tested->stream) == GEMMLAB_OK);
   float *c = downloaded(operands.c, sizeof(float[SIDE][SIDE]));
   const double exact = (double)DEPTH * on->a * on->b, unit = 0x1p-23 * fabs(exact) + DEPTH * 0x1p-149;
   int right = 0;
@@ -39,7 +39,7 @@ static void keeps_the_error_bound(const check_subject *subject, void *context) {
     right += fabs(c[i] - exact) < 16 * unit;
   char note[80];
   snprintf(note, sizeof note, "%a times %a sums to %a", on->a, on->b, c[0]);
-  expect(right == SIDE * SIDE, subject, &on->problem, note);
+  expect(right == SIDE * SIDE, tested, &on->problem, note);
   free(c);
   REQUIRE_CUDA(cudaFree(operands.c));
 }
@@ -55,7 +55,7 @@ int main(void) {
                        pairs[i][1],
                        dense_problem(GEMMLAB_F32, SIDE, SIDE, DEPTH, false, false),
                        {.a = a, .b = b}};
-    for_each_subject(OWN_VARIANTS, &on.problem, keeps_the_error_bound, &on);
+    for_each_kernel(OWN_VARIANTS, &on.problem, keeps_the_error_bound, &on);
     REQUIRE_CUDA(cudaFree(a));
     REQUIRE_CUDA(cudaFree(b));
   }

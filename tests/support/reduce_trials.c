@@ -11,27 +11,27 @@ reduce_problem operation_at(int index, int64_t n) {
 }
 
 static bool run_calls(const replay *replay) {
-  const reduce_subject *subject = replay->context;
+  const reduction_under_test *tested = replay->context;
   for (int call = 0; call < replay->calls; call++)
-    if (subject->strategy->run(&subject->job, NULL) != GEMMLAB_OK)
+    if (tested->strategy->run(&tested->job, NULL) != GEMMLAB_OK)
       return false;
   return true;
 }
 
-static bool prepare(reduce_subject *subject, result *outcome) {
+static bool prepare(reduction_under_test *tested, result *outcome) {
   gemmlab_card card = {0};
-  if (!(subject->strategy->flags & GEMMLAB_ON_HOST) && gemmlab_current_card(&card) != GEMMLAB_OK)
+  if (!(tested->strategy->flags & GEMMLAB_ON_HOST) && gemmlab_current_card(&card) != GEMMLAB_OK)
     return result_fail(outcome, ROW_SKIPPED, "%s", gemmlab_last_error());
-  return reduce_prepare(subject, &card, outcome);
+  return reduce_prepare(tested, &card, outcome);
 }
 
 result check_reduction_with(reduce_checker *checker, const reduce_strategy *strategy) {
   result outcome = {0};
-  reduce_subject subject = {.checker = checker, .strategy = strategy};
-  if (prepare(&subject, &outcome)) {
-    if (reduce_verify(&subject, NULL, &outcome))
-      reduce_recheck(&subject, &(replay){.calls = 2, .run = run_calls, .context = &subject}, &outcome);
-    reduce_release(&subject);
+  reduction_under_test tested = {.checker = checker, .strategy = strategy};
+  if (prepare(&tested, &outcome)) {
+    if (reduce_verify(&tested, NULL, &outcome))
+      reduce_recheck(&tested, &(replay){.calls = 2, .run = run_calls, .context = &tested}, &outcome);
+    reduce_release(&tested);
   }
   return outcome;
 }
@@ -45,10 +45,10 @@ result check_reduction(const reduce_strategy *strategy, reduce_problem problem) 
 
 long double reduce_given(const reduce_strategy *strategy, reduce_problem problem, const void *values) {
   result outcome = {0};
-  reduce_subject subject = {.checker = reduce_checker_create(&problem, 1), .strategy = strategy};
+  reduction_under_test tested = {.checker = reduce_checker_create(&problem, 1), .strategy = strategy};
   long double answer = NAN;
-  if (prepare(&subject, &outcome)) {
-    reduce_job job = subject.job;
+  if (prepare(&tested, &outcome)) {
+    reduce_job job = tested.job;
     const bool on_host = strategy->flags & GEMMLAB_ON_HOST;
     if (on_host)
       job.input = values;
@@ -59,9 +59,9 @@ long double reduce_given(const reduce_strategy *strategy, reduce_problem problem
     if (strategy->run(&job, NULL) == GEMMLAB_OK &&
         (on_host || cudaMemcpy(&found, job.result, sizeof found, cudaMemcpyDeviceToHost) == cudaSuccess))
       answer = reduce_result_value(&problem, on_host ? job.result : &found);
-    reduce_release(&subject);
+    reduce_release(&tested);
   }
-  reduce_checker_destroy(subject.checker);
+  reduce_checker_destroy(tested.checker);
   return answer;
 }
 

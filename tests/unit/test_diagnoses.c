@@ -128,10 +128,10 @@ static const gemmlab_strategy strategy = {.version = GEMMLAB_STRATEGY_VERSION,
                                           .flags = GEMMLAB_ON_HOST,
                                           .run = run};
 
-static check_subject subject_with(mistake chosen) {
+static kernel_under_test kernel_with(mistake chosen) {
   planted = chosen;
   calls = 0;
-  return (check_subject){.strategy = &strategy, .variant = GEMMLAB_ANY_VARIANT};
+  return (kernel_under_test){.strategy = &strategy, .variant = GEMMLAB_ANY_VARIANT};
 }
 
 static check_case case_of(gemmlab_type type, int64_t m, int64_t n, int64_t k) {
@@ -139,8 +139,8 @@ static check_case case_of(gemmlab_type type, int64_t m, int64_t n, int64_t k) {
 }
 
 static finding check(mistake chosen, check_case the_case) {
-  const check_subject subject = subject_with(chosen);
-  return verify_case(&the_case, &subject);
+  const kernel_under_test tested = kernel_with(chosen);
+  return verify_case(&the_case, &tested);
 }
 
 static void assert_says(const finding *result, const char *words) {
@@ -271,16 +271,16 @@ static void the_rest_of_the_contract_is_judged(void **state) {
 static void probes_find_what_squares_hide_unless_multiples_are_declared(void **state) {
   (void)state;
   assert_int_equal(check(SWAPS_M_AND_N, case_of(GEMMLAB_F32, 32, 32, 32)).status, CHECK_RIGHT);
-  check_subject subject = subject_with(SWAPS_M_AND_N);
-  const finding swapped = verify_probes(&subject, GEMMLAB_F32, 1);
+  kernel_under_test tested = kernel_with(SWAPS_M_AND_N);
+  const finding swapped = verify_probes(&tested, GEMMLAB_F32, 1);
   assert_says(&swapped, "M and N swapped");
 
-  subject = subject_with(DROPS_K_TAIL);
-  const finding tail = verify_probes(&subject, GEMMLAB_F32, 1);
+  tested = kernel_with(DROPS_K_TAIL);
+  const finding tail = verify_probes(&tested, GEMMLAB_F32, 1);
   assert_says(&tail, "K tail");
   assert_says(&tail, "--sizes 1x1x17 ");
-  subject.multiples[2] = TILE;
-  assert_int_equal(verify_probes(&subject, GEMMLAB_F32, 1).status, CHECK_RIGHT);
+  tested.multiples[2] = TILE;
+  assert_int_equal(verify_probes(&tested, GEMMLAB_F32, 1).status, CHECK_RIGHT);
 }
 
 typedef struct timed_work {
@@ -295,14 +295,14 @@ static gemmlab_status replay(void *context) {
 
 static finding check_timed(mistake chosen, bool escapes) {
   const check_case the_case = case_of(GEMMLAB_F32, 20, 20, 20);
-  check_subject subject = subject_with(chosen);
-  assert_int_equal(gemmlab_plan_create_with(&subject.plan, &strategy, 0, &the_case.problem), GEMMLAB_OK);
+  kernel_under_test tested = kernel_with(chosen);
+  assert_int_equal(gemmlab_plan_create_with(&tested.plan, &strategy, 0, &the_case.problem), GEMMLAB_OK);
   checker *checks = checker_create(&the_case);
-  assert_int_equal(verify_before_timing(checks, &subject).status, CHECK_RIGHT);
-  timed_work work = {escapes ? NULL : subject.plan, checker_operands(checks, true)};
-  const finding result = verify_timed(checks, &subject, replay, &work);
+  assert_int_equal(verify_before_timing(checks, &tested).status, CHECK_RIGHT);
+  timed_work work = {escapes ? NULL : tested.plan, checker_operands(checks, true)};
+  const finding result = verify_timed(checks, &tested, replay, &work);
   checker_destroy(checks);
-  gemmlab_plan_destroy(subject.plan);
+  gemmlab_plan_destroy(tested.plan);
   return result;
 }
 
@@ -317,10 +317,10 @@ static void the_timed_output_is_judged(void **state) {
 static void a_kernel_that_stopped_in_an_earlier_case_is_named_so(void **state) {
   (void)state;
   const gemmlab_strategy users = strategy;
-  check_subject subject = subject_with(STOPS_AFTER_THREE_CALLS);
-  subject.strategy = &users;
-  subject.selector = "--kernel-file mine.cu";
-  const finding probed = verify_probes(&subject, GEMMLAB_F32, 1);
+  kernel_under_test tested = kernel_with(STOPS_AFTER_THREE_CALLS);
+  tested.strategy = &users;
+  tested.selector = "--kernel-file mine.cu";
+  const finding probed = verify_probes(&tested, GEMMLAB_F32, 1);
   assert_says(&probed, "the timed output is wrong");
   assert_says(&probed, "Rerun: gemmlab run --kernel-file mine.cu");
 }
@@ -328,8 +328,8 @@ static void a_kernel_that_stopped_in_an_earlier_case_is_named_so(void **state) {
 static void a_large_case_still_judges_every_element(void **state) {
   (void)state;
   const check_case large = case_of(GEMMLAB_F32, 4100, 4100, 1);
-  const check_subject subject = subject_with(ONE_ELEMENT_OFF);
-  const finding result = verify_case(&large, &subject);
+  const kernel_under_test tested = kernel_with(ONE_ELEMENT_OFF);
+  const finding result = verify_case(&large, &tested);
   assert_says(&result, "1 of the 16810000 elements");
 }
 

@@ -1,5 +1,5 @@
 /* The reference and the number formats under it, against plain loops in wider arithmetic. */
-#include "harness/check/scene.h"
+#include "harness/check/test_data.h"
 #include "harness/check/verify.h"
 
 #include <setjmp.h>
@@ -135,9 +135,9 @@ static void not_finite_holds_every_outcome(void **state) {
 
 static bool passes(double got, double expected) {
   const gemmlab_problem problem = dense_problem(GEMMLAB_F32, 1, 1, 1, false, false);
-  const scene set = {.problem = problem, .allowed = tolerance_of(&problem, INPUTS_UNIFORM)};
+  const test_data data = {.problem = problem, .allowed = tolerance_of(&problem, INPUTS_UNIFORM)};
   tally found = empty_tally();
-  return judge_value(&set, got, (reference_cell){expected, fabs(expected)}, &found);
+  return judge_value(&data, got, (reference_cell){expected, fabs(expected)}, &found);
 }
 
 static void the_judge_draws_its_line_at_sixteen_and_lets_no_nan_through(void **state) {

@@ -1,4 +1,4 @@
-/* The path from verifying to results, with contenders on the host that misbehave as their names say. */
+/* The path from verifying to results, with kernels on the host that misbehave as their names say. */
 #include "harness/measure/supervisor.h"
 #include "harness/measure/worker.h"
 
@@ -14,9 +14,9 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PROBE, FIRST, SECOND, THIRD, MOST_CONTENDERS = 4, NAP_US = 200 };
+enum { PROBE, FIRST, SECOND, THIRD, MOST_KERNELS = 4, NAP_US = 200 };
 
-/* The initial of each contender in turn, whenever another than the last makes a call. */
+/* The initial of each kernel in turn, whenever another than the last makes a call. */
 static struct {
   size_t count;
   char initials[4096];
@@ -35,30 +35,30 @@ static void *open_case(const void *context, size_t index, const machine *machine
 }
 
 static void close_case(void *shared) { (void)shared; }
-static void release(trial *trial) { (void)trial; }
-static size_t case_of(const trial *trial) { return *(const size_t *)trial->shared; }
-static bool is(const trial *trial, const char *name) { return strcmp(trial->contender->name, name) == 0; }
+static void release(kernel_run *run) { (void)run; }
+static size_t case_of(const kernel_run *run) { return *(const size_t *)run->shared; }
+static bool is(const kernel_run *run, const char *name) { return strcmp(run->kernel->name, name) == 0; }
 
-static bool prepare(trial *trial) {
-  if (is(trial, "exits") && case_of(trial) == FIRST)
+static bool prepare(kernel_run *run) {
+  if (is(run, "exits") && case_of(run) == FIRST)
     _exit(0);
   return true;
 }
 
-static bool verify(trial *trial) {
-  if (is(trial, "always dies"))
+static bool verify(kernel_run *run) {
+  if (is(run, "always dies"))
     raise(SIGKILL);
-  if (is(trial, "fails the probe") && case_of(trial) == PROBE)
-    return result_fail(trial->result, ROW_WRONG, "an odd shape");
+  if (is(run, "fails the probe") && case_of(run) == PROBE)
+    return result_fail(run->result, ROW_WRONG, "an odd shape");
   return true;
 }
 
-static gemmlab_status call(const trial *trial) {
-  if (case_of(trial) == FIRST && is(trial, "dies"))
+static gemmlab_status call(const kernel_run *run) {
+  if (case_of(run) == FIRST && is(run, "dies"))
     raise(SIGKILL);
-  while (case_of(trial) == FIRST && is(trial, "hangs"))
+  while (case_of(run) == FIRST && is(run, "hangs"))
     pause();
-  const char initial = trial->contender->name[0];
+  const char initial = run->kernel->name[0];
   if (turns->count < sizeof turns->initials - 1 &&
       (turns->count == 0 || turns->initials[turns->count - 1] != initial))
     turns->initials[turns->count++] = initial;
@@ -66,13 +66,13 @@ static gemmlab_status call(const trial *trial) {
   return GEMMLAB_OK;
 }
 
-static bool recheck(trial *trial, const replay *replay) {
+static bool recheck(kernel_run *run, const replay *replay) {
   return replay->run(replay) &&
-         (!is(trial, "tires") || result_fail(trial->result, ROW_WRONG, "the timed output"));
+         (!is(run, "tires") || result_fail(run->result, ROW_WRONG, "the timed output"));
 }
 
-static contender contenders[MOST_CONTENDERS];
-static benchmark toy = {.contenders = contenders,
+static kernel kernels[MOST_KERNELS];
+static benchmark toy = {.kernels = kernels,
                         .describe = describe,
                         .open = open_case,
                         .close = close_case,
@@ -82,10 +82,9 @@ static benchmark toy = {.contenders = contenders,
                         .call = call,
                         .recheck = recheck};
 
-static supervisor *supervise(const char *const names[MOST_CONTENDERS]) {
-  for (toy.contender_count = 0; toy.contender_count < MOST_CONTENDERS && names[toy.contender_count];
-       toy.contender_count++)
-    contenders[toy.contender_count] = (contender){.name = names[toy.contender_count], .on_host = true};
+static supervisor *supervise(const char *const names[MOST_KERNELS]) {
+  for (toy.kernel_count = 0; toy.kernel_count < MOST_KERNELS && names[toy.kernel_count]; toy.kernel_count++)
+    kernels[toy.kernel_count] = (kernel){.name = names[toy.kernel_count], .on_host = true};
   memset(turns, 0, sizeof *turns);
   supervisor *made = supervisor_create(
       &toy, (supervisor_settings){.device = DEFAULT_DEVICE, .caches = CACHE_BIT(CACHE_WARM), .timeout_s = 1});
@@ -101,22 +100,21 @@ static void assert_fails(const result *result, row_status status, const char *wo
 
 static void a_crash_or_a_hang_costs_one_row(void **state) {
   (void)state;
-  supervisor *supervisor = supervise((const char *[MOST_CONTENDERS]){"dies", "hangs", "exits", "sound"});
+  supervisor *supervisor = supervise((const char *[MOST_KERNELS]){"dies", "hangs", "exits", "sound"});
   const result *results = supervisor_measure(supervisor, FIRST);
   assert_fails(&results[0], ROW_CRASHED, "Killed");
   assert_fails(&results[1], ROW_TIMEOUT, "after 1 s");
   assert_fails(&results[2], ROW_CRASHED, "exited with status 0");
   assert_true(result_has_time(&results[3], CACHE_WARM));
   results = supervisor_measure(supervisor, SECOND);
-  for (int i = 0; i < MOST_CONTENDERS; i++)
+  for (int i = 0; i < MOST_KERNELS; i++)
     assert_true(result_has_time(&results[i], CACHE_WARM) && results[i].timings[CACHE_WARM].us.low >= NAP_US);
   supervisor_destroy(supervisor);
 }
 
 static void a_failed_probe_or_recheck_leaves_no_time(void **state) {
   (void)state;
-  supervisor *supervisor =
-      supervise((const char *[MOST_CONTENDERS]){"fails the probe", "tires", "always dies"});
+  supervisor *supervisor = supervise((const char *[MOST_KERNELS]){"fails the probe", "tires", "always dies"});
   supervisor_measure(supervisor, PROBE);
   const result *results = supervisor_measure(supervisor, FIRST);
   assert_fails(&results[0], ROW_WRONG, "right at this shape, but not on a probe: an odd shape");
@@ -126,9 +124,9 @@ static void a_failed_probe_or_recheck_leaves_no_time(void **state) {
   supervisor_destroy(supervisor);
 }
 
-static void contenders_take_turns_in_changing_order(void **state) {
+static void kernels_take_turns_in_changing_order(void **state) {
   (void)state;
-  supervisor *supervisor = supervise((const char *[MOST_CONTENDERS]){"a", "b", "c"});
+  supervisor *supervisor = supervise((const char *[MOST_KERNELS]){"a", "b", "c"});
   supervisor_measure(supervisor, THIRD);
   assert_non_null(strstr(turns->initials, "abc"
                                           "bca"
@@ -142,7 +140,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_crash_or_a_hang_costs_one_row),
       cmocka_unit_test(a_failed_probe_or_recheck_leaves_no_time),
-      cmocka_unit_test(contenders_take_turns_in_changing_order),
+      cmocka_unit_test(kernels_take_turns_in_changing_order),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

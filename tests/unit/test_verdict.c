@@ -55,7 +55,7 @@ static void a_time_past_the_limit_is_flagged(void **state) {
   assert_true(limit_at(1, 2000, "fma", CACHE_COLD, 8).impossible);
 }
 
-static contender contenders[] = {
+static kernel kernels[] = {
     {.name = "mine", .foreign = true, .strategy = &gemmlab_strategy_best},
     {.name = "cublas", .baseline = true, .strategy = &gemmlab_strategy_best},
     {.name = "cublaslt", .baseline = true, .strategy = &gemmlab_strategy_best},
@@ -63,10 +63,10 @@ static contender contenders[] = {
 static shape shapes[] = {{.m = 64, .n = 64, .k = 64, .calls = 10},
                          {.m = 500, .n = 500, .k = 500, .calls = 1},
                          {.m = 7, .n = 7, .k = 7, .calls = 1000}};
-static const sweep three_shapes = {.contenders = {contenders, 3}, .shapes = {shapes, 3}, .type_count = 1};
+static const sweep three_shapes = {.kernels = {kernels, 3}, .shapes = {shapes, 3}, .type_count = 1};
 
 static result timed(double us) {
-  return (result){.figures = {[FIGURE_BITS] = 21.5, [FIGURE_LAUNCH_US] = 1},
+  return (result){.metrics = {.bits = 21.5, .launch_us = {1}},
                   .timings = {{.us = {us, 0.99 * us, 1.01 * us, 9}}}};
 }
 

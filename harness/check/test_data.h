@@ -12,14 +12,14 @@ typedef struct buffer {
   int64_t rows, columns, ld;
 } buffer;
 
-typedef struct scene {
+typedef struct test_data {
   gemmlab_problem problem;
   draw values;
   tolerance allowed;
   bool zeroed_c; /* in place of poison, to tell whether a kernel reads C */
   buffer buffers[MATRIX_COUNT];
   const reference_cell *reference;
-} scene;
+} test_data;
 
 #define NOWHERE INT64_MAX
 
@@ -64,20 +64,15 @@ HOST_DEVICE bool tally_is_clean(const tally *found) {
          found->first_stray[MATRIX_B] == NOWHERE && found->first_stray[MATRIX_C] == NOWHERE;
 }
 
-/* A signalling NaN: any arithmetic on it gives other bits, so "never written" differs from "wrote NaN". */
-HOST_DEVICE uint64_t poison_bits(gemmlab_type type) {
-  if (is_16_bit(type))
-    return type == GEMMLAB_F16 ? 0x7d5a : 0x7fa5;
-  return type == GEMMLAB_F64 ? 0x7ff5a5a5a5a5a5a5 : 0x7fa5a5a5;
-}
+HOST_DEVICE uint64_t poison_bits(gemmlab_type type) { return type_info_of(type).poison; }
 
-typedef struct place {
+typedef struct position {
   int64_t row, column; /* as stored */
   bool inside;         /* not in a guard band, nor in the padding of a row */
-} place;
+} position;
 
-HOST_DEVICE place place_of(const buffer *in, int64_t index) {
-  place at = {0, 0, false};
+HOST_DEVICE position position_of(const buffer *in, int64_t index) {
+  position at = {0, 0, false};
   const int64_t offset = index - in->start;
   if (offset >= 0 && offset < in->rows * in->ld) {
     at.row = offset / in->ld;
@@ -88,89 +83,90 @@ HOST_DEVICE place place_of(const buffer *in, int64_t index) {
 }
 
 /* Whatever a call has no right to read is poison. */
-HOST_DEVICE uint64_t starting_bits(const scene *set, matrix_name matrix, place at) {
-  const gemmlab_problem *problem = &set->problem;
-  if (at.inside && matrix == MATRIX_C && set->zeroed_c)
+HOST_DEVICE uint64_t starting_bits(const test_data *data, matrix_name matrix, position at) {
+  const gemmlab_problem *problem = &data->problem;
+  if (at.inside && matrix == MATRIX_C && data->zeroed_c)
     return 0;
   if (!at.inside || (matrix == MATRIX_C ? problem->beta : problem->alpha) == 0)
     return poison_bits(problem->type);
   if (matrix == MATRIX_C)
-    return element_bits(problem->type, old_c_value(&set->values, at.row, at.column));
+    return element_bits(problem->type, old_c_value(&data->values, at.row, at.column));
   const bool rows_are_lines = matrix == MATRIX_A ? !problem->trans_a : problem->trans_b;
-  return element_bits(problem->type, input_value(&set->values, matrix, rows_are_lines ? at.row : at.column,
+  return element_bits(problem->type, input_value(&data->values, matrix, rows_are_lines ? at.row : at.column,
                                                  rows_are_lines ? at.column : at.row));
 }
 
-HOST_DEVICE void fill_element(const scene *set, matrix_name matrix, int64_t index) {
-  const buffer *in = &set->buffers[matrix];
-  element_store(set->problem.type, in->memory, index, starting_bits(set, matrix, place_of(in, index)));
+HOST_DEVICE void fill_element(const test_data *data, matrix_name matrix, int64_t index) {
+  const buffer *in = &data->buffers[matrix];
+  element_store(data->problem.type, in->memory, index, starting_bits(data, matrix, position_of(in, index)));
 }
 
 /* alpha * factor^2 * cell + beta * C, not yet rounded to the type. */
-HOST_DEVICE reference_cell completed(const scene *set, reference_cell cell, int64_t row, int64_t column) {
-  const double beta = set->problem.beta, square = set->values.factor * set->values.factor;
-  const double old = beta == 0 ? 0 : old_c_value(&set->values, row, column);
-  if (set->problem.type == GEMMLAB_I32) {
-    const uint32_t scale = wrapped(set->problem.alpha) * wrapped(square);
+HOST_DEVICE reference_cell completed(const test_data *data, reference_cell cell, int64_t row,
+                                     int64_t column) {
+  const double beta = data->problem.beta, square = data->values.factor * data->values.factor;
+  const double old = beta == 0 ? 0 : old_c_value(&data->values, row, column);
+  if (data->problem.type == GEMMLAB_I32) {
+    const uint32_t scale = wrapped(data->problem.alpha) * wrapped(square);
     cell.product = (int32_t)(scale * wrapped(cell.product) + wrapped(beta) * wrapped(old));
     return cell;
   }
-  const double scale = set->problem.alpha * square;
+  const double scale = data->problem.alpha * square;
   cell.product = (scale == 0 ? 0 : scale * cell.product) + beta * old;
   cell.magnitude = (scale == 0 ? 0 : fabs(scale) * cell.magnitude) + fabs(beta * old);
   return cell;
 }
 
-HOST_DEVICE reference_cell expected_at(const scene *set, int64_t row, int64_t column) {
-  const int64_t cell = vector_of_line(&set->values, MATRIX_A, row) * set->values.vectors[MATRIX_B] +
-                       vector_of_line(&set->values, MATRIX_B, column);
-  return completed(set, set->reference[cell], row, column);
+HOST_DEVICE reference_cell expected_at(const test_data *data, int64_t row, int64_t column) {
+  const int64_t cell = vector_of_line(&data->values, MATRIX_A, row) * data->values.vectors[MATRIX_B] +
+                       vector_of_line(&data->values, MATRIX_B, column);
+  return completed(data, data->reference[cell], row, column);
 }
 
 /* Rounding a sum to a 16-bit output is not counted against it. */
-HOST_DEVICE double score_of(const scene *set, double got, reference_cell expected) {
-  const gemmlab_type type = set->problem.type;
+HOST_DEVICE double score_of(const test_data *data, double got, reference_cell expected) {
+  const gemmlab_type type = data->problem.type;
   double error = fabs(got - expected.product);
   if (is_16_bit(type))
     error -= (type == GEMMLAB_F16 ? spacing_at(got, 11, -14) : spacing_at(got, 8, -126)) / 2;
-  return error > 0 ? error / (set->allowed.unit * expected.magnitude + set->allowed.underflow) : 0;
+  return error > 0 ? error / (data->allowed.unit * expected.magnitude + data->allowed.underflow) : 0;
 }
 
 /* Returns whether the value is right. Each test asks for success, so that NaN cannot slip through. */
-HOST_DEVICE bool judge_value(const scene *set, double got, reference_cell expected, tally *found) {
-  const double rounded = element_rounded(set->problem.type, expected.product);
+HOST_DEVICE bool judge_value(const test_data *data, double got, reference_cell expected, tally *found) {
+  const double rounded = element_rounded(data->problem.type, expected.product);
   if (!is_finite(got) || !is_finite(rounded))
     return got == rounded || (isnan(got) && isnan(rounded));
   const double error = fabs(got - expected.product);
   found->worst_error = worse(found->worst_error, error);
   found->error_squares += error * error;
   found->reference_squares += expected.product * expected.product;
-  if (set->allowed.exact)
+  if (data->allowed.exact)
     return got == rounded;
-  const double score = score_of(set, got, expected);
+  const double score = score_of(data, got, expected);
   found->worst_score = worse(found->worst_score, score);
-  return score <= set->allowed.limit;
+  return score <= data->allowed.limit;
 }
 
-HOST_DEVICE void judge_element(const scene *set, matrix_name matrix, int64_t index, tally *found) {
-  const gemmlab_type type = set->problem.type;
-  const place at = place_of(&set->buffers[matrix], index);
-  const uint64_t bits = element_load(type, set->buffers[matrix].memory, index);
+HOST_DEVICE void judge_element(const test_data *data, matrix_name matrix, int64_t index, tally *found) {
+  const gemmlab_type type = data->problem.type;
+  const position at = position_of(&data->buffers[matrix], index);
+  const uint64_t bits = element_load(type, data->buffers[matrix].memory, index);
   if (matrix != MATRIX_C || !at.inside) {
-    if (bits != starting_bits(set, matrix, at))
+    if (bits != starting_bits(data, matrix, at))
       found->first_stray[matrix] = earlier(found->first_stray[matrix], index);
     return;
   }
   const double got = element_value(type, bits);
   const bool written = bits != poison_bits(type);
-  found->checksum += hashed(scrambled(bits), at.row * set->problem.n + at.column);
+  found->checksum += hashed(scrambled(bits), at.row * data->problem.n + at.column);
   found->not_zero += got != 0;
   if (written) {
     found->rows_written = later(found->rows_written, at.row + 1);
     found->columns_written = later(found->columns_written, at.column + 1);
   }
   /* The poison of i32 is also a number, which may be the answer. */
-  if (judge_value(set, got, expected_at(set, at.row, at.column), found) && (written || type == GEMMLAB_I32))
+  if (judge_value(data, got, expected_at(data, at.row, at.column), found) && (written || type == GEMMLAB_I32))
     return;
   found->wrong++;
   found->unwritten += !written;

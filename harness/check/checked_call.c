@@ -1,4 +1,4 @@
-#include "harness/check/attempt.h"
+#include "harness/check/checked_call.h"
 
 #include "common/status.h"
 
@@ -50,18 +50,19 @@ const gemmlab_operands *checker_operands(const checker *checks, bool on_host) {
   return &checks->operands[on_host].pointers;
 }
 
-static gemmlab_status provide_reference(checker *checks, const draw *values, const check_subject *subject) {
+static gemmlab_status provide_reference(checker *checks, const draw *values,
+                                        const kernel_under_test *tested) {
   reference_cell **host = &checks->references[ON_HOST][values->inputs];
   reference_cell **device = &checks->references[ON_DEVICE][values->inputs];
   if (!*host && !(*host = reference_compute(values)))
     return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for the reference");
-  if (subject_on_host(subject) || *device)
+  if (runs_on_host(tested) || *device)
     return GEMMLAB_OK;
   const size_t bytes = reference_bytes(values);
   void *memory;
   GEMMLAB_TRY(gemmlab_cuda_status(cudaMalloc(&memory, bytes + sizeof **host), "allocating the reference"));
   *device = memory;
-  return gemmlab_cuda_status(cudaMemcpyAsync(memory, *host, bytes, cudaMemcpyHostToDevice, subject->stream),
+  return gemmlab_cuda_status(cudaMemcpyAsync(memory, *host, bytes, cudaMemcpyHostToDevice, tested->stream),
                              "copying the reference");
 }
 
@@ -70,69 +71,70 @@ static double rescaling_factor(gemmlab_type type) {
   return type == GEMMLAB_F16 || type == GEMMLAB_I32 ? -2 : 0x1p-13;
 }
 
-static gemmlab_status stage(checker *checks, const check_subject *subject, const attempt *tried, scene *set) {
+static gemmlab_status stage(checker *checks, const kernel_under_test *tested, const call_spec *call,
+                            test_data *data) {
   const check_case *the_case = &checks->the_case;
-  const bool on_host = subject_on_host(subject);
+  const bool on_host = runs_on_host(tested);
   operand_set *operands = &checks->operands[on_host];
-  *set = (scene){.problem = the_case->problem,
-                 .values = draw_for(&the_case->problem, the_case->seed, tried->inputs),
-                 .allowed = tolerance_of(&the_case->problem, tried->inputs),
-                 .zeroed_c = tried->zeroed_c};
-  if (tried->rescaled)
-    set->values.factor = rescaling_factor(set->problem.type);
-  if (tried->limit > 0)
-    set->allowed.limit = tried->limit;
+  *data = (test_data){.problem = the_case->problem,
+                      .values = draw_for(&the_case->problem, the_case->seed, call->inputs),
+                      .allowed = tolerance_of(&the_case->problem, call->inputs),
+                      .zeroed_c = call->zeroed_c};
+  if (call->rescaled)
+    data->values.factor = rescaling_factor(data->problem.type);
+  if (call->limit > 0)
+    data->allowed.limit = call->limit;
   if (!operands->pointers.c)
-    GEMMLAB_TRY(operands_allocate(operands, &set->problem, the_case->offset, on_host));
-  GEMMLAB_TRY(provide_reference(checks, &set->values, subject));
-  memcpy(set->buffers, operands->buffers, sizeof set->buffers);
-  set->reference = checks->references[on_host][tried->inputs];
-  return operands_fill(operands, set, subject->stream);
+    GEMMLAB_TRY(operands_allocate(operands, &data->problem, the_case->offset, on_host));
+  GEMMLAB_TRY(provide_reference(checks, &data->values, tested));
+  memcpy(data->buffers, operands->buffers, sizeof data->buffers);
+  data->reference = checks->references[on_host][call->inputs];
+  return operands_fill(operands, data, tested->stream);
 }
 
-static gemmlab_status wait_for_fill(const check_subject *subject) {
-  return subject_on_host(subject) ? GEMMLAB_OK
-                                  : gemmlab_cuda_status(cudaDeviceSynchronize(), "filling the operands");
+static gemmlab_status wait_for_fill(const kernel_under_test *tested) {
+  return runs_on_host(tested) ? GEMMLAB_OK
+                              : gemmlab_cuda_status(cudaDeviceSynchronize(), "filling the operands");
 }
 
-gemmlab_status checker_stage(checker *checks, const check_subject *subject) {
-  scene set;
-  GEMMLAB_TRY(stage(checks, subject, &(attempt){.inputs = checks->the_case.inputs}, &set));
-  return wait_for_fill(subject);
+gemmlab_status checker_stage(checker *checks, const kernel_under_test *tested) {
+  test_data data;
+  GEMMLAB_TRY(stage(checks, tested, &(call_spec){.inputs = checks->the_case.inputs}, &data));
+  return wait_for_fill(tested);
 }
 
-/* The first judgement waits for the subject's stream alone, as the timer does. */
-static gemmlab_status call_and_judge(checker *checks, const check_subject *subject, const attempt *tried,
+/* The first judgement waits for the kernel's stream alone, as the timer does. */
+static gemmlab_status call_and_judge(checker *checks, const kernel_under_test *tested, const call_spec *call,
                                      outcome *seen) {
-  const operand_set *operands = &checks->operands[subject_on_host(subject)];
-  GEMMLAB_TRY(stage(checks, subject, tried, &seen->set));
-  if (subject->selector || tried->replay) /* a user's kernel may start on a stream of its own */
-    GEMMLAB_TRY(wait_for_fill(subject));
-  GEMMLAB_TRY(tried->replay ? tried->replay(tried->context)
-                            : gemmlab_plan_run(subject->plan, &operands->pointers, subject->stream));
-  GEMMLAB_TRY(operands_judge(operands, &seen->set, subject->stream, &seen->found));
+  const operand_set *operands = &checks->operands[runs_on_host(tested)];
+  GEMMLAB_TRY(stage(checks, tested, call, &seen->data));
+  if (tested->selector || call->replay) /* a user's kernel may start on a stream of its own */
+    GEMMLAB_TRY(wait_for_fill(tested));
+  GEMMLAB_TRY(call->replay ? call->replay(call->context)
+                           : gemmlab_plan_run(tested->plan, &operands->pointers, tested->stream));
+  GEMMLAB_TRY(operands_judge(operands, &seen->data, tested->stream, &seen->found));
   if (operands->on_host)
     return GEMMLAB_OK;
   GEMMLAB_TRY(gemmlab_cuda_status(cudaDeviceSynchronize(), "running the kernel"));
   if (tally_is_clean(&seen->found))
     return GEMMLAB_OK;
   tally settled;
-  GEMMLAB_TRY(operands_judge(operands, &seen->set, subject->stream, &settled));
+  GEMMLAB_TRY(operands_judge(operands, &seen->data, tested->stream, &settled));
   seen->late = tally_is_clean(&settled);
   if (!seen->late)
     seen->found = settled;
   return GEMMLAB_OK;
 }
 
-outcome attempt_run(checker *checks, const check_subject *subject, const attempt *tried) {
+outcome checked_call(checker *checks, const kernel_under_test *tested, const call_spec *call) {
   outcome seen = {0};
-  seen.status = call_and_judge(checks, subject, tried, &seen);
+  seen.status = call_and_judge(checks, tested, call, &seen);
   return seen;
 }
 
-uint64_t checker_peek(const checker *checks, const check_subject *subject, matrix_name matrix,
+uint64_t checker_peek(const checker *checks, const kernel_under_test *tested, matrix_name matrix,
                       int64_t index) {
-  const operand_set *operands = &checks->operands[subject_on_host(subject)];
+  const operand_set *operands = &checks->operands[runs_on_host(tested)];
   const size_t size = gemmlab_type_size(checks->the_case.problem.type);
   uint64_t bits = 0; /* CUDA's hosts are little-endian */
   operands_peek(operands, &bits, (const char *)operands->buffers[matrix].memory + (size_t)index * size, size);
@@ -140,22 +142,23 @@ uint64_t checker_peek(const checker *checks, const check_subject *subject, matri
 }
 
 double checker_expected(const checker *checks, const outcome *seen, int64_t row, int64_t column) {
-  scene on_host = seen->set;
+  test_data on_host = seen->data;
   on_host.reference = checks->references[ON_HOST][on_host.values.inputs];
   return element_rounded(on_host.problem.type, expected_at(&on_host, row, column).product);
 }
 
-gemmlab_status rig_open(rig *opened, const check_case *the_case, const check_subject *subject) {
-  *opened = (rig){.subject = *subject};
-  GEMMLAB_TRY(gemmlab_plan_create_with(&opened->subject.plan, subject->strategy, subject->variant,
-                                       &the_case->problem));
+gemmlab_status planned_case_open(planned_case *opened, const check_case *the_case,
+                                 const kernel_under_test *tested) {
+  *opened = (planned_case){.tested = *tested};
+  GEMMLAB_TRY(
+      gemmlab_plan_create_with(&opened->tested.plan, tested->strategy, tested->variant, &the_case->problem));
   if ((opened->checks = checker_create(the_case)))
     return GEMMLAB_OK;
-  rig_close(opened);
+  planned_case_close(opened);
   return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for a checker");
 }
 
-void rig_close(rig *opened) {
-  gemmlab_plan_destroy(opened->subject.plan);
+void planned_case_close(planned_case *opened) {
+  gemmlab_plan_destroy(opened->tested.plan);
   checker_destroy(opened->checks);
 }

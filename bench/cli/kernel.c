@@ -1,0 +1,59 @@
+#include "bench/cli/kernel.h"
+
+#include "core/best.h"
+#include "harness/plugin/plugin.h"
+
+#include <string.h>
+
+kernel_under_test under_test(const kernel *kernel, gemmlab_plan *plan, gemmlab_stream stream) {
+  kernel_under_test tested = {
+      .strategy = kernel_strategy(kernel), .variant = kernel->variant, .plan = plan, .stream = stream};
+  if (kernel->plugin) {
+    tested.selector = kernel->plugin->selector;
+    memcpy(tested.multiples, kernel->plugin->multiples, sizeof tested.multiples);
+  }
+  return tested;
+}
+
+bool accept_finding(result *result, const finding *found) {
+  static const row_status statuses[] = {
+      [CHECK_SKIPPED] = ROW_SKIPPED, [CHECK_WRONG] = ROW_WRONG, [CHECK_CRASHED] = ROW_CRASHED};
+  result->error = found->error;
+  if (found->status != CHECK_RIGHT)
+    return result_fail(result, statuses[found->status], "%s", found->note);
+  result_remark(result, "%s", found->note);
+  return true;
+}
+
+bool accept_status(result *result, gemmlab_status status) {
+  const bool declined = status == GEMMLAB_UNSUPPORTED || status == GEMMLAB_OUT_OF_MEMORY;
+  return status == GEMMLAB_OK ||
+         result_fail(result, declined ? ROW_SKIPPED : ROW_CRASHED, "%s", gemmlab_last_error());
+}
+
+bool fits_for_check(const gemmlab_problem *problem, const kernel *kernel, result *result) {
+  const double operands = checker_operand_bytes(problem), references = checker_reference_bytes(problem);
+  if (kernel->on_host)
+    return fits_on_host(operands + references, result);
+  return fits_on_device(operands, result) && fits_on_host(references, result);
+}
+
+unsigned kernel_types(const kernel *kernel) {
+  return kernel->plugin ? kernel->plugin->types : kernel->strategy->types;
+}
+
+const gemmlab_strategy *kernel_strategy(const kernel *kernel) {
+  return kernel->plugin ? plugin_strategy(kernel->plugin) : kernel->strategy;
+}
+
+gemmlab_plan *kernel_plan(const kernel *kernel, const gemmlab_problem *problem, result *result) {
+  const gemmlab_strategy *strategy = kernel_strategy(kernel);
+  gemmlab_plan *plan = NULL;
+  const gemmlab_status status = strategy ? gemmlab_plan_create_with(&plan, strategy, kernel->variant, problem)
+                                         : GEMMLAB_UNKNOWN_STRATEGY;
+  if (!accept_status(result, status))
+    return NULL;
+  snprintf(result->arithmetic, sizeof result->arithmetic, "%s", gemmlab_plan_arithmetic(plan));
+  snprintf(result->choice, sizeof result->choice, "%s", gemmlab_plan_choice(plan));
+  return plan;
+}

@@ -1,0 +1,52 @@
+/* A case, a kernel to check on it, and the checker that holds the case's operands and references. */
+#pragma once
+
+#include "harness/check/inputs.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct check_case {
+  gemmlab_problem problem;
+  uint64_t seed;
+  input_class inputs; /* what the timed calls see */
+  int offset;         /* elements by which A, B and C miss a 256-byte boundary */
+} check_case;
+
+/* The strategy under test. Its descriptor lets a diagnosis plan other shapes. */
+typedef struct kernel_under_test {
+  const gemmlab_strategy *strategy;
+  int variant;           /* or GEMMLAB_ANY_VARIANT */
+  gemmlab_plan *plan;    /* for the case's problem; the caller owns it */
+  gemmlab_stream stream; /* the one that the timer's events are on */
+  const char *selector;  /* the shell words that select it in a rerun command; NULL for a built-in strategy */
+  int64_t multiples[3];  /* that M, N and K must be; 0 means any */
+} kernel_under_test;
+
+/* Enqueues the timed work again on the kernel's stream: the graph that was timed, or one cold call. */
+typedef gemmlab_status (*replay_function)(void *context);
+
+/* One case's operands and CPU references, shared by all strategies. Both are made when first needed. */
+typedef struct checker checker;
+
+/* Bytes that a checker takes where the operands live, and on the host for its references. */
+double checker_operand_bytes(const gemmlab_problem *problem);
+double checker_reference_bytes(const gemmlab_problem *problem);
+
+/* NULL if the host has no memory left. Touches no GPU. */
+checker *checker_create(const check_case *the_case);
+void checker_destroy(checker *checks);
+
+/* The operands to time on, once a verify call has used that side. Their addresses never change, and
+ * the checks before and after timing leave the case's own inputs in them. */
+const gemmlab_operands *checker_operands(const checker *checks, bool on_host);
+
+/* Puts the case's own inputs in place. */
+gemmlab_status checker_stage(checker *checks, const kernel_under_test *tested);
+
+const check_case *checker_case(const checker *checks);
+
+#ifdef __cplusplus
+}
+#endif
