@@ -7,7 +7,7 @@ CLANG_TIDY ?= $(call linter,clang-tidy,-22)
 RUFF ?= $(call linter,ruff)
 MYPY ?= $(call linter,mypy)
 
-CODE := $(sort $(shell find kernels harness bench tests examples -type f \
+CODE := $(sort $(shell find kernels harness bench tests examples -type f ! -path "tests/fixtures/*" \
                  \( -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.[ch]pp' \) 2>/dev/null))
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c %.cu %.cpp,$(CODE)))
 CUDA_OBJECTS := $(call objects,$(filter %.cu,$(LIBRARY_SOURCES) $(PROGRAM_SOURCES) $(wildcard tests/gpu/test_*)))

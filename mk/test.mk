@@ -44,7 +44,7 @@ $(GPU_CUDA_TESTS): %: %.cu.o $(TESTED_ARCHIVES)
 
 TEST_ENVIRONMENT = BUILD=$(BUILD) NVCC=$(NVCC) GEMMLAB=$(call quote,$(abspath $(BUILD))/gemmlab)
 
-.PHONY: test test-gpu gpu-tests
+.PHONY: test test-gpu gpu-tests pins
 .SECONDEXPANSION:
 test: all $$(TEST_PROGRAMS) ## the tests that need no GPU; ONLY=word picks files by name
 	@$(TEST_ENVIRONMENT) $(PYTHON) tests/run.py --only '$(ONLY)' $(TEST_PROGRAMS) $(wildcard tests/cli/test_*.py)
@@ -53,3 +53,6 @@ gpu-tests: all $$(GPU_TEST_PROGRAMS)
 
 test-gpu: gpu-tests ## the tests that need a GPU
 	@$(TEST_ENVIRONMENT) tests/gpu/run.sh $(PARTS)
+
+pins: $(BUILD)/tests/unit/test_best_choices ## renew the record of what `best` chooses, which a test holds it to
+	@$< --print > tests/fixtures/best_choices.csv
