@@ -10,8 +10,17 @@ sources = $(sort $(shell find $(1) -name '[!.]*.c' -o -name '[!.]*.cu' 2>/dev/nu
 objects = $(patsubst %,$(BUILD)/%.o,$(1))
 stems = $(basename $(notdir $(1)))
 
+# A strategy's kernels are in its own file, and in any kernels/FOLDER/NAME_*.cu.
+ALL_STRATEGIES := $(call stems,$(call sources,kernels/gemm))
+kernels_of = $(foreach name,$(1),$(wildcard kernels/gemm/$(name).c kernels/gemm/$(name).cu) \
+               $(filter-out kernels/gemm/%,$(wildcard kernels/*/$(name)_*.cu $(if $(filter mma_sync,$(name)),kernels/mma/*.cu))))
+asked_strategies := $(subst $(comma), ,$(STRATEGIES))
+$(if $(filter-out $(ALL_STRATEGIES),$(asked_strategies)),$(error STRATEGIES takes: $(ALL_STRATEGIES)))
+BUILT_STRATEGIES := $(filter $(or $(asked_strategies),%) cublas cublaslt,$(ALL_STRATEGIES))
+LEFT_OUT := $(filter-out $(call kernels_of,$(BUILT_STRATEGIES)),$(call kernels_of,$(ALL_STRATEGIES)))
+
 PROGRAM_SOURCES := $(call sources,kernels/cpu kernels/nn kernels/reduce harness bench)
-LIBRARY_SOURCES := $(filter-out $(PROGRAM_SOURCES),$(call sources,kernels))
+LIBRARY_SOURCES := $(filter-out $(PROGRAM_SOURCES) $(LEFT_OUT),$(call sources,kernels))
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
 PROGRAM_OBJECTS := $(call objects,$(PROGRAM_SOURCES)) $(GENERATED)/build_info.o
 
@@ -34,7 +43,7 @@ $(GENERATED)/$(1): $$(if $$(call same,$$(file <$(GENERATED)/$(1)),$$($(2))),,FOR
 endef
 
 list_of = $(patsubst %,$(1)(%),$(call stems,$(2)))
-STRATEGY_LIST := $(call list_of,STRATEGY,$(call sources,kernels/gemm))
+STRATEGY_LIST := $(call list_of,STRATEGY,$(BUILT_STRATEGIES))
 CPU_STRATEGY_LIST := $(call list_of,STRATEGY,$(wildcard kernels/cpu/cpu_*.c))
 REDUCTION_LIST := $(call list_of,STRATEGY,$(call sources,kernels/reduce/strategies))
 BUILD_INFO_HEADER := extern const char build_commit[], build_nvcc[], build_cuda_home[], build_arch[];

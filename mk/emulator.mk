@@ -8,7 +8,7 @@ emulated = $(patsubst %,$(EMULATOR)/%.o,$(1))
 # Hopper's instructions and cuBLAS are tested on the GPU only. Kernels of a strategy that do not fit its own file
 # are found as kernels/fma/STRATEGY_*.
 NOT_EMULATED := split_f16 split_short wgmma int8_limbs cublas cublaslt
-EMULATED_STRATEGIES ?= $(filter-out $(NOT_EMULATED),$(call stems,$(call sources,kernels/gemm)))
+EMULATED_STRATEGIES ?= $(filter-out $(NOT_EMULATED),$(BUILT_STRATEGIES))
 EMULATED_LIBRARY := $(filter-out kernels/core/card.c,$(wildcard kernels/core/*.c kernels/common/*.c kernels/cost/*.c)) \
                     kernels/output/finish.cu \
                     $(foreach name,$(EMULATED_STRATEGIES),$(filter kernels/gemm/$(name).% kernels/fma/$(name)_%,$(LIBRARY_SOURCES)))

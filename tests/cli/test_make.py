@@ -62,6 +62,22 @@ class MakeTest(ScratchTest):
         self.make("build/generated/strategy_list.h")
         self.assertEqual(self.read("build/generated/strategy_list.h").split(), ["STRATEGY(a)", "STRATEGY(b)"])
 
+    def test_it_can_build_the_named_strategies_alone(self):
+        for name in (
+            "gemm/b.cu",
+            "gemm/b_c.cu",
+            "fma/b_wide.cu",
+            "gemm/mma_sync.c",
+            "mma/f64.cu",
+            "output/sum.cu",
+        ):
+            self.write(f"kernels/{name}", "")
+        for asked, built in {"a,b_c": "a b_c sum", "b": "b b_wide sum", "mma_sync": "f64 sum"}.items():
+            steps = self.make("-B", "build/libgemmlab.a", f"STRATEGIES={asked}")
+            self.assertEqual(sorted(re.findall(r"nvcc .*/(\w+)\.cu\.o", steps)), built.split())
+        self.assertEqual(self.read("build/generated/strategy_list.h").split(), ["STRATEGY(mma_sync)"])
+        self.assertIn("STRATEGIES takes: a b b_c mma_sync", self.make("STRATEGIES=d", status=2))
+
     def test_it_uses_all_cores_unless_told_otherwise(self):
         self.write("mk/flags.mk", "flags:\n\t@echo $(filter -j%,$(MAKEFLAGS))\n")
         self.assertEqual(self.make("flags", "-j3").strip(), "-j3")
