@@ -19,8 +19,8 @@ TIDY_LANGUAGE.cu := -std=c++20 -x cuda --cuda-host-only --cuda-gpu-arch=sm_90a -
                     -Wno-unknown-cuda-version $(SYSTEM_INCLUDES) \
                     $(addprefix -isystem ,$(wildcard $(CUDA_INCLUDE_DIR)/cccl))
 
-.PHONY: lint format lint-format lint-python lint-shell lint-nvcc $(TIDY_TARGETS)
-lint: lint-format lint-python lint-shell lint-nvcc $(TIDY_TARGETS) ## formatters, linters and nvcc's warnings
+.PHONY: lint format lint-format lint-includes lint-python lint-shell lint-nvcc $(TIDY_TARGETS)
+lint: lint-format lint-includes lint-python lint-shell lint-nvcc $(TIDY_TARGETS) ## formatters, linters and nvcc's warnings
 
 format: ## rewrite the sources in the project's format
 	@$(CLANG_FORMAT) -i $(CODE)
@@ -28,6 +28,9 @@ format: ## rewrite the sources in the project's format
 
 lint-format:
 	@$(CLANG_FORMAT) --dry-run --Werror $(CODE)
+
+lint-includes:
+	@scripts/check_includes.sh
 
 lint-python:
 	$(RUFF) check .

@@ -92,6 +92,31 @@ class MakeTest(ScratchTest):
             self.make("-B", OBJECT, REMARK=remark)
             self.assertIn(remark, self.make("lint-nvcc", status=2))
 
+    def test_lint_fails_on_an_include_that_points_the_wrong_way_or_closes_a_cycle(self):
+        for name in (
+            "kernels/core/x.h",
+            "harness/check/x.h",
+            "bench/run/x.h",
+            "bench/run/y.h",
+            "bench/new/x.h",
+        ):
+            self.write(name, "")
+        self.write(
+            "bench/run/x.c", '#include "x.h"\n#include "y.h"\n#include "core/x.h"\n#include "made.h"\n'
+        )
+        self.make("lint-includes")
+        for name, header, words in (
+            ("kernels/common/a.cuh", "core/x.h", "a.cuh:1: kernels/common may not include kernels/core/x.h"),
+            ("kernels/dropin/a.c", "core/x.h", "may not include"),
+            ("kernels/core/a.c", "harness/check/x.h", "may not include"),
+            ("harness/base/a.c", "../check/x.h", "no ../"),
+            ("bench/run/a.c", "bench/new/x.h", "give bench/new a place"),
+            ("bench/run/y.c", "bench/run/x.h", "bench/run/y"),
+        ):
+            path = self.write(name, f'#include "{header}"\n')
+            self.assertIn(words, self.make("lint-includes", status=2))
+            path.unlink()
+
     def bench(self, *arguments, status=0, exits=""):
         program = f'#!/bin/sh\nprintf "[%s]" "$@" >> bench.log; echo >> bench.log\ncase $1 in {exits} esac\n'
         self.write("build/gemmlab", program)
