@@ -1,6 +1,5 @@
 /* The files that a command line names. Writing one that is also named for another purpose would destroy
- * it, so that is a usage error, however the two paths are spelled. `purpose` is the option, for the message.
- */
+ * it, so that is a usage error, however the two paths are spelled. `purpose` names the option. */
 #pragma once
 
 void name_input_file(const char *purpose, const char *path);

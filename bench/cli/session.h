@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-/* Optional: sees each case's results, one for each kernel, and then has the last word under the table. */
+/* Optional: sees each case's results, one for each kernel, and then prints a summary under the table. */
 typedef struct observer {
   void *context;
   void (*case_done)(void *context, size_t index, const result *results, const machine *machine);

@@ -61,7 +61,7 @@ static product_request update_request(const step_buffers *buffers, int first, in
   return request_of(problem, layer->inputs, layer->deltas, layer->weights);
 }
 
-/* Puts the two rivals in place of the two products if together they are faster. Destroys the losers. */
+/* Puts the two alternatives in place of the two products if together they are faster. Destroys the losers. */
 static bool keep_faster(product *first, product *second, product rivals[2]) {
   const bool faster = rivals[0].us + rivals[1].us < first->us + second->us;
   product_destroy(faster ? first : &rivals[0]);

@@ -1,4 +1,4 @@
-/* Ctrl-C and its kin, put off until the program has tidied up. */
+/* Defers Ctrl-C and similar signals until the program has tidied up. */
 #pragma once
 
 #include <stdbool.h>

@@ -68,7 +68,7 @@ bool output_open(output_file *file, const char *path) {
 }
 
 bool output_commit(output_file *file) {
-  errno = EIO; /* stands if the write that failed is long past */
+  errno = EIO; /* for an earlier failed write, whose errno is gone */
   bool whole = fflush(file->stream) == 0 && !ferror(file->stream);
   if (whole && file->partial_path)
     whole = fsync(fileno(file->stream)) == 0 && rename(file->partial_path, file->path) == 0;

@@ -1,4 +1,4 @@
-/* One call of a strategy on fresh inputs, and the judgement of what it left. For the checker's own files. */
+/* One call of a strategy on fresh inputs, and the judgement of what it left. Internal to the checker. */
 #pragma once
 
 #include "common/arithmetic.h"
@@ -54,5 +54,5 @@ static inline bool runs_on_host(const kernel_under_test *tested) {
 
 /* `size` rounded up to what the kernel needs of M, N or K, which are sides 0, 1 and 2. */
 static inline int64_t side_for_kernel(const kernel_under_test *tested, int side, int64_t size) {
-  return round_up(size, later(1, tested->multiples[side]));
+  return round_up(size, larger(1, tested->multiples[side]));
 }

@@ -11,7 +11,7 @@
 
 /* A slice keeps as much of B as this, since its size decides how often the caches miss. */
 #define MOST_SLICE_ELEMENTS (INT64_C(1) << 22)
-/* A shorter slice says more about starting a call than about its rate. */
+/* A shorter slice would measure the cost of starting a call, not its rate. */
 #define TELLING_SHARE_OF_BUDGET 0.1
 /* In every type, a value of modest size. */
 enum { FILLER_BYTE = 0x3C };
@@ -36,8 +36,7 @@ static double slice_seconds(const gemmlab_strategy *strategy, const gemmlab_prob
   return seconds;
 }
 
-/* More rows make a better rate, so the slice grows until the whole is seen to fit or the rate can be trusted.
- */
+/* More rows run at a better rate, so the slice grows until the whole fits or its time is long enough. */
 static double predict_seconds(const gemmlab_strategy *strategy, const gemmlab_problem *p, double budget_s) {
   int64_t n = p->n, k = p->k;
   while (n > MOST_SLICE_ELEMENTS / k)

@@ -48,7 +48,7 @@ static double value_in_c(const checker *checks, const kernel_under_test *tested,
 /* Whether C[i][j] stands at j * pitch + i. Past the smaller side, such writes may have hit each other. */
 static bool lies_transposed(const checker *checks, const kernel_under_test *tested, const outcome *seen,
                             int64_t pitch) {
-  const int64_t side = earlier(seen->data.problem.m, seen->data.problem.n), ldc = seen->data.problem.ldc;
+  const int64_t side = smaller(seen->data.problem.m, seen->data.problem.n), ldc = seen->data.problem.ldc;
   bool explains_a_fault = false;
   for (int sample = 0; sample < SAMPLES; sample++) {
     const position at = sample_position(seen, sample);
@@ -66,7 +66,7 @@ static int64_t depth_summed(const checker *checks, const kernel_under_test *test
   const test_data *data = &seen->data;
   const int64_t k = data->problem.k;
   /* With few elements, a long search would find a match by chance. */
-  const int64_t longest = earlier(k - 1, data->problem.m * data->problem.n < 4 ? 2 : LONGEST_TAIL);
+  const int64_t longest = smaller(k - 1, data->problem.m * data->problem.n < 4 ? 2 : LONGEST_TAIL);
   int matches[LONGEST_TAIL + 1] = {0};
   for (int sample = 0; sample < SAMPLES; sample++) {
     const position at = sample_position(seen, sample);
@@ -270,7 +270,7 @@ static bool fails_under_cap(const check_case *the_case, const kernel_under_test 
   int64_t sides[] = {from.m, from.n, from.k};
   for (int i = 0; i < 3; i++)
     if (mask >> i & 1)
-      sides[i] = earlier(sides[i], side_for_kernel(tested, i, cap));
+      sides[i] = smaller(sides[i], side_for_kernel(tested, i, cap));
   return (sides[0] == from.m && sides[1] == from.n && sides[2] == from.k) ||
          fails_alike(the_case, tested, sides, smallest);
 }

@@ -44,7 +44,6 @@ typedef struct diagnosis {
 diagnosis diagnose(checker *checks, const kernel_under_test *tested, const call_spec *call,
                    const outcome *seen, const outcome *before);
 
-/* The same kind of fault on the smallest shape that a short search finds, which may be the one it was given.
- */
+/* The same kind of fault on the smallest shape that a short search finds, which may be the given one. */
 diagnosis smallest_failure(const check_case *the_case, const kernel_under_test *tested,
                            const diagnosis *found);

@@ -1,4 +1,4 @@
-/* The values in A, B and C. Each is a hash of the seed and its place, so the device fills its operands
+/* The values in A, B and C. Each is a hash of the seed and its position, so the device fills its operands
  * itself, and the host computes any of them again without a copy.
  *
  * A line is a row of op(A) or a column of op(B): K values. */

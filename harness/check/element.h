@@ -31,6 +31,8 @@ HOST_DEVICE float float_of_bits(uint32_t bits) {
   return value;
 }
 
+HOST_DEVICE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+HOST_DEVICE int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 HOST_DEVICE bool is_finite(double value) { return fabs(value) < INFINITY; }
 
 HOST_DEVICE double power_of_two(int exponent) { return double_of_bits((uint64_t)(exponent + 1023) << 52); }

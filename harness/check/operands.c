@@ -23,7 +23,7 @@ static buffer buffer_of(const gemmlab_problem *problem, matrix_name matrix, int 
                  .rows = transposed[matrix] ? columns[matrix] : rows[matrix],
                  .columns = transposed[matrix] ? rows[matrix] : columns[matrix],
                  .ld = lds[matrix]};
-  made.length = made.start + made.rows * made.ld + earlier(GUARD_ROWS * made.ld, MOST_GUARD) + LEADING_GUARD;
+  made.length = made.start + made.rows * made.ld + smaller(GUARD_ROWS * made.ld, MOST_GUARD) + LEADING_GUARD;
   return made;
 }
 

@@ -44,8 +44,6 @@ typedef struct work {
 
 static int64_t pieces(int64_t count) { return ceil_div(count, SIDE); }
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
 static span piece(int64_t index, int64_t count) {
   return (span){index * SIDE, (int)smaller(SIDE, count - index * SIDE)};
 }

@@ -8,10 +8,6 @@ typedef struct reference_cell {
   double magnitude; /* the same of their absolute values; 0 where results are exact */
 } reference_cell;
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* Past these sizes, the lines of A and B are drawn from a pool of random vectors. The pool's product still
  * gives every element of C, at a cost that grows with K alone. */
 #define FULL_CHECK_PRODUCTS 0x1p33
@@ -31,7 +27,3 @@ static inline size_t reference_bytes(const draw *from) {
 /* A row for each vector of A and a column for each of B, without the draw's factor. The caller frees it. NULL
  * if the host has too little memory. */
 reference_cell *reference_compute(const draw *from);
-
-#ifdef __cplusplus
-}
-#endif

@@ -23,7 +23,7 @@ typedef struct test_data {
 
 #define NOWHERE INT64_MAX
 
-/* What a sweep found. Places are indices into a buffer, or NOWHERE. */
+/* What a sweep found. Positions are indices into a buffer, or NOWHERE. */
 typedef struct tally {
   int64_t wrong, unwritten, not_finite, not_zero; /* elements of C; the middle two are among the wrong */
   int64_t rows_written, columns_written;          /* one past the last of each */
@@ -38,8 +38,6 @@ HOST_DEVICE tally empty_tally(void) {
   return empty;
 }
 
-HOST_DEVICE int64_t earlier(int64_t a, int64_t b) { return a < b ? a : b; }
-HOST_DEVICE int64_t later(int64_t a, int64_t b) { return a > b ? a : b; }
 HOST_DEVICE double worse(double a, double b) { return a > b ? a : b; }
 
 HOST_DEVICE void merge_tally(tally *total, const tally *part) {
@@ -47,11 +45,11 @@ HOST_DEVICE void merge_tally(tally *total, const tally *part) {
   total->unwritten += part->unwritten;
   total->not_finite += part->not_finite;
   total->not_zero += part->not_zero;
-  total->rows_written = later(total->rows_written, part->rows_written);
-  total->columns_written = later(total->columns_written, part->columns_written);
-  total->first_wrong = earlier(total->first_wrong, part->first_wrong);
+  total->rows_written = larger(total->rows_written, part->rows_written);
+  total->columns_written = larger(total->columns_written, part->columns_written);
+  total->first_wrong = smaller(total->first_wrong, part->first_wrong);
   for (int matrix = 0; matrix < MATRIX_COUNT; matrix++)
-    total->first_stray[matrix] = earlier(total->first_stray[matrix], part->first_stray[matrix]);
+    total->first_stray[matrix] = smaller(total->first_stray[matrix], part->first_stray[matrix]);
   total->worst_score = worse(total->worst_score, part->worst_score);
   total->worst_error = worse(total->worst_error, part->worst_error);
   total->error_squares += part->error_squares;
@@ -154,7 +152,7 @@ HOST_DEVICE void judge_element(const test_data *data, matrix_name matrix, int64_
   const uint64_t bits = element_load(type, data->buffers[matrix].memory, index);
   if (matrix != MATRIX_C || !at.inside) {
     if (bits != starting_bits(data, matrix, at))
-      found->first_stray[matrix] = earlier(found->first_stray[matrix], index);
+      found->first_stray[matrix] = smaller(found->first_stray[matrix], index);
     return;
   }
   const double got = element_value(type, bits);
@@ -162,8 +160,8 @@ HOST_DEVICE void judge_element(const test_data *data, matrix_name matrix, int64_
   found->checksum += hashed(scrambled(bits), at.row * data->problem.n + at.column);
   found->not_zero += got != 0;
   if (written) {
-    found->rows_written = later(found->rows_written, at.row + 1);
-    found->columns_written = later(found->columns_written, at.column + 1);
+    found->rows_written = larger(found->rows_written, at.row + 1);
+    found->columns_written = larger(found->columns_written, at.column + 1);
   }
   /* The poison of i32 is also a number, which may be the answer. */
   if (judge_value(data, got, expected_at(data, at.row, at.column), found) && (written || type == GEMMLAB_I32))
@@ -171,5 +169,5 @@ HOST_DEVICE void judge_element(const test_data *data, matrix_name matrix, int64_
   found->wrong++;
   found->unwritten += !written;
   found->not_finite += written && !is_finite(got);
-  found->first_wrong = earlier(found->first_wrong, index);
+  found->first_wrong = smaller(found->first_wrong, index);
 }

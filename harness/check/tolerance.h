@@ -3,10 +3,6 @@
 
 #include "harness/check/inputs.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* An element's score is its error over unit * (|A| |B|) + underflow, and must be at most `limit`. */
 typedef struct tolerance {
   bool exact; /* if so, the element must equal the reference rounded once to its type */
@@ -20,7 +16,3 @@ tolerance tolerance_of(const gemmlab_problem *problem, input_class inputs);
 
 /* The significant bits to which inputs would have to be rounded to give this relative error. */
 double bits_delivered(gemmlab_type type, double relative_error);
-
-#ifdef __cplusplus
-}
-#endif

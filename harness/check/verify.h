@@ -32,8 +32,7 @@ typedef struct finding {
  * the case's own inputs. CHECK_SKIPPED means too little memory, or a class that the type lacks. */
 finding verify_before_timing(checker *checks, const kernel_under_test *tested);
 
-/* Judges what `replay` writes, on the timed inputs and then on others at the same addresses. For beta == 0.
- */
+/* Judges what `replay` writes, on other inputs and then on the timed ones. For beta == 0. */
 finding verify_timed(checker *checks, const kernel_under_test *tested, replay_function replay, void *context);
 
 /* Tries a few small odd and non-square shapes, rounded up to the kernel's multiples, and passes over those

@@ -52,7 +52,7 @@ static void look_for_fault(case_state *all, run_state *state) {
   }
 }
 
-/* Every step that runs a kernel's code goes through here, so that a crash or a hang has one culprit. */
+/* Every step that runs a kernel's code goes through here, so that a crash or a hang is blamed on it. */
 static void guard(case_state *all, run_state *state, void (*step)(struct run_state *)) {
   if (all->end != MEASURED || !is_running(state))
     return;
@@ -174,8 +174,8 @@ static bool needs_sample(const run_state *state) {
          !has_enough_samples(&state->run.result->timings[state->mode].us, state->spent_s);
 }
 
-/* One turn for each kernel on one side of the bus that needs it. Each round starts with another kernel, so
- * that none is favoured by its place. Returns whether any ran. */
+/* Runs `step` for each GPU kernel, or each CPU kernel, that needs it. Each round starts with another kernel,
+ * so that none is favoured by its place. Returns whether any ran. */
 static bool run_round(case_state *all, size_t round, bool on_host, bool (*needs)(const run_state *),
                       void (*step)(run_state *)) {
   bool any = false;
@@ -189,8 +189,7 @@ static bool run_round(case_state *all, size_t round, bool on_host, bool (*needs)
   return any && all->end == MEASURED;
 }
 
-/* No built-in strategy marks lines of L2 as persisting, but a user's kernel may, on operands that all share.
- */
+/* No built-in strategy marks lines of L2 as persisting, but a user's kernel may, on the shared operands. */
 static bool has_foreign_code(const case_state *all) {
   for (size_t i = 0; i < all->count; i++)
     if (all->states[i].run.kernel->foreign && all->states[i].prepared)

@@ -1,4 +1,4 @@
-/* Kernels that set the stage for a timed call. */
+/* Kernels that prepare the stream and the caches for a timed call. */
 #pragma once
 
 #include "common/status.h"

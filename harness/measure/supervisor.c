@@ -15,7 +15,7 @@ typedef struct mark {
   size_t kernel;
   case_info probe;
   result result;
-  bool given_up; /* it has cost a worker on a case proper too, and is not run again */
+  bool given_up; /* it also killed a worker on a timed case, so it is not run again */
 } mark;
 
 typedef struct opening {

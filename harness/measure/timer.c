@@ -93,7 +93,7 @@ void timer_stop(timer *timer) {
 bool timer_is_slow(const timer *timer) { return timer->call_us >= SLOW_CALL_US; }
 
 static gemmlab_status warm_sample_us(const timer *timer, double *us) {
-  /* The kernel before this one has had the caches, so an untimed lead-in takes them back. */
+  /* Another kernel ran last, so an untimed run first warms the caches again. */
   const bool lead_in = !timer_is_slow(timer);
   if (timer->method == BY_GRAPH)
     return gemmlab_replay_us(timer->graph, lead_in, cudaStreamPerThread, us);

@@ -33,8 +33,8 @@ task_report worker_run(worker *worker, worker_task *task, void *context);
 /* Ends the worker, if there is one. */
 void worker_stop(worker *worker);
 
-/* In a task: what follows is the doing of `suspect`, and may take `limit_s` seconds. */
+/* In a task: a crash from here on is blamed on `suspect`, which may take `limit_s` seconds. */
 void worker_suspect(int suspect, double limit_s);
 
-/* In a task: what follows is nobody's doing, and has no time limit. */
+/* In a task: from here on no kernel is blamed, and there is no time limit. */
 void worker_acquit(void);
