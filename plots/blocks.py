@@ -67,26 +67,23 @@ def beside_cublas(block: Block) -> Table:
     rows = block.rows(with_baselines=True)
     kernels = block.kernel_list if block.kernels else unique(row.kernel for row in rows if row.ratio > 0)
     kernels = [kernel for kernel in kernels if kernel not in BASELINES]
-    return tables.beside_baseline(block.run, rows, kernels, block.file, "cuBLAS")
+    return tables.beside_baseline(block.run, rows, kernels, block.file)
 
 
 def shapes(block: Block) -> Table:
     if not block.worst:
         return beside_cublas(block)
     rows = block.rows(with_baselines=True)
-    ranked = sorted((row for row in tables.named(rows, block.kernel_list[0]) if row.ratio > 0), key=ratio_key)
+    ranked = [row for row in tables.named(rows, block.kernel_list[0]) if row.ratio > 0]
+    ranked.sort(key=lambda row: row.ratio)
     kept = [(row.group, row.case) for row in ranked[: int(block.worst)]]
     worst = [row for key in unique(kept) for row in rows if (row.group, row.case) == key]
     if not worst:
         raise NoRowsError
-    table = tables.beside_baseline(block.run, worst, block.kernel_list, block.file, "cuBLAS")
+    table = tables.beside_baseline(block.run, worst, block.kernel_list, block.file)
     table.caption = f"The {len(kept)} lowest ratios of {len(ranked)}; the mean is over all of them."
     table.caption += f" The highest is {times(ranked[-1].ratio)}."
     return table
-
-
-def ratio_key(row: Row) -> float:
-    return row.ratio
 
 
 def ladder(block: Block) -> Table:
@@ -108,7 +105,7 @@ def train(block: Block) -> Table:
 
 
 # Each table with its defaults.
-KINDS: dict[str, tuple[Callable[[Block], Table | str], dict[str, str]]] = {
+TABLES: dict[str, tuple[Callable[[Block], Table | str], dict[str, str]]] = {
     "source": (source, {}),
     "headline": (beside_cublas, {"type": "f32", "kernels": "best,best_fma"}),
     "types": (
@@ -134,9 +131,9 @@ OPTIONS = ("card", "file", "type", "cache", "size", "kernels", "worst")
 
 def parse(marker: str) -> tuple[str, dict[str, str]]:
     name, *words = marker.split() or [""]
-    if name not in KINDS:
-        raise BlockError(f"no table is named '{name}'; the choices are {', '.join(KINDS)}")
-    options = dict(KINDS[name][1])
+    if name not in TABLES:
+        raise BlockError(f"no table is named '{name}'; the choices are {', '.join(TABLES)}")
+    options = dict(TABLES[name][1])
     for word in words:
         key, _, value = word.partition("=")
         if key not in OPTIONS or not value or (key == "worst" and not value.isdecimal()):
@@ -152,7 +149,7 @@ def content(marker: str, runs: list[Run]) -> str:
     for run in runs:
         try:
             if card in (run.label, "all"):
-                made = KINDS[name][0](Block(run, **options))
+                made = TABLES[name][0](Block(run, **options))
                 title = f"{markdown_text(run.label)}:\n\n" if card == "all" and len(runs) > 1 else ""
                 parts.append(title + (made if isinstance(made, str) else made.as_markdown()))
         except NoRowsError:

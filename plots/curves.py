@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from gnuplot import Curves, Panel, Series
 from labels import linear_axis, log_axis, shortened, size_axis, slug
-from results import Epoch, Row, Run, devices, grouped
+from results import KINDS, Epoch, Row, Run, devices, grouped
 from styles import BASELINES, STYLES, Style, families, featured
 
 TRAIN_STYLE, TEST_STYLE = Style("#555555", "o", hollow=True, dash=2), Style("#7B3294", "s", width=2)
@@ -22,11 +22,16 @@ class Metric:
     of: Callable[[Row], float]
 
 
+def ratio_metric(kind: str) -> Metric:
+    baseline = KINDS[kind].baseline
+    return Metric(
+        "ratio", f"speed relative to {baseline}", f"times as fast as {baseline}", lambda row: row.ratio
+    )
+
+
 TIME = Metric("time", "time", "microseconds a call", lambda row: row.time_us)
-RATE = Metric("gflops", "speed", "GFLOP/s", lambda row: row.rate)
-RATIO = Metric("ratio", "speed relative to cuBLAS", "times as fast as cuBLAS", lambda row: row.ratio)
-BANDWIDTH = Metric("gbps", "bandwidth", "GB/s", lambda row: row.rate)
-CUB_RATIO = Metric("ratio", "speed relative to CUB", "times as fast as CUB", lambda row: row.ratio)
+RATE = Metric("gflops", "speed", KINDS["gemm"].rate_unit, lambda row: row.rate)
+BANDWIDTH = Metric("gbps", "bandwidth", KINDS["reduce"].rate_unit, lambda row: row.rate)
 
 
 def series_of(rows: list[Row], metric: Metric) -> dict[str, Series]:
@@ -43,7 +48,7 @@ def panel_of(title: str, series: list[Series], rows: list[Row], metric: Metric) 
     if rows[0].kind == "gemm" and not rows[0].square:
         x = log_axis("cube root of M N K", (row.size for row in rows), most=6)
         return Panel(title, x, y, series, joined=False)
-    across, letters = ("M = N = K", 34) if rows[0].square else ("elements", 23)
+    across, letters = KINDS[rows[0].kind].size_axis, 34 if rows[0].square else 23
     return Panel(title, size_axis(across, {row.size: row.case for row in rows}, letters), y, series)
 
 
@@ -58,7 +63,7 @@ def gemm_name(like: Row, metric: Metric) -> str:
 def gemm_curves(rows: list[Row]) -> Iterator[Curves]:
     for own in grouped(rows, gemm_key).values():
         like = own[0]
-        for metric in (RATIO, RATE, TIME):
+        for metric in (ratio_metric("gemm"), RATE, TIME):
             series = series_of(own, metric)
             if not series:
                 continue
@@ -75,7 +80,7 @@ def reduce_curves(rows: list[Row]) -> Iterator[Curves]:
     for index, (cache, own) in enumerate(grouped(rows, lambda row: row.cache).items()):
         # The CPU's loop would flatten the GPU's ratios.
         on_gpu = [row for row in own if not math.isnan(row.share)]
-        for metric, suffix, shown in ((BANDWIDTH, "", own), (CUB_RATIO, "_ratio", on_gpu)):
+        for metric, suffix, shown in ((BANDWIDTH, "", own), (ratio_metric("reduce"), "_ratio", on_gpu)):
             panels = [
                 panel_of(group, list(series.values()), of_group, metric)
                 for group, of_group in grouped(shown, lambda row: row.group).items()

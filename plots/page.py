@@ -108,7 +108,7 @@ def step_section(run: Run) -> str:
         kernels = unique(
             row.kernel for row in rows if row.status != "skipped" and row.kernel not in BASELINES
         )
-        table = tables.beside_baseline(run, rows, kernels, "", "cuBLAS")
+        table = tables.beside_baseline(run, rows, kernels, "")
         parts.append(folded(title, table.as_html() + tables.phases(rows).as_html(), first))
     return "\n".join(parts)
 

@@ -17,6 +17,21 @@ FORMULA_GUARD = re.compile(r"^'(?=[=+\-@'])")
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
+@dataclass(frozen=True)
+class Kind:
+    headings: list[str]  # of a row's group and case
+    baseline: str
+    rate_unit: str
+    size_axis: str
+
+
+KINDS = {
+    "gemm": Kind(["type", "size"], "cuBLAS", "GFLOP/s", "M = N = K"),
+    "step": Kind(["layers", "batch"], "cuBLAS", "GFLOP/s", "batch"),
+    "reduce": Kind(["operation", "elements"], "CUB", "GB/s", "elements"),
+}
+
+
 @dataclass
 class Record:
     """Where a line came from. A number that is missing is NaN."""

@@ -6,12 +6,11 @@ import math
 from collections.abc import Callable
 
 from labels import number, percent, scientific, times
-from results import Epoch, Row, Run, grouped, unique
+from results import KINDS, Epoch, Row, Run, grouped, unique
 from styles import BASELINES
 from table import Cell, Table, name_cell, number_cell, ratio_cell
 
 MEAN = "geometric mean"
-CASE_HEADINGS = {"gemm": ["type", "size"], "step": ["layers", "batch"], "reduce": ["operation", "elements"]}
 
 
 def by_size(rows: list[Row]) -> list[Row]:
@@ -79,16 +78,17 @@ def winners(rows: list[Row]) -> Table:
     return grid(fastest, "size", lambda row: row.case, lambda row: row.group, cell_of)
 
 
-def beside_baseline(run: Run, rows: list[Row], kernels: list[str], file: str, baseline: str) -> Table:
+def beside_baseline(run: Run, rows: list[Row], kernels: list[str], file: str) -> Table:
     """A line for each case: in each cache mode the baseline's time, and each kernel's time and ratio."""
     caches = grouped(rows, lambda row: row.cache)
     several_groups = len(unique(row.group for row in rows)) > 1
-    keys = CASE_HEADINGS[rows[0].kind][0 if several_groups else 1 :]
+    kind = KINDS[rows[0].kind]
+    keys = kind.headings[0 if several_groups else 1 :]
     table = Table([*keys, "name"])
     means = [Cell(MEAN), *[Cell()] * len(keys)]
     for cache, own in caches.items():
         mode = f" {cache}" * (len(caches) > 1)
-        table.header += [f"{baseline}{mode}, us"]
+        table.header += [f"{kind.baseline}{mode}, us"]
         means += [Cell()]
         for kernel in kernels:
             table.header += [f"{kernel}, us", "ratio"]
@@ -130,7 +130,7 @@ def ladder(rows: list[Row]) -> Table:
 
 def phases(rows: list[Row]) -> Table:
     header = ["strategy", "step, us", "forward", "head", "backward", "update"]
-    table = Table([*CASE_HEADINGS["step"], *header])
+    table = Table([*KINDS["step"].headings, *header])
     table.caption = "Each phase is timed alone, so they add up to the step only roughly."
     for row in rows:
         parts = (row.phase_forward_us, row.phase_head_us, row.phase_backward_us, row.phase_update_us)
@@ -142,7 +142,7 @@ def phases(rows: list[Row]) -> Table:
 
 def reductions(run: Run, rows: list[Row], file: str) -> Table:
     kernels = unique(row.kernel for row in rows if row.status != "skipped")
-    table = Table([*CASE_HEADINGS["reduce"], *(f"{kernel}, us" for kernel in kernels)])
+    table = Table([*KINDS["reduce"].headings, *(f"{kernel}, us" for kernel in kernels)])
     table.header += ["best, GB/s", "of bandwidth", "against CUB"]
     for (group, case), own in grouped(rows, lambda row: (row.group, row.case)).items():
         best = named(own, "best")
@@ -223,7 +223,7 @@ def cases_against_first_run(run: Run, first: Run, kind: str) -> Table:
     shared = [row for row in run.timed(kind) if row.vs_first > 0]
     table = grid(
         shared,
-        ", ".join([*CASE_HEADINGS[kind], "cache"]),
+        ", ".join([*KINDS[kind].headings, "cache"]),
         lambda row: f"{row.group}, {row.case}, {row.cache}",
         lambda row: row.kernel,
         lambda row: ratio_cell(row.vs_first, f"{number(row.time_us)} us"),

@@ -2,7 +2,7 @@
 #include "bench/cli/commands.h"
 #include "bench/cli/named_files.h"
 #include "bench/cli/options.h"
-#include "bench/gate/findings_report.h"
+#include "bench/gate/comparison_report.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -29,11 +29,11 @@ static saved_results read_side(char **paths, int count) {
 static unsigned kinds_in(const saved_results *results) {
   unsigned kinds = 0;
   for (size_t i = 0; i < results->count; i++)
-    kinds |= 1U << results->rows[i].kind;
+    kinds |= 1U << (results->rows[i].kind - RESULT_KINDS);
   return kinds;
 }
 
-static exit_status compare_paths(char **paths, int count, findings_report *report, const char *csv_path) {
+static exit_status compare_paths(char **paths, int count, comparison_report *report, const char *csv_path) {
   int divider = 0;
   while (divider < count && strcmp(paths[divider], "vs") != 0)
     divider++;
@@ -44,10 +44,11 @@ static exit_status compare_paths(char **paths, int count, findings_report *repor
   saved_results base = read_side(paths, base_count), new = read_side(paths + first_new, count - first_new);
   if (!(kinds_in(&base) & kinds_in(&new)))
     usage_error("%s and %s hold results of different commands", paths[0], paths[first_new]);
-  finding_list findings = compare_results(&base, &new, &report->limits);
-  const exit_status status =
-      open_findings_report(report, csv_path) ? finish_findings_report(report, &findings) : EXIT_ENVIRONMENT;
-  free(findings.items);
+  comparison_list comparisons = compare_results(&base, &new, &report->limits);
+  const exit_status status = open_comparison_report(report, csv_path)
+                                 ? finish_comparison_report(report, &comparisons)
+                                 : EXIT_ENVIRONMENT;
+  free(comparisons.items);
   saved_results_free(&base);
   saved_results_free(&new);
   return status;
@@ -57,7 +58,7 @@ int command_compare(int argc, char **argv) {
   static const struct option own[] = {{"sure-slowdown", required_argument, NULL, 's'}, JUDGING_OPTIONS, {0}};
   const command_syntax syntax = {.usage = USAGE, .own = own, .groups = WITH_OUT | WITH_OPERANDS};
   options options = default_options();
-  findings_report report = default_findings_report();
+  comparison_report report = default_comparison_report();
   for (int code; (code = next_option(argc, argv, &syntax, &options)) != -1;)
     if (code == 's')
       report.limits.sure_slowdown = parse_percent("--sure-slowdown", optarg);

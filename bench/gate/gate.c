@@ -1,7 +1,7 @@
 /* gemmlab gate: judges a new program against a base program, by running them in turn. */
 #include "bench/cli/commands.h"
 #include "bench/cli/named_files.h"
-#include "bench/gate/findings_report.h"
+#include "bench/gate/comparison_report.h"
 #include "bench/gate/gate_processes.h"
 #include "harness/base/numbers.h"
 #include "harness/base/text.h"
@@ -35,7 +35,7 @@ static const char USAGE[] =
 
 typedef struct gate_request {
   options options;
-  findings_report report;
+  comparison_report report;
   gate_settings settings;
   word_list layers, batches;
   bool calibrates;
@@ -164,22 +164,16 @@ static char *rerun_command(gate_request *request, const gate_processes *processe
   return text;
 }
 
-static bool any_has_time(const finding_list *findings) {
-  for (size_t i = 0; i < findings->count; i++)
-    if (findings->items[i].outcome != OUTCOME_SKIPPED)
-      return true;
-  return false;
-}
-
 static exit_status judge(gate_request *request, gate *gate, gate_processes *processes) {
-  if (!open_findings_report(&request->report, request->options.out))
+  if (!open_comparison_report(&request->report, request->options.out))
     return EXIT_ENVIRONMENT;
   if (!gate_run(gate))
     return processes->failure;
-  conclude_findings(gate, processes);
-  const exit_status status = finish_findings_report(&request->report, &processes->findings);
-  if (!any_has_time(&processes->findings)) {
-    complain("both programs skipped every row (%s)", processes->findings.items[0].note);
+  conclude_comparisons(gate, processes);
+  const exit_status status = finish_comparison_report(&request->report, &processes->comparisons);
+  if (processes->comparisons.items[0].judgement ==
+      JUDGED_SKIPPED) { /* the worst, since the report sorted them */
+    complain("both programs skipped every row (%s)", processes->comparisons.items[0].note);
     return EXIT_ENVIRONMENT;
   }
   if (!processes->new_has_fault || status == EXIT_FAULT)
@@ -190,11 +184,11 @@ static exit_status judge(gate_request *request, gate *gate, gate_processes *proc
 
 /* ---- Calibrating ---- */
 
-static void print_spreads(const gate *gate, const finding_list *findings) {
+static void print_spreads(const gate *gate, const comparison_list *comparisons) {
   printf("%-40s %s\n", "row", "spread between processes");
   for (size_t i = 0; i < gate->row_count; i++)
     if (gate->rows[i].state == GATE_SUSPECT)
-      printf("%-40s %.2f%%\n", findings->items[i].row->name,
+      printf("%-40s %.2f%%\n", comparisons->items[i].row->name,
              100 * gate_slowdown(gate, &gate->rows[i], 0, gate->rounds[gate->rows[i].part]).spread);
 }
 
@@ -214,7 +208,7 @@ static exit_status calibrate(const gate_request *request, gate *gate, gate_proce
              processes->new_has_fault ? "the program reports a fault" : "no row has a time");
     return processes->new_has_fault ? EXIT_FAULT : EXIT_ENVIRONMENT;
   }
-  print_spreads(gate, &processes->findings);
+  print_spreads(gate, &processes->comparisons);
   const gate_rates alike = gate_replay(&sample, 0, CALIBRATION_RUNS);
   const double smallest = gate_smallest_seen(&sample);
   printf("\nFrom %d processes a command, drawn at random into %d gates of the program against itself:\n"
@@ -239,7 +233,7 @@ static gate_request read_request(int argc, char **argv) {
   const command_syntax syntax = {
       .usage = USAGE, .own = own, .groups = WITH_MEASURING | WITH_KERNEL_FILES | WITH_SHAPES | WITH_OPERANDS};
   gate_request request = {
-      default_options(), default_findings_report(), DEFAULT_GATE_SETTINGS, {0}, {0}, false};
+      default_options(), default_comparison_report(), DEFAULT_GATE_SETTINGS, {0}, {0}, false};
   int64_t least_rounds = request.settings.least_rounds;
   for (int code; (code = next_option(argc, argv, &syntax, &request.options)) != -1;)
     if (code == 'l' || code == 'b')

@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* ---- One process ---- */
 
@@ -55,27 +56,17 @@ static exit_status run_into(gate_processes *processes, int part, gate_side side,
   return side == SIDE_NEW ? EXIT_FINE : EXIT_USAGE;
 }
 
-static exit_status run_in_folder(gate_processes *processes, int part, gate_side side, const char *folder,
-                                 saved_results *results) {
-  char *csv_path = formatted("%s/results.csv", folder), *log_path = formatted("%s/log", folder);
-  FILE *log = fopen(log_path, "w+e");
-  exit_status status = EXIT_ENVIRONMENT;
-  if (log) {
-    status = run_into(processes, part, side, csv_path, log, results);
-    fclose(log);
-  } else {
-    complain("cannot write %s: %s", log_path, strerror(errno));
-  }
-  free(log_path);
-  free(csv_path);
-  return status;
-}
-
 static exit_status run_side(gate_processes *processes, int part, gate_side side, saved_results *results) {
   interrupts_defer();
   char *folder = temporary_folder_create();
-  const exit_status status =
-      folder ? run_in_folder(processes, part, side, folder, results) : EXIT_ENVIRONMENT;
+  FILE *log = folder ? must_have(fdopen(memfd_create("log", MFD_CLOEXEC), "w+")) : NULL;
+  exit_status status = EXIT_ENVIRONMENT;
+  if (log) {
+    char *csv_path = formatted("%s/results.csv", folder);
+    status = run_into(processes, part, side, csv_path, log, results);
+    free(csv_path);
+    fclose(log);
+  }
   temporary_folder_remove(folder);
   interrupts_resume();
   return status;
@@ -90,18 +81,19 @@ static void link_controls(gate *gate, size_t first, const saved_results *base) {
     if (!control || control == &base->rows[i])
       continue;
     const size_t row = first + i, index = first + (size_t)(control - base->rows);
-    if (is_comparable(&processes->findings.items[row]) && is_comparable(&processes->findings.items[index])) {
+    if (is_comparable(&processes->comparisons.items[row]) &&
+        is_comparable(&processes->comparisons.items[index])) {
       gate->rows[row].control = (int)index;
       gate->rows[index].state = GATE_UNJUDGED;
-      processes->findings.items[index].outcome = OUTCOME_CONTROL;
+      processes->comparisons.items[index].judgement = JUDGED_CONTROL;
     }
   }
 }
 
 static void add_rows(gate *gate, int part, const saved_results results[SIDE_COUNT]) {
   gate_processes *processes = gate->context;
-  finding_list *all = &processes->findings;
-  const finding_list found = compare_results(&results[SIDE_BASE], &results[SIDE_NEW], &processes->limits);
+  comparison_list *all = &processes->comparisons;
+  const comparison_list found = compare_results(&results[SIDE_BASE], &results[SIDE_NEW], &processes->limits);
   const size_t first = all->count;
   for (size_t i = 0; i < found.count; i++) {
     all->items = with_room(all->items, all->count, sizeof *all->items);
@@ -119,14 +111,14 @@ static void add_rows(gate *gate, int part, const saved_results results[SIDE_COUN
 /* A row that had times in earlier rounds, and now lacks one. */
 static void drop_row(gate *gate, size_t index, const saved_row *new) {
   gate_processes *processes = gate->context;
-  finding *finding = &processes->findings.items[index];
-  const saved_row *first = finding->row;
-  *finding = compare_rows(first, new, &processes->limits);
-  finding->row = first;
-  if (finding->outcome != OUTCOME_BROKEN) {
-    finding->outcome = OUTCOME_INCONCLUSIVE;
-    finding->change = finding->change_low = finding->change_high = finding->base_us = NAN;
-    snprintf(finding->note, sizeof finding->note, "the base gave it no time in one process");
+  comparison *comparison = &processes->comparisons.items[index];
+  const saved_row *first = comparison->row;
+  *comparison = compare_rows(first, new, &processes->limits);
+  comparison->row = first;
+  if (comparison->judgement != JUDGED_BROKEN) {
+    comparison->judgement = JUDGED_INCONCLUSIVE;
+    comparison->change = comparison->change_low = comparison->change_high = comparison->base_us = NAN;
+    snprintf(comparison->note, sizeof comparison->note, "the base gave it no time in one process");
   }
   gate->rows[index].state = GATE_UNJUDGED;
   for (size_t i = 0; i < gate->row_count; i++)
@@ -137,11 +129,11 @@ static void drop_row(gate *gate, size_t index, const saved_row *new) {
 static void record_round(gate *gate, int part, int round, const saved_results results[SIDE_COUNT]) {
   const gate_processes *processes = gate->context;
   for (size_t i = 0; i < gate->row_count; i++) {
-    const finding *finding = &processes->findings.items[i];
-    if (gate->rows[i].part != part || !is_comparable(finding))
+    const comparison *comparison = &processes->comparisons.items[i];
+    if (gate->rows[i].part != part || !is_comparable(comparison))
       continue;
-    const saved_row *base = saved_results_find(&results[SIDE_BASE], finding->row->name);
-    const saved_row *new = saved_results_find(&results[SIDE_NEW], finding->row->name);
+    const saved_row *base = saved_results_find(&results[SIDE_BASE], comparison->row->name);
+    const saved_row *new = saved_results_find(&results[SIDE_NEW], comparison->row->name);
     if (base && base->status == ROW_OK && new && new->status == ROW_OK) {
       gate->rows[i].log_us[SIDE_BASE][round] = log(base->time_us);
       gate->rows[i].log_us[SIDE_NEW][round] = log(new->time_us);
@@ -155,7 +147,7 @@ double measure_processes(gate *gate, int part, int round) {
   const double start_s = monotonic_s();
   saved_results later_results[SIDE_COUNT] = {0};
   saved_results *results = round == 0 ? processes->first_results[part] : later_results;
-  /* The order flips as the Thue-Morse sequence does, so that neither drift nor a rhythm favours a side. */
+  /* The first side goes base, new, new, base, ... (Thue-Morse), so that no drift or period favours one. */
   const gate_side first = __builtin_parity(round) ? SIDE_NEW : SIDE_BASE;
   for (int turn = 0; turn < SIDE_COUNT && !processes->failure; turn++)
     processes->failure = run_side(processes, part, first ^ turn, &results[first ^ turn]);
@@ -185,37 +177,37 @@ static double mean_us(const double *log_us, int count, double *half_range_us) {
   return exp(sum / count);
 }
 
-static void conclude(const gate *gate, const gate_row *row, finding *finding) {
+static void conclude(const gate *gate, const gate_row *row, comparison *comparison) {
   static const struct {
-    outcome outcome;
+    judgement judgement;
     const char *remark;
   } conclusions[] = {
-      [GATE_UNJUDGED] = {OUTCOME_CONTROL, ""},
-      [GATE_SUSPECT] = {OUTCOME_INCONCLUSIVE, "; not settled in the time given (see --budget)"},
-      [GATE_CLEARED] = {OUTCOME_FINE, ""},
-      [GATE_REGRESSED] = {OUTCOME_REGRESSED, "; slower again when measured anew"},
-      [GATE_CONTROL_SLOWED] = {OUTCOME_INCONCLUSIVE,
+      [GATE_UNJUDGED] = {JUDGED_CONTROL, ""},
+      [GATE_SUSPECT] = {JUDGED_INCONCLUSIVE, "; not settled in the time given (see --budget)"},
+      [GATE_CLEARED] = {JUDGED_FINE, ""},
+      [GATE_REGRESSED] = {JUDGED_REGRESSED, "; slower again when measured anew"},
+      [GATE_CONTROL_SLOWED] = {JUDGED_INCONCLUSIVE,
                                "; cuBLAS slowed with it, so suspect the harness or the card"},
   };
   const int rounds = gate->rounds[row->part];
   double base_range_us;
-  finding->base_us = mean_us(row->log_us[SIDE_BASE], rounds, &base_range_us);
-  finding->new_us = mean_us(row->log_us[SIDE_NEW], rounds, &finding->new_range_us);
-  finding->outcome = conclusions[row->state].outcome;
-  snprintf(finding->note, sizeof finding->note, "%d processes a side%s", rounds,
+  comparison->base_us = mean_us(row->log_us[SIDE_BASE], rounds, &base_range_us);
+  comparison->new_us = mean_us(row->log_us[SIDE_NEW], rounds, &comparison->new_range_us);
+  comparison->judgement = conclusions[row->state].judgement;
+  snprintf(comparison->note, sizeof comparison->note, "%d processes a side%s", rounds,
            conclusions[row->state].remark);
   if (rounds < 2)
     return;
   const slowdown slowdown = gate_slowdown(gate, row, 0, rounds);
-  finding->change = expm1(slowdown.mean);
-  finding->change_low = expm1(slowdown.mean - slowdown_margin(&slowdown));
-  finding->change_high = expm1(slowdown.mean + slowdown_margin(&slowdown));
+  comparison->change = expm1(slowdown.mean);
+  comparison->change_low = expm1(slowdown.mean - slowdown_margin(&slowdown));
+  comparison->change_high = expm1(slowdown.mean + slowdown_margin(&slowdown));
 }
 
-void conclude_findings(const gate *gate, gate_processes *processes) {
+void conclude_comparisons(const gate *gate, gate_processes *processes) {
   for (size_t i = 0; i < gate->row_count; i++)
-    if (is_comparable(&processes->findings.items[i]))
-      conclude(gate, &gate->rows[i], &processes->findings.items[i]);
+    if (is_comparable(&processes->comparisons.items[i]))
+      conclude(gate, &gate->rows[i], &processes->comparisons.items[i]);
 }
 
 void free_gate_processes(gate_processes *processes) {
@@ -226,5 +218,5 @@ void free_gate_processes(gate_processes *processes) {
       free(processes->commands[part].items[i]);
     free(processes->commands[part].items);
   }
-  free(processes->findings.items);
+  free(processes->comparisons.items);
 }

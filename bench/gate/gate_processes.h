@@ -13,7 +13,7 @@ typedef struct gate_processes {
   word_list commands[GATE_MAX_PARTS]; /* what follows the program's name, less --out */
   comparison_limits limits;
 
-  finding_list findings; /* one for each of the gate's rows, in their order */
+  comparison_list comparisons; /* one for each of the gate's rows, in their order */
   saved_results first_results[GATE_MAX_PARTS][SIDE_COUNT];
   exit_status failure; /* why measuring stopped */
   bool new_has_fault;  /* it exited 1, which it may do with every row ok */
@@ -22,7 +22,7 @@ typedef struct gate_processes {
 /* A gate's `measure`, whose context is a gate_processes. */
 double measure_processes(gate *gate, int part, int round);
 
-/* Puts what the gate decided into the findings. */
-void conclude_findings(const gate *gate, gate_processes *processes);
+/* Puts what the gate decided into the comparisons. */
+void conclude_comparisons(const gate *gate, gate_processes *processes);
 
 void free_gate_processes(gate_processes *processes);

@@ -1,5 +1,4 @@
-#include "bench/report/clean.h"
-
+/* The CSV files that plots/ reads: one dialect, fixed columns, every derived figure included. */
 #include "bench/report/rows.h"
 #include "harness/csv/csv_writer.h"
 #include "harness/results/saved_results.h"
@@ -59,7 +58,7 @@ static exit_status write_sources(csv_writer *csv, const report_data *data) {
 
 static void put_keys(csv_writer *csv, const report_row *row, const char *file, const char *group) {
   put_source(csv, row->file, file);
-  csv_put_text(csv, "kind", kind_name(row->file->kind));
+  csv_put_text(csv, "kind", row->file->kind->name);
   csv_put_text(csv, "group", group);
   csv_put_text(csv, "cache", *row->saved.cache ? row->saved.cache : cache_mode_name(CACHE_WARM));
   csv_put_text(csv, "kernel", row->saved.kernel);
@@ -70,20 +69,19 @@ static bool put_row(csv_writer *csv, const report_row *row) {
   put_keys(csv, row, file->name, row->group);
   csv_put_text(csv, "case", row->label);
   csv_put_text(csv, "status", row_status_name(row->saved.status));
-  csv_put_real(csv, "size", row->size);
-  csv_put_real(csv, "time_us", row->time_us);
+  csv_put_real(csv, "size", row->saved.size);
+  csv_put_real(csv, "time_us", row->saved.time_us);
   csv_put_real(csv, "ratio", row->ratio);
   csv_put_real(csv, "gain", row->gain);
   csv_put_real(csv, "vs_first", row->vs_first);
-  csv_put_integer(csv, "square", row->square);
+  csv_put_integer(csv, "square", row->saved.is_square);
   csv_put_integer(csv, "winner", row->winner);
   csv_put_integer(csv, "repeated", row->repeated);
-  const bool is_reduction = file->kind == KIND_REDUCE;
   return copy_cells(csv, file, row->index, ROW_TEXTS, false) &&
          copy_cells(csv, file, row->index, ROW_NUMBERS, true) &&
          copy_cells(csv, file, row->index, PHASE_COLUMNS, true) &&
-         copy_number(csv, "rate", file, row->index, is_reduction ? "gbps" : "gflops") &&
-         copy_number(csv, "share", file, row->index, is_reduction ? "bandwidth_share" : "limit_share");
+         copy_number(csv, "rate", file, row->index, file->kind->metrics.rate) &&
+         copy_number(csv, "share", file, row->index, file->kind->metrics.share);
 }
 
 static exit_status write_rows(csv_writer *csv, const report_data *data) {

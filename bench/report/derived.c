@@ -1,8 +1,6 @@
 /* Every figure that compares rows. Each is found within a set of rows that agree in some of their keys. */
 #include "bench/report/rows.h"
 
-#include "harness/base/complain.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +14,7 @@ typedef struct row_set {
 } row_set;
 
 static int by_keys(const report_row *a, const report_row *b, unsigned keys) {
-  int order = (int)a->file->kind - (int)b->file->kind;
+  int order = (int)(a->file->kind - b->file->kind);
   if (!order && keys & SAME_RUN)
     order = (int)a->file->run - (int)b->file->run;
   if (!order && keys & SAME_FILE)
@@ -30,7 +28,7 @@ static int by_keys(const report_row *a, const report_row *b, unsigned keys) {
   return order ? order : strcmp(a->saved.cache, b->saved.cache);
 }
 
-static int by_keys_then_place(const void *left, const void *right, void *keys) {
+static int by_keys_then_position(const void *left, const void *right, void *keys) {
   const report_row *a = *(report_row *const *)left, *b = *(report_row *const *)right;
   const int order = by_keys(a, b, *(const unsigned *)keys);
   return order ? order : (a > b) - (a < b);
@@ -41,7 +39,7 @@ static void for_each_set(const report_rows *rows, unsigned keys, void (*visit)(r
   report_row **sorted = must_have(calloc(rows->count + 1, sizeof *sorted));
   for (size_t i = 0; i < rows->count; i++)
     sorted[i] = &rows->items[i];
-  qsort_r((void *)sorted, rows->count, sizeof *sorted, by_keys_then_place, &keys);
+  qsort_r((void *)sorted, rows->count, sizeof *sorted, by_keys_then_position, &keys);
   for (size_t first = 0, end = 0; first < rows->count; first = end) {
     while (end < rows->count && by_keys(sorted[first], sorted[end], keys) == 0)
       end++;
@@ -61,16 +59,16 @@ static void compare_with_first_run(row_set set, void *unused) {
   double first_us = NAN;
   for (size_t i = 0; i < set.count; i++)
     if (set.rows[i]->file->run == 0 && !set.rows[i]->repeated)
-      first_us = set.rows[i]->time_us;
+      first_us = set.rows[i]->saved.time_us;
   for (size_t i = 0; i < set.count; i++)
-    set.rows[i]->vs_first = first_us / set.rows[i]->time_us;
+    set.rows[i]->vs_first = first_us / set.rows[i]->saved.time_us;
 }
 
 static void mark_winner(row_set set, void *unused) {
   (void)unused;
   report_row *fastest = NULL;
   for (size_t i = 0; i < set.count; i++)
-    if (!set.rows[i]->repeated && set.rows[i]->time_us < (fastest ? fastest->time_us : INFINITY))
+    if (!set.rows[i]->repeated && set.rows[i]->saved.time_us < (fastest ? fastest->saved.time_us : INFINITY))
       fastest = set.rows[i];
   if (fastest)
     fastest->winner = true;
@@ -80,8 +78,8 @@ static void find_gains(row_set set, void *unused) {
   (void)unused;
   double fastest_us = NAN;
   for (size_t i = 0; i < set.count; i++) {
-    set.rows[i]->gain = fastest_us / set.rows[i]->time_us;
-    fastest_us = fmin(fastest_us, set.rows[i]->time_us);
+    set.rows[i]->gain = fastest_us / set.rows[i]->saved.time_us;
+    fastest_us = fmin(fastest_us, set.rows[i]->saved.time_us);
   }
 }
 

@@ -12,12 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { HEAD_BYTES = 1 << 16, USUAL_NAME_COUNT = 4 };
-
-static const char *const USUAL_NAMES[USUAL_NAME_COUNT] = {
-    [KIND_GEMM] = "gemm", [KIND_STEP] = "step", [KIND_REDUCE] = "reduce", "train"};
-
-const char *kind_name(result_kind kind) { return USUAL_NAMES[kind]; }
+enum { HEAD_BYTES = 1 << 16, USUAL_NAME_COUNT = RESULT_KIND_COUNT + 1 };
 
 bool number_at(const report_file *file, size_t row, const char *column, double *value) {
   *value = NAN;
@@ -73,24 +68,24 @@ static int is_csv(const struct dirent *entry) {
 }
 
 /* USUAL_NAME_COUNT unless the name is gemm.csv, step.csv, reduce.csv or train.csv. */
-static int usual_place(const char *name) {
+static int usual_rank(const char *name) {
   for (int kind = 0; kind < USUAL_NAME_COUNT; kind++) {
-    const size_t length = strlen(USUAL_NAMES[kind]);
-    if (strncasecmp(name, USUAL_NAMES[kind], length) == 0 && strcasecmp(name + length, ".csv") == 0)
+    const char *usual = kind < RESULT_KIND_COUNT ? RESULT_KINDS[kind].name : "train";
+    if (strncasecmp(name, usual, strlen(usual)) == 0 && strcasecmp(name + strlen(usual), ".csv") == 0)
       return kind;
   }
   return USUAL_NAME_COUNT;
 }
 
 static int usual_first(const struct dirent **left, const struct dirent **right) {
-  const int order = usual_place((*left)->d_name) - usual_place((*right)->d_name);
+  const int order = usual_rank((*left)->d_name) - usual_rank((*right)->d_name);
   return order ? order : versionsort(left, right);
 }
 
 /* A folder may also hold lists of shapes, and what an interrupted run left. */
 static bool add_if_results(report_files *saved, size_t run, const char *path) {
   const bool looks_right = mentions(path, "status") || mentions(path, "epoch");
-  if (!looks_right && usual_place(basename(path)) == USUAL_NAME_COUNT) {
+  if (!looks_right && usual_rank(basename(path)) == USUAL_NAME_COUNT) {
     complain("passing over %s, which holds no results", path);
     return true;
   }

@@ -7,7 +7,7 @@ typedef struct report_file {
   size_t run;
   char *name; /* without its folder and ".csv" */
   bool has_epochs;
-  result_kind kind; /* of its rows, unless they are epochs */
+  const result_kind *kind; /* of its rows, unless they are epochs */
   csv_table *table;
 } report_file;
 
@@ -21,8 +21,6 @@ typedef struct report_files {
 /* `paths` are folders and files. Complains on failure. Call free_report_files either way. */
 bool read_report_files(report_files *saved, char *const paths[], size_t count);
 void free_report_files(report_files *saved);
-
-const char *kind_name(result_kind kind);
 
 static inline const char *text_at(const report_file *file, size_t row, const char *column) {
   return csv_text(file->table, row, csv_column(file->table, column));

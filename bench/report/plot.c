@@ -3,7 +3,7 @@
 
 #include "bench/cli/commands.h"
 #include "bench/cli/options.h"
-#include "bench/report/clean.h"
+#include "bench/report/rows.h"
 #include "harness/base/home.h"
 #include "harness/base/interrupt.h"
 #include "harness/base/process.h"

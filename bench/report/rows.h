@@ -2,16 +2,17 @@
 #pragma once
 
 #include "bench/report/files.h"
+#include "harness/base/complain.h"
+
+enum { NAME_BYTES = 96 };
 
 typedef struct report_row {
   const report_file *file;
   size_t index; /* in the file */
   saved_row saved;
-  char group[96]; /* the type, the layers, or the operation and its type */
-  char label[72]; /* the shape, the batch or the length */
-  double size;
-  bool square;
-  double time_us, ratio; /* NAN unless the status is ok */
+  char group[NAME_BYTES]; /* the type, the layers, or the operation and its type */
+  char label[NAME_BYTES]; /* the shape, the batch or the length */
+  double ratio;           /* NAN unless the status is ok */
 
   bool repeated; /* the run has this row already, so it counts only within its own file */
   bool winner;
@@ -45,3 +46,6 @@ typedef struct report_means {
 
 /* For each group and for all groups, in each file and in each whole run. */
 report_means means_of(const report_rows *rows);
+
+/* Writes sources.csv, rows.csv, epochs.csv and means.csv into `folder`, for the scripts in plots/. */
+exit_status write_clean_files(const report_files *saved, const char *folder);

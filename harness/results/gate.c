@@ -41,8 +41,8 @@ static bool control_is_slower_on(const gate *gate, const gate_row *row, gate_sid
   return fastest - slowest_other > early_limit_of(gate);
 }
 
-/* Drift falls on both sides, since they take turns. A control that follows the program is not showing drift,
- * and one that adds more noise than it takes away is better left out. */
+/* Dividing by the control's time takes out the card's drift. That is left undone where it adds noise, or
+ * where the control is itself slower in the new program, which would hide the row's slowdown. */
 slowdown gate_slowdown(const gate *gate, const gate_row *row, int from, int to) {
   const slowdown plain = plain_slowdown(row, from, to);
   if (row->control == GATE_NO_CONTROL)
@@ -64,28 +64,29 @@ static gate_state final_state(const gate *gate, const gate_row *row, int rounds)
   return only_control_changed ? GATE_CLEARED : GATE_REGRESSED;
 }
 
-/* Where processes land on one of two speeds, no test of means can see through a run of luck in which the base
- * is always fast and the new program always slow. Its chance is at most 1 in 4 a round, so more rows need
- * more rounds. And where there was time for a long first measurement, the second is long too. */
-static int anew_rounds_for(size_t judged_rows, int first_rounds) {
+/* Processes may land on one of two speeds. By luck, the base can then be fast and the new program slow in
+ * round after round, with a chance of at most 1 in 4 each time. So the more rows, the more rounds a recheck
+ * needs. */
+static int recheck_rounds_for(size_t judged_rows, int first_rounds) {
   const double in_all = ceil(log((double)judged_rows / COIN_FLIP_ALARMS) / log(4));
   return (int)fmax(in_all - FIRST_ROUNDS, fmin(first_rounds - 1, MOST_SCREENING_ROUNDS));
 }
 
 static void judge(const gate *gate, gate_row *row, size_t judged_rows) {
-  const int rounds = gate->rounds[row->part], count = rounds - row->anew_from;
-  const bool is_anew = row->anew_from > 0;
+  const int rounds = gate->rounds[row->part], count = rounds - row->recheck_from;
+  const bool is_recheck = row->recheck_from > 0;
   if (count < 2)
     return;
-  const slowdown slowdown = gate_slowdown(gate, row, row->anew_from, rounds);
-  const bool has_enough = count >= (is_anew ? anew_rounds_for(judged_rows, row->anew_from) : FIRST_ROUNDS);
+  const slowdown slowdown = gate_slowdown(gate, row, row->recheck_from, rounds);
+  const bool has_enough =
+      count >= (is_recheck ? recheck_rounds_for(judged_rows, row->recheck_from) : FIRST_ROUNDS);
   const double significance = fmin(SIGNIFICANCE_OF_ONE_ROW, SIGNIFICANCE_OF_ALL_ROWS / (double)judged_rows);
   if (slowdown.least < early_limit_of(gate) || (has_enough && slowdown.mean < limit_of(gate)))
     row->state = GATE_CLEARED;
-  else if (has_enough && slowdown.p < significance && is_anew)
+  else if (has_enough && slowdown.p < significance && is_recheck)
     row->state = final_state(gate, row, rounds);
   else if (has_enough && slowdown.p < significance)
-    row->anew_from = rounds;
+    row->recheck_from = rounds;
 }
 
 /* ---- The rounds ---- */
@@ -129,7 +130,8 @@ static int rounds_for_a_verdict(const gate *gate, size_t judged_rows) {
   for (int part = 0; part < gate->part_count; part++) {
     const int first_rounds = (int)fmax(FIRST_ROUNDS, gate->rounds[part]);
     if (suspects_in(gate, part) > 0)
-      most = (int)fmax(most, first_rounds - gate->rounds[part] + anew_rounds_for(judged_rows, first_rounds));
+      most =
+          (int)fmax(most, first_rounds - gate->rounds[part] + recheck_rounds_for(judged_rows, first_rounds));
   }
   return most;
 }
@@ -142,7 +144,7 @@ static int next_part(const gate *gate, const time_spent *spent, double deadline_
     if (row->state != GATE_SUSPECT || gate->rounds[row->part] == GATE_MAX_ROUNDS ||
         spent->total_s + spent->round_s[row->part] > deadline_s)
       continue;
-    const double p = row->anew_from ? 0 : gate_slowdown(gate, row, 0, gate->rounds[row->part]).p;
+    const double p = row->recheck_from ? 0 : gate_slowdown(gate, row, 0, gate->rounds[row->part]).p;
     if (p < smallest_p) {
       smallest_p = p;
       part = row->part;

@@ -25,7 +25,7 @@ typedef struct gate_row {
   int part;
   int control; /* the index of the row that shows the card's drift, or GATE_NO_CONTROL */
   gate_state state;
-  int anew_from; /* the first round of its second measurement; 0 during the first */
+  int recheck_from; /* the first round of its second measurement; 0 during the first */
   double log_us[SIDE_COUNT][GATE_MAX_ROUNDS];
 } gate_row;
 
@@ -53,7 +53,7 @@ typedef struct gate {
 /* False if `measure` stopped it. */
 bool gate_run(gate *gate);
 
-/* The states are in rising order of gravity. */
+/* The last in the order of gate_state that any row has. */
 gate_state gate_worst_state(const gate *gate);
 
 /* The row's slowdown over rounds `from` to `to` - 1, less the card's drift where that steadies it. */

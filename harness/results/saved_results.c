@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,25 +45,25 @@ static bool read_time(source_row from, const char *column, double *time_us) {
          (*time_us > 0 || reject(from, column, "a time must be above zero"));
 }
 
-static bool read_case(source_row from, saved_row *row) {
-  if (row->kind == KIND_GEMM) {
-    shape shape;
-    if (!shape_from_row(from.table, from.index, &shape))
-      return false;
-    row->size = must_have(strdup(shape_as_size(&shape).text));
-    row->extra = must_have(strdup(""));
-    return true;
-  }
+/* NULL after a complaint. */
+static char *read_key(source_row from, const key_column *key, saved_row *row) {
   int64_t count;
-  if (!read_count(from, row->kind == KIND_STEP ? "batch" : "n", &count))
-    return false;
-  char *number = formatted("%" PRId64, count);
-  row->size = row->kind == KIND_STEP ? lower_case_of(from, "layers") : number;
-  row->extra = row->kind == KIND_STEP ? number : lower_case_of(from, "op");
-  return true;
+  shape shape;
+  if (key->form < KEY_SHAPE)
+    return lower_case_of(from, key->name);
+  if (key->form == KEY_SHAPE ? !shape_from_row(from.table, from.index, &shape)
+                             : !read_count(from, key->name, &count))
+    return NULL;
+  if (key->form != KEY_SHAPE) {
+    row->size = (double)count;
+    return formatted("%" PRId64, count);
+  }
+  row->size = cbrt((double)shape.m * (double)shape.n * (double)shape.k);
+  row->is_square = shape.m == shape.n && shape.n == shape.k && !shape.trans_a && !shape.trans_b;
+  return formatted("%s", shape_as_size(&shape).text);
 }
 
-static bool read_outcome(source_row from, saved_row *row) {
+static bool read_status_and_times(source_row from, saved_row *row) {
   for (row->status = ROW_OK; strcasecmp(text_of(from, "status"), row_status_name(row->status)) != 0;
        row->status++)
     if (row->status == ROW_TIMEOUT)
@@ -77,11 +78,15 @@ static bool read_outcome(source_row from, saved_row *row) {
 }
 
 static char *name_with_kernel(const saved_row *row, const char *kernel) {
-  if (row->kind == KIND_GEMM)
-    return formatted("%s %s %s %s", kernel, row->type, row->size, row->cache);
-  if (row->kind == KIND_STEP)
-    return formatted("%s step %s batch %s %s", kernel, row->size, row->extra, row->cache);
-  return formatted("%s %s %s %s %s", kernel, row->extra, row->type, row->size, row->cache);
+  char *name;
+  size_t length;
+  FILE *stream = must_have(open_memstream(&name, &length));
+  fputs(kernel, stream);
+  for (size_t i = 0; row->kind->keys[i].name; i++)
+    fprintf(stream, " %s%s", row->kind->keys[i].prefix, row->keys[i]);
+  fprintf(stream, " %s", row->cache);
+  fclose(stream);
+  return name;
 }
 
 static bool read_row(source_row from, saved_row *row) {
@@ -93,26 +98,29 @@ static bool read_row(source_row from, saved_row *row) {
   if (format > NEWEST_FORMAT)
     return reject(from, "format", "a newer gemmlab wrote this file");
   row->kernel = must_have(strdup(text_of(from, "kernel")));
-  row->type = lower_case_of(from, "type");
   row->cache = lower_case_of(from, "cache");
   row->device = must_have(strdup(text_of(from, "device")));
   row->note = must_have(strdup(text_of(from, "note")));
-  if (!read_case(from, row) || !read_outcome(from, row))
+  for (size_t i = 0; row->kind->keys[i].name; i++)
+    if (!(row->keys[i] = read_key(from, &row->kind->keys[i], row)))
+      return false;
+  if (!read_status_and_times(from, row))
     return false;
   row->name = name_with_kernel(row, row->kernel);
   return true;
 }
 
 void saved_row_free(saved_row *row) {
-  char *texts[] = {row->name, row->kernel, row->type,   row->cache,
-                   row->size, row->extra,  row->device, row->note};
+  char *texts[] = {row->name, row->kernel, row->cache, row->device, row->note};
   for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
     free(texts[i]);
+  for (size_t i = 0; i < MOST_KEYS; i++)
+    free(row->keys[i]);
   *row = (saved_row){0};
 }
 
-bool saved_row_read(const csv_table *table, size_t index, result_kind kind, saved_row *row) {
-  *row = (saved_row){.kind = kind};
+bool saved_row_read(const csv_table *table, size_t index, const result_kind *kind, saved_row *row) {
+  *row = (saved_row){.kind = kind, .time_us = NAN};
   if (read_row((source_row){table, index}, row))
     return true;
   saved_row_free(row);
@@ -128,30 +136,23 @@ static void write_option(FILE *stream, const char *option, const char *value) {
 
 void write_row_selection(FILE *stream, const saved_row *row) {
   write_option(stream, "--kernels", row->kernel);
-  if (row->kind == KIND_STEP) {
-    char *layers = must_have(strdup(row->size));
-    for (char *dash = layers; (dash = strchr(dash, '-'));)
+  for (size_t i = 0; row->kind->keys[i].name; i++) {
+    char *value = must_have(strdup(row->keys[i]));
+    for (char *dash = value; row->kind->keys[i].form == KEY_LAYERS && (dash = strchr(dash, '-'));)
       *dash = ',';
-    write_option(stream, "--layers", layers);
-    write_option(stream, "--batch", row->extra);
-    free(layers);
-  } else {
-    write_option(stream, "--ops", row->extra);
-    write_option(stream, "--types", row->type);
-    write_option(stream, "--sizes", row->size);
+    write_option(stream, row->kind->keys[i].option, value);
+    free(value);
   }
   write_option(stream, "--cache", row->cache);
 }
 
 /* ---- Files ---- */
 
-static bool find_kind(const csv_table *table, const char *path, result_kind *kind) {
-  static const char *const columns[][3] = {
-      [KIND_GEMM] = {"m", "n", "k"}, [KIND_STEP] = {"layers", "batch"}, [KIND_REDUCE] = {"op", "n"}};
-  for (*kind = KIND_GEMM; *kind <= KIND_REDUCE; ++*kind) {
+static bool find_kind(const csv_table *table, const char *path, const result_kind **kind) {
+  for (*kind = RESULT_KINDS; *kind < RESULT_KINDS + RESULT_KIND_COUNT; ++*kind) {
     bool has_all = true;
-    for (int i = 0; i < 3 && columns[*kind][i]; i++)
-      has_all &= csv_column(table, columns[*kind][i]) != CSV_NO_COLUMN;
+    for (int i = 0; i < 3 && (*kind)->marks[i]; i++)
+      has_all &= csv_column(table, (*kind)->marks[i]) != CSV_NO_COLUMN;
     if (has_all)
       return true;
   }
@@ -159,7 +160,7 @@ static bool find_kind(const csv_table *table, const char *path, result_kind *kin
       "%s holds no results of run, step or reduce: it needs the columns m,n,k or layers,batch or op,n", path);
 }
 
-csv_table *read_results_table(const char *path, result_kind *kind) {
+csv_table *read_results_table(const char *path, const result_kind **kind) {
   csv_table *table = csv_read(path, "kernel,status,time_us");
   if (table && find_kind(table, path, kind))
     return table;
@@ -168,7 +169,7 @@ csv_table *read_results_table(const char *path, result_kind *kind) {
 }
 
 static bool add_file(saved_results *results, const char *path) {
-  result_kind kind = KIND_GEMM;
+  const result_kind *kind = NULL;
   csv_table *table = read_results_table(path, &kind);
   bool is_read = table;
   for (size_t i = 0; is_read && i < csv_row_count(table); i++) {
@@ -204,7 +205,7 @@ static int by_name(const void *left, const void *right) {
   return strcmp(((const saved_row *)left)->name, ((const saved_row *)right)->name);
 }
 
-static bool takes_place_of(const saved_row *row, const saved_row *other) {
+static bool is_preferred_to(const saved_row *row, const saved_row *other) {
   if (row->status == ROW_OK && other->status == ROW_OK)
     return row->time_us < other->time_us;
   return row->status > ROW_SKIPPED || (row->status == ROW_OK && other->status == ROW_SKIPPED);
@@ -220,7 +221,7 @@ bool saved_results_add(saved_results *results, const char *path) {
   for (saved_row *row = last + 1; row < results->rows + results->count; row++)
     if (by_name(row, last) != 0)
       *++last = *row;
-    else if (takes_place_of(row, last)) {
+    else if (is_preferred_to(row, last)) {
       saved_row_free(last);
       *last = *row;
     } else

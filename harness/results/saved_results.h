@@ -2,31 +2,28 @@
 #pragma once
 
 #include "harness/measure/result.h"
+#include "harness/results/result_kind.h"
 #include "harness/workload/shapes.h"
 
 #include <stdio.h>
 
-typedef enum result_kind { KIND_GEMM, KIND_STEP, KIND_REDUCE } result_kind;
-
-/* Of the rows of step. */
-#define PHASE_COLUMNS "phase_forward_us,phase_head_us,phase_backward_us,phase_update_us"
-
 typedef struct saved_row {
-  result_kind kind;
-  char *name; /* the key, as in "best f32 64x32x128:NT warm" */
-  char *kernel, *type, *cache;
-  char *size;  /* as --sizes takes it; for a step, the layers */
-  char *extra; /* a step's batch, or a reduction's operation */
+  const result_kind *kind;
+  char *name; /* the whole key, as in "best f32 64x32x128:NT warm" */
+  char *kernel, *cache;
+  char *keys[MOST_KEYS]; /* the values of the kind's key columns */
+  double size;           /* the side of a cube of as much work, the batch or the length */
+  bool is_square;
   row_status status;
-  double time_us, low_us, high_us; /* only where the status is ok */
+  double time_us, low_us, high_us; /* time_us is NAN unless the status is ok */
   char *device, *note;
 } saved_row;
 
 /* Reads a results file, and tells which command wrote it. NULL on failure. */
-csv_table *read_results_table(const char *path, result_kind *kind);
+csv_table *read_results_table(const char *path, const result_kind **kind);
 
 /* On failure the row is left empty. */
-bool saved_row_read(const csv_table *table, size_t index, result_kind kind, saved_row *row);
+bool saved_row_read(const csv_table *table, size_t index, const result_kind *kind, saved_row *row);
 void saved_row_free(saved_row *row);
 
 /* Start from {0}. The rows are sorted by name. */

@@ -25,7 +25,7 @@ enum { OPTION_MIN_SLOWDOWN = REPORT_FILE_COUNT + 1, OPTION_ALLOW_OTHER_CARD };
   "  --junit FILE             write JUnit XML\n"                                                             \
   "  --json FILE              write the new times for github-action-benchmark\n"
 
-typedef struct findings_report {
+typedef struct comparison_report {
   comparison_limits limits;
   const char *paths[REPORT_FILE_COUNT];
   output_file files[REPORT_FILE_COUNT];
@@ -34,18 +34,18 @@ typedef struct findings_report {
   /* The command that measures a row again, up to the row's selection. NULL for the one that wrote the row. */
   const char *rerun;
   bool rerun_is_whole; /* it needs no selection */
-} findings_report;
+} comparison_report;
 
-findings_report default_findings_report(void);
+comparison_report default_comparison_report(void);
 
 /* Takes one of JUDGING_OPTIONS, with its argument in optarg. Bad usage ends the program. */
-void take_judging_option(findings_report *report, int code);
+void take_judging_option(comparison_report *report, int code);
 
 /* A percentage such as "3" or "3%", as a fraction. Bad usage ends the program. */
 double parse_percent(const char *what, const char *text);
 
 /* Opens the files, so that a bad path fails before any work. `csv_path` may be NULL. */
-bool open_findings_report(findings_report *report, const char *csv_path);
+bool open_comparison_report(comparison_report *report, const char *csv_path);
 
-/* Sorts the findings, writes everything, and returns the command's exit status. */
-exit_status finish_findings_report(findings_report *report, finding_list *findings);
+/* Sorts the comparisons, writes everything, and returns the command's exit status. */
+exit_status finish_comparison_report(comparison_report *report, comparison_list *list);
