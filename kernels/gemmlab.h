@@ -129,7 +129,7 @@ enum {
 
 #define GEMMLAB_STRATEGY_VERSION 1
 #define GEMMLAB_TYPE_BIT(type) (1u << (type))
-#define GEMMLAB_ALL_TYPES ((1u << GEMMLAB_TYPE_COUNT) - 1)
+#define GEMMLAB_ALL_TYPES 0x3fu /* f32, f64, i32, tf32, f16 and bf16; never a type that is added later */
 
 /* One way of multiplying. The library checks arguments and deals with empty products itself, so a GPU
  * strategy only sees m, n, k >= 1 and alpha != 0. Of the functions, only `run` is required. */

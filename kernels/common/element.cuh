@@ -1,14 +1,16 @@
 // The C++ types behind gemmlab_type.
 #pragma once
 
-#include "gemmlab.h"
+#include "common/status.h"
+#include "common/type_bits.h"
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <type_traits>
 
-// Sums of the 16-bit types are kept in f32.
-template <class T> using SumOf = std::conditional_t<sizeof(T) == 2, float, T>;
+// The 16-bit types accumulate in f32.
+template <class T> using AccumulatorOf = std::conditional_t<sizeof(T) == 2, float, T>;
+template <class T> using SumOf = AccumulatorOf<T>; // OLD
 
 // N elements that move in one instruction, or in several of 16 bytes.
 template <class T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Vector {
@@ -18,7 +20,7 @@ template <class T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16
 };
 
 // Calls action(T{}) with the stored type. i32 is unsigned, whose overflow wraps; tf32 is stored as float.
-template <class Action> auto with_element(gemmlab_type type, Action action) {
+template <class Action> gemmlab_status with_element(gemmlab_type type, Action action) {
   switch (type) {
   case GEMMLAB_F64:
     return action(double{});
@@ -28,7 +30,9 @@ template <class Action> auto with_element(gemmlab_type type, Action action) {
     return action(__half{});
   case GEMMLAB_BF16:
     return action(__nv_bfloat16{});
-  default:
+  case GEMMLAB_F32:
+  case GEMMLAB_TF32:
     return action(float{});
   }
+  return gemmlab_fail(GEMMLAB_UNSUPPORTED, "it has no kernel for this type");
 }

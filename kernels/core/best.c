@@ -2,6 +2,7 @@
  * shape and the card, and the lowest prediction wins. The choice never sees the operands, so it passes over a
  * variant that the worst of them would make too slow. */
 #include "core/best.h"
+#include "common/type_bits.h"
 
 #include "common/problem.h"
 
@@ -20,7 +21,7 @@ const gemmlab_strategy gemmlab_strategy_best = {
     .name = "best",
     .idea = "the fastest of gemmlab's own kernels for the problem and the card",
     .arithmetic = "varies",
-    .types = GEMMLAB_ALL_TYPES,
+    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_TF32 | TYPE_F16 | TYPE_BF16,
     .rung = 810,
 };
 
@@ -29,7 +30,7 @@ const gemmlab_strategy gemmlab_strategy_best_fma = {
     .name = "best_fma",
     .idea = "the fastest of the kernels that use f32 multiply-adds alone",
     .arithmetic = "fma",
-    .types = GEMMLAB_TYPE_BIT(GEMMLAB_F32),
+    .types = TYPE_F32,
     .rung = 800,
 };
 

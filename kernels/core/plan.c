@@ -3,7 +3,7 @@
 #include "common/status.h"
 #include "core/best.h"
 #include "output/epilogue.h"
-#include "output/finish.h"
+#include "output/split_k.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -123,16 +123,18 @@ gemmlab_status gemmlab_plan_run_fused(gemmlab_plan *plan, const gemmlab_operands
   GEMMLAB_TRY(gemmlab_check_operands(&plan->job.problem, operands));
   if (epilogue && (plan->job.problem.type != GEMMLAB_F32 || on_host(plan->job.strategy)))
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "an epilogue needs an f32 plan on the GPU");
+  if (epilogue && epilogue->bias && epilogue->activated)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "a backward epilogue takes no bias");
 
   gemmlab_job job = plan->job;
   job.epilogue = epilogue;
   if (!plan->strategy_planned)
-    return gemmlab_writes_c(&job.problem) ? gemmlab_finish(&job, operands, 0, stream) : GEMMLAB_OK;
+    return gemmlab_writes_c(&job.problem) ? gemmlab_split_k_reduce(&job, operands, 0, stream) : GEMMLAB_OK;
   if (!epilogue || plan->job.strategy->flags & GEMMLAB_FUSES_EPILOGUE)
     return plan->job.strategy->run(&job, operands, stream);
   GEMMLAB_TRY(plan->job.strategy->run(&plan->job, operands, stream));
   job.problem.beta = 1;
-  return gemmlab_finish(&job, operands, 0, stream);
+  return gemmlab_split_k_reduce(&job, operands, 0, stream);
 }
 
 gemmlab_status gemmlab_plan_run(gemmlab_plan *plan, const gemmlab_operands *operands, gemmlab_stream stream) {

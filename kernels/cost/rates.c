@@ -16,11 +16,26 @@ static const struct {
 #define L2_BYTES_PER_SM_CLOCK 22.0
 #define REACHABLE_MEMORY_SHARE 0.9
 
+gemmlab_unit gemmlab_fma_unit(gemmlab_type type) {
+  switch (type) {
+  case GEMMLAB_F64:
+    return GEMMLAB_UNIT_F64;
+  case GEMMLAB_I32:
+    return GEMMLAB_UNIT_I32;
+  case GEMMLAB_F32:
+  case GEMMLAB_TF32:
+  case GEMMLAB_F16:
+  case GEMMLAB_BF16:
+    return GEMMLAB_UNIT_F32;
+  }
+  return GEMMLAB_UNIT_COUNT;
+}
+
 double gemmlab_sm_rate(const gemmlab_card *card, gemmlab_unit unit) {
   size_t row = sizeof architectures / sizeof *architectures - 1;
   while (row > 0 && architectures[row].arch > card->arch)
     row--;
-  return architectures[row].rate[unit];
+  return unit < GEMMLAB_UNIT_COUNT ? architectures[row].rate[unit] : 0;
 }
 
 double gemmlab_streaming_us(const gemmlab_card *card, double bytes) {

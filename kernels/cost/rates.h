@@ -13,7 +13,7 @@ typedef enum gemmlab_unit {
   GEMMLAB_UNIT_I32,
   GEMMLAB_UNIT_TENSOR_F64,
   GEMMLAB_UNIT_TENSOR_TF32,
-  GEMMLAB_UNIT_TENSOR_F16, /* with f32 sums; bf16 runs at the same rate where the card has it */
+  GEMMLAB_UNIT_TENSOR_F16, /* with f32 accumulators; bf16 runs at the same rate where the card has it */
   GEMMLAB_UNIT_TENSOR_I8,
   GEMMLAB_UNIT_COUNT,
 } gemmlab_unit;
@@ -24,10 +24,9 @@ typedef enum gemmlab_unit {
 /* L2's unit of transfer. */
 #define GEMMLAB_SECTOR_BYTES 32
 
-/* The unit for a type's sums without the tensor cores. */
-static inline gemmlab_unit gemmlab_fma_unit(gemmlab_type type) {
-  return type == GEMMLAB_F64 ? GEMMLAB_UNIT_F64 : type == GEMMLAB_I32 ? GEMMLAB_UNIT_I32 : GEMMLAB_UNIT_F32;
-}
+/* The unit that multiplies a type without the tensor cores; GEMMLAB_UNIT_COUNT for a value that is no type.
+ */
+gemmlab_unit gemmlab_fma_unit(gemmlab_type type);
 
 /* Multiply-adds that one SM finishes in a clock; 0 where the card lacks the unit. */
 double gemmlab_sm_rate(const gemmlab_card *card, gemmlab_unit unit);

@@ -1,6 +1,6 @@
 /* cpu_naive uses one core, one lane of it, and misses the cache on B. OpenBLAS tiles, vectorises and uses
  * every core: this is what the CPU can really do. */
-#include "gemmlab.h"
+#include "common/type_bits.h"
 
 #include <cblas.h>
 #include <limits.h>
@@ -34,7 +34,7 @@ const gemmlab_strategy gemmlab_strategy_cpu_blas = {
     .name = "cpu_blas",
     .idea = "OpenBLAS, on every core of the CPU",
     .arithmetic = "cpu",
-    .types = GEMMLAB_TYPE_BIT(GEMMLAB_F32) | GEMMLAB_TYPE_BIT(GEMMLAB_F64),
+    .types = TYPE_F32 | TYPE_F64,
     .flags = GEMMLAB_ON_HOST | GEMMLAB_BASELINE,
     .rung = 1010,
     .refuse = refuse,

@@ -1,5 +1,6 @@
 /* The textbook's triple loop, on one core, with each matrix reached through a table of row pointers. */
 #include "common/status.h"
+#include "common/type_bits.h"
 
 #include <stdlib.h>
 
@@ -79,7 +80,7 @@ const gemmlab_strategy gemmlab_strategy_cpu_naive = {
     .name = "cpu_naive",
     .idea = "the triple loop over row pointers, on one core of the CPU",
     .arithmetic = "cpu",
-    .types = GEMMLAB_TYPE_BIT(GEMMLAB_F32) | GEMMLAB_TYPE_BIT(GEMMLAB_F64) | GEMMLAB_TYPE_BIT(GEMMLAB_I32),
+    .types = TYPE_F32 | TYPE_F64 | TYPE_I32,
     .flags = GEMMLAB_ON_HOST,
     .rung = 1000,
     .plan = plan,

@@ -2,7 +2,7 @@
 
 #include "common/arithmetic.h"
 #include "cost/rates.h"
-#include "output/finish.h"
+#include "output/split_k.h"
 
 #include <limits.h>
 #include <math.h>
@@ -59,7 +59,8 @@ static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_
   const double product_us = fmax(gemmlab_clocks_to_us(card, clocks), gemmlab_operands_us(problem, card));
   return (gemmlab_fma_split){.parts = parts,
                              .depth = depth,
-                             .estimate_us = LAUNCH_US + product_us + gemmlab_finish_us(problem, card, parts)};
+                             .estimate_us =
+                                 LAUNCH_US + product_us + gemmlab_split_k_us(problem, card, parts)};
 }
 
 gemmlab_fma_split gemmlab_split_fma(const gemmlab_problem *problem, const gemmlab_card *card,

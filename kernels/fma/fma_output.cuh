@@ -11,13 +11,13 @@ template <unsigned LEAST> constexpr int POWER_OF_TWO_FROM = std::bit_ceil(LEAST)
 
 // SLICES tiles of BM x BN partial sums, one after the other.
 template <class T, int BM, int BN, int SLICES, int THREADS> struct SumTile {
-  using Sum = SumOf<T>;
-  static constexpr int N = PER_VECTOR<Sum>, PITCH = PADDED<Sum, BN>;
+  using Acc = AccumulatorOf<T>;
+  static constexpr int N = PER_VECTOR<Acc>, PITCH = PADDED<Acc, BN>;
 
-  Sum *shared;
+  Acc *shared;
 
-  template <int WIDTH> __device__ Vector<Sum, WIDTH> &at(int slice, int row, int column) const {
-    return *reinterpret_cast<Vector<Sum, WIDTH> *>(shared + (slice * BM + row) * PITCH + column);
+  template <int WIDTH> __device__ Vector<Acc, WIDTH> &at(int slice, int row, int column) const {
+    return *reinterpret_cast<Vector<Acc, WIDTH> *>(shared + (slice * BM + row) * PITCH + column);
   }
 
   // Into the first slice. Ends with a barrier, if there was anything to add.
@@ -32,8 +32,8 @@ template <class T, int BM, int BN, int SLICES, int THREADS> struct SumTile {
   // Output's own stores test every case for every vector, which costs as much as a short K. So the cases with
   // no epilogue get a loop of their own.
   __device__ void store(const Output<T> &output, int64_t first_row, int64_t first_column) const {
-    if constexpr (std::is_same_v<T, Sum>)
-      if (output.partials || !output.has_epilogue) {
+    if constexpr (std::is_same_v<T, Acc>)
+      if (output.partials || !output.epilogue.fused) {
         const Target target = target_of(output);
         return target.whole_vectors ? store_rows<N>(target, first_row, first_column)
                                     : store_rows<1>(target, first_row, first_column);
@@ -45,24 +45,24 @@ template <class T, int BM, int BN, int SLICES, int THREADS> struct SumTile {
 private:
   // C, or this block's part of the partial sums.
   struct Target {
-    Sum *data;
+    Acc *data;
     int64_t m, n, ld;
-    Sum alpha, beta;
+    Epilogue<Acc> epilogue;
     bool whole_vectors;
   };
 
   __device__ static Target target_of(const Output<T> &output) {
-    const int64_t m = output.m, n = output.n, pitch = round_up(n, GEMMLAB_PARTIAL_ROW_MULTIPLE);
+    const int64_t m = output.m, n = output.n;
     if (output.partials)
-      return {output.partials + blockIdx.z * m * pitch, m, n, pitch, 1, 0, true};
-    return {output.c, m, n, output.ld, output.alpha, output.beta, output.rows_aligned && n % N == 0};
+      return {output.partial_matrix(blockIdx.z), m, n, output.partial_ld(), {}, true};
+    return {output.c, m, n, output.ld, output.epilogue, output.rows_aligned && n % N == 0};
   }
 
-  template <int WIDTH> __device__ Vector<Sum, WIDTH> sum_of_slices(int row, int column) const {
-    Vector<Sum, WIDTH> total = at<WIDTH>(0, row, column);
+  template <int WIDTH> __device__ Vector<Acc, WIDTH> sum_of_slices(int row, int column) const {
+    Vector<Acc, WIDTH> total = at<WIDTH>(0, row, column);
 #pragma unroll
     for (int slice = 1; slice < SLICES; slice++) {
-      const Vector<Sum, WIDTH> part = at<WIDTH>(slice, row, column);
+      const Vector<Acc, WIDTH> part = at<WIDTH>(slice, row, column);
 #pragma unroll
       for (int i = 0; i < WIDTH; i++)
         total[i] += part[i];
@@ -74,7 +74,7 @@ private:
   // Where BN is no power of two, some threads sit out.
   template <int WIDTH>
   __device__ void store_rows(const Target &target, int64_t first_row, int64_t first_column) const {
-    using Values = Vector<Sum, WIDTH>;
+    using Values = Vector<Acc, WIDTH>;
     constexpr int PER_ROW = BN / WIDTH, STEP = THREADS / POWER_OF_TWO_FROM<PER_ROW>,
                   MOST_BATCH = WIDTH > 1 ? 4 : 16;
     constexpr int BATCH = BM / STEP < MOST_BATCH ? BM / STEP : MOST_BATCH;
@@ -85,11 +85,11 @@ private:
       return;
     auto *to =
         reinterpret_cast<Values *>(target.data + (first_row + top) * target.ld + first_column + column);
-    const int64_t step_bytes = STEP * target.ld * sizeof(Sum);
+    const int64_t step_bytes = STEP * target.ld * sizeof(Acc);
 #pragma unroll 1
     for (int row = top; row < rows; row += BATCH * STEP) {
       Values old[BATCH] = {};
-      if (target.beta != 0) {
+      if (target.epilogue.beta != 0) {
 #pragma unroll
         for (int i = 0; i < BATCH; i++)
           if (row + i * STEP < rows)
@@ -100,7 +100,7 @@ private:
         Values values = sum_of_slices<WIDTH>(row + i * STEP, column);
 #pragma unroll
         for (int j = 0; j < WIDTH; j++)
-          values[j] = target.alpha * values[j] + target.beta * old[i][j];
+          values[j] = target.epilogue(values[j], old[i][j]);
         if (row + i * STEP < rows)
           *to = values;
       }

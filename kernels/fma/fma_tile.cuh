@@ -21,26 +21,26 @@ struct FmaShape {
 };
 
 template <class T, FmaShape SHAPE, Copy COPY_A, Copy COPY_B> class FmaPipeline {
-  using Sum = SumOf<T>;
+  using Acc = AccumulatorOf<T>;
   static constexpr int BM = SHAPE.bm, BN = SHAPE.bn, BK = SHAPE.bk, TM = SHAPE.tm, TN = SHAPE.tn;
   static constexpr int STAGES = SHAPE.stages, SLICES = SHAPE.slices, THREADS = SHAPE.threads();
-  static constexpr int N = PER_VECTOR<Sum>, STEPS = BK / SLICES;
-  static constexpr int SIZE_A = BK * PADDED<Sum, BM>, SIZE_B = BK * PADDED<Sum, BN>;
-  static constexpr int STAGE_BYTES = (SIZE_A + SIZE_B) * sizeof(Sum);
+  static constexpr int N = PER_VECTOR<Acc>, STEPS = BK / SLICES;
+  static constexpr int SIZE_A = BK * PADDED<Acc, BM>, SIZE_B = BK * PADDED<Acc, BN>;
+  static constexpr int STAGE_BYTES = (SIZE_A + SIZE_B) * sizeof(Acc);
   static constexpr int LANES_M = (TN > TM && BM >= 8 * TM) || BN < 8 * TN ? 8 : 4, LANES_N = 32 / LANES_M;
   // Copies queue with the reads of shared memory, and a burst would hold those up. So they are spread over
   // the stage, as finely as its length repays the few instructions that each group costs.
   static constexpr int COPY_GAP = STEPS <= 8 && STEPS * TM * TN >= 512 ? 1 : 4;
   static constexpr int COPY_PARTS = ceil_div(STEPS - 1, COPY_GAP);
-  using FragmentsA = Fragments<Sum, BM, TM, LANES_M>;
-  using FragmentsB = Fragments<Sum, BN, TN, LANES_N>;
+  using FragmentsA = Fragments<Acc, BM, TM, LANES_M>;
+  using FragmentsB = Fragments<Acc, BN, TN, LANES_N>;
   static_assert(STEPS % 2 == 0 && STAGES >= 2);
 
 public:
-  static constexpr int PITCH = PADDED<Sum, BN>;
+  static constexpr int PITCH = PADDED<Acc, BN>;
 
   __device__ FmaPipeline(const Operand<T> &a, const Operand<T> &b, int64_t first_row, int64_t first_column,
-                         int64_t first_k, Sum *shared)
+                         int64_t first_k, Acc *shared)
       : tile{shared}, copier_a(a, first_row, first_k, shared),
         copier_b(b, first_column, first_k, shared + SIZE_A),
         from_a(warp() / FragmentsB::WARPS % FragmentsA::WARPS, lane_along<LANES_M>(), slice() * STEPS,
@@ -135,10 +135,10 @@ private:
     for (int i = 0; i < TM; i++)
 #pragma unroll
       for (int j = 0; j < TN; j += N) {
-        Vector<Sum, N> moved;
+        Vector<Acc, N> moved;
 #pragma unroll
         for (int at = 0; at < N; at++)
-          moved[at] = sums[i][j + at] + Sum{0};
+          moved[at] = sums[i][j + at] + Acc{0};
         tile.template at<N>(slice(), from_a.line(i), from_b.line(j)) = moved;
       }
     __syncthreads();
@@ -149,7 +149,7 @@ private:
   StageCopier<T, BN, BK, THREADS, COPY_B> copier_b;
   FragmentsA from_a;
   FragmentsB from_b;
-  Sum sums[TM][TN] = {};
+  Acc sums[TM][TN] = {};
 };
 
 // A thread takes 8 by 8 sums, or 4 by 12 where the width is no power of two.

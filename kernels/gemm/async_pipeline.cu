@@ -19,7 +19,7 @@ __global__ __launch_bounds__(SHAPE.threads(), BLOCKS_PER_SM) void async_pipeline
   const Corner corner = tile_corner<SHAPE.bm, SHAPE.bn>(output.n);
   const int64_t first_k = blockIdx.z * part_depth;
   FmaPipeline<T, SHAPE, Copy::ELEMENTS, COPY_B> pipeline(a, b, corner.row, corner.column, first_k,
-                                                         dynamic_shared<SumOf<T>>());
+                                                         dynamic_shared<AccumulatorOf<T>>());
   ptx::wait_for_previous_kernel();
   ptx::launch_dependents();
   pipeline.multiply(min(part_depth, a.depth - first_k));
@@ -36,8 +36,8 @@ template <class T> struct Tile {
 template <class T, FmaShape SHAPE, int BLOCKS_PER_SM>
 constexpr Tile<T> tile(double by_elements, double b_by_vectors = 0) {
   constexpr Copy FAST = std::is_same_v<T, float> ? Copy::VECTORS : Copy::ELEMENTS;
-  return {{SHAPE.bm, SHAPE.bn, SHAPE.bk, SHAPE.threads(), BLOCKS_PER_SM, SHAPE.shared_bytes(sizeof(SumOf<T>)),
-           by_elements, b_by_vectors},
+  return {{SHAPE.bm, SHAPE.bn, SHAPE.bk, SHAPE.threads(), BLOCKS_PER_SM,
+           SHAPE.shared_bytes(sizeof(AccumulatorOf<T>)), by_elements, b_by_vectors},
           async_pipeline<T, SHAPE, BLOCKS_PER_SM, Copy::ELEMENTS>,
           async_pipeline<T, SHAPE, BLOCKS_PER_SM, FAST>};
 }
@@ -70,11 +70,13 @@ template <class T> const Tile<T> *tile_of(int variant) {
 }
 
 gemmlab_fma_split split_of(const gemmlab_problem &problem, const gemmlab_card &card, int variant) {
-  return with_element(problem.type, [&](auto element) {
-    const auto *tile = tile_of<decltype(element)>(variant);
-    return tile ? gemmlab_split_fma(&problem, &card, &tile->block, variant % 2)
-                : gemmlab_fma_split{.estimate_us = INFINITY};
+  gemmlab_fma_split split = {.estimate_us = INFINITY};
+  with_element(problem.type, [&](auto element) {
+    if (const auto *tile = tile_of<decltype(element)>(variant))
+      split = gemmlab_split_fma(&problem, &card, &tile->block, variant % 2);
+    return GEMMLAB_OK;
   });
+  return split;
 }
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
@@ -106,7 +108,7 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
   GEMMLAB_TRY(with_element(job->problem.type, [&](auto element) {
     return multiply<decltype(element)>(*job, *operands, split, stream);
   }));
-  return gemmlab_finish(job, operands, split.parts, stream);
+  return gemmlab_split_k_reduce(job, operands, split.parts, stream);
 }
 
 } // namespace
@@ -116,7 +118,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_async_pipeline = {
     .name = "async_pipeline",
     .idea = "asynchronous copies run several stages ahead of the arithmetic",
     .arithmetic = "fma",
-    .types = GEMMLAB_ALL_TYPES,
+    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_TF32 | TYPE_F16 | TYPE_BF16,
     .flags = GEMMLAB_FUSES_EPILOGUE,
     .rung = 230,
     .variants = 2 * MOST_TILES,

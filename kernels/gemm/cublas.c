@@ -1,6 +1,7 @@
 /* NVIDIA's library as most programs call it, with a warm handle and all the workspace that it can use. */
 #include "baseline/lt_product.h"
 #include "common/status.h"
+#include "common/type_bits.h"
 
 #include <cublas_v2.h>
 
@@ -36,7 +37,7 @@ const gemmlab_strategy gemmlab_strategy_cublas = {
     .name = "cublas",
     .idea = "NVIDIA's cublasGemmEx",
     .arithmetic = "varies",
-    .types = GEMMLAB_ALL_TYPES,
+    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_TF32 | TYPE_F16 | TYPE_BF16,
     .flags = GEMMLAB_BASELINE,
     .rung = 900,
     .refuse = gemmlab_cublas_refuse,

@@ -2,6 +2,7 @@
  * times the heuristic's candidates and keeps the winner. */
 #include "baseline/lt_product.h"
 #include "common/status.h"
+#include "common/type_bits.h"
 
 static gemmlab_status plan(gemmlab_job *job) {
   gemmlab_lt_product *product;
@@ -23,7 +24,7 @@ const gemmlab_strategy gemmlab_strategy_cublaslt = {
     .name = "cublaslt",
     .idea = "NVIDIA's cuBLASLt, with the fastest of its candidates",
     .arithmetic = "varies",
-    .types = GEMMLAB_ALL_TYPES,
+    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_TF32 | TYPE_F16 | TYPE_BF16,
     .flags = GEMMLAB_BASELINE,
     .rung = 910,
     .refuse = gemmlab_cublas_refuse,

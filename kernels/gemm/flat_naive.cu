@@ -11,9 +11,9 @@ template <class T> __global__ void flat_naive(Operand<T> a, Operand<T> b, Output
   const int64_t row = corner.row + threadIdx.y, column = corner.column + threadIdx.x;
   if (row >= output.m || column >= output.n)
     return;
-  SumOf<T> sum = 0;
+  AccumulatorOf<T> sum = 0;
   for (int64_t k = 0; k < a.depth; k++)
-    sum += SumOf<T>(a.at(row, k)) * SumOf<T>(b.at(column, k));
+    sum += AccumulatorOf<T>(a.at(row, k)) * AccumulatorOf<T>(b.at(column, k));
   output.store(row, column, sum);
 }
 
@@ -30,7 +30,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_flat_naive = {
     .name = "flat_naive",
     .idea = "one thread per output, flat arrays, coalesced",
     .arithmetic = "fma",
-    .types = GEMMLAB_ALL_TYPES & ~GEMMLAB_TYPE_BIT(GEMMLAB_TF32),
+    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_F16 | TYPE_BF16,
     .flags = GEMMLAB_FUSES_EPILOGUE,
     .rung = 110,
     .run = run,

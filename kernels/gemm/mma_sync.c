@@ -3,6 +3,7 @@
  * many times faster. Copies and stages are as before.
  *
  * The kernel is in kernels/mma: read main_loop.cuh, then a type's file such as f64.cu. */
+#include "common/type_bits.h"
 #include "mma/schedule.h"
 
 static const gemmlab_mma_family *const families[GEMMLAB_TYPE_COUNT] = {
@@ -29,7 +30,7 @@ const gemmlab_strategy gemmlab_strategy_mma_sync = {
     .name = "mma_sync",
     .idea = "a warp multiplies whole blocks on the tensor cores",
     .arithmetic = "tensor",
-    .types = GEMMLAB_ALL_TYPES & ~GEMMLAB_TYPE_BIT(GEMMLAB_F32),
+    .types = TYPE_F64 | TYPE_I32 | TYPE_TF32 | TYPE_F16 | TYPE_BF16,
     .rung = 400,
     .variants = GEMMLAB_MMA_MOST_KERNELS * GEMMLAB_MMA_SPLITS,
     .refuse = gemmlab_mma_refuse,

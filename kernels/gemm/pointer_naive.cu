@@ -17,9 +17,10 @@ __global__ void pointer_naive(const T *const *a, bool trans_a, const T *const *b
   const int64_t row = corner.row + threadIdx.x, column = corner.column + threadIdx.y;
   if (row >= output.m || column >= output.n)
     return;
-  SumOf<T> sum = 0;
+  AccumulatorOf<T> sum = 0;
   for (int64_t k = 0; k < depth; k++)
-    sum += SumOf<T>(trans_a ? a[k][row] : a[row][k]) * SumOf<T>(trans_b ? b[column][k] : b[k][column]);
+    sum += AccumulatorOf<T>(trans_a ? a[k][row] : a[row][k]) *
+           AccumulatorOf<T>(trans_b ? b[column][k] : b[k][column]);
   output.c = c[row];
   output.store(0, column, sum);
 }
@@ -107,7 +108,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_pointer_naive = {
     .name = "pointer_naive",
     .idea = "one thread per output, through tables of row pointers",
     .arithmetic = "fma",
-    .types = GEMMLAB_ALL_TYPES & ~GEMMLAB_TYPE_BIT(GEMMLAB_TF32),
+    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_F16 | TYPE_BF16,
     .rung = 100,
     .plan = plan,
     .run = run,

@@ -9,17 +9,17 @@ namespace {
 constexpr int BM = 2, BN = 32, BK = 32, SHARERS = 4; // the threads along z share one output's products
 
 template <class T> __global__ void product_buffer(Operand<T> a, Operand<T> b, Output<T> output) {
-  using Sum = SumOf<T>;
-  __shared__ Sum products[BK][BM][BN];
+  using Acc = AccumulatorOf<T>;
+  __shared__ Acc products[BK][BM][BN];
   const Corner corner = tile_corner<BM, BN>(output.n);
   const unsigned x = threadIdx.x, y = threadIdx.y;
   const int64_t row = corner.row + y, column = corner.column + x;
   const bool adds = threadIdx.z == 0;
 
-  Sum sum = 0;
+  Acc sum = 0;
   for (int64_t first_k = 0; first_k < a.depth; first_k += BK) {
     for (unsigned k = threadIdx.z; k < BK; k += SHARERS)
-      products[k][y][x] = Sum(a.at_or_zero(row, first_k + k)) * Sum(b.at_or_zero(column, first_k + k));
+      products[k][y][x] = Acc(a.at_or_zero(row, first_k + k)) * Acc(b.at_or_zero(column, first_k + k));
     __syncthreads();
     if (adds)
       for (int k = 0; k < BK; k++)
@@ -44,7 +44,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_product_buffer = {
     .name = "product_buffer",
     .idea = "every product into shared memory, then one thread per output adds them",
     .arithmetic = "mul-add",
-    .types = GEMMLAB_ALL_TYPES & ~GEMMLAB_TYPE_BIT(GEMMLAB_TF32),
+    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_F16 | TYPE_BF16,
     .flags = GEMMLAB_FUSES_EPILOGUE,
     .rung = 130,
     .run = run,

@@ -8,17 +8,17 @@ constexpr int TILE = 32;
 
 template <class T>
 __global__ __launch_bounds__(TILE *TILE) void shared_tiled(Operand<T> a, Operand<T> b, Output<T> output) {
-  using Sum = SumOf<T>;
-  __shared__ Sum tile_a[TILE][TILE], tile_b[TILE][TILE];
+  using Acc = AccumulatorOf<T>;
+  __shared__ Acc tile_a[TILE][TILE], tile_b[TILE][TILE];
   const Corner corner = tile_corner<TILE, TILE>(output.n);
   const unsigned x = threadIdx.x, y = threadIdx.y;
   const int64_t row = corner.row + y, column = corner.column + x;
 
   // A thread outside C cannot leave early: the others need its loads, and it must reach the barriers.
-  Sum sum = 0;
+  Acc sum = 0;
   for (int64_t first_k = 0; first_k < a.depth; first_k += TILE) {
-    tile_a[y][x] = Sum(a.at_or_zero(row, first_k + x));
-    tile_b[y][x] = Sum(b.at_or_zero(column, first_k + y));
+    tile_a[y][x] = Acc(a.at_or_zero(row, first_k + x));
+    tile_b[y][x] = Acc(b.at_or_zero(column, first_k + y));
     __syncthreads(); // the tiles are whole
 #pragma unroll
     for (int k = 0; k < TILE; k++)
@@ -41,7 +41,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_shared_tiled = {
     .name = "shared_tiled",
     .idea = "tiles of A and B staged in shared memory",
     .arithmetic = "fma",
-    .types = GEMMLAB_ALL_TYPES & ~GEMMLAB_TYPE_BIT(GEMMLAB_TF32),
+    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_F16 | TYPE_BF16,
     .flags = GEMMLAB_FUSES_EPILOGUE,
     .rung = 120,
     .run = run,

@@ -4,7 +4,7 @@
 #include "common/block_reduce.cuh"
 #include "common/launch.cuh"
 #include "cost/block_cost.cuh"
-#include "output/output_corner.cuh"
+#include "output/output.cuh"
 #include "ptx/cp_async.cuh"
 #include "ptx/grid_dependency.cuh"
 #include "ptx/settle.cuh"
@@ -77,26 +77,26 @@ private:
   int lines, depth, own_line, own_k, line_step, k_step;
 };
 
-template <class T, int DEPTH> __device__ void read_line(const T *line, SumOf<T> (&values)[DEPTH]) {
+template <class T, int DEPTH> __device__ void read_line(const T *line, AccumulatorOf<T> (&values)[DEPTH]) {
   constexpr int N = DEPTH < 4 ? DEPTH : 4;
 #pragma unroll
   for (int k = 0; k < DEPTH; k += N) {
     const auto some = *reinterpret_cast<const Vector<T, N> *>(line + k);
 #pragma unroll
     for (int i = 0; i < N; i++)
-      values[k + i] = static_cast<SumOf<T>>(some[i]);
+      values[k + i] = static_cast<AccumulatorOf<T>>(some[i]);
   }
 }
 
 // A thread's columns of B and of C. They lie `lanes` apart, so that a warp writes neighbours however C is
 // aligned, and the first `reach` of that span are inside C.
 template <class T, int DEPTH> struct Columns {
-  using Sum = SumOf<T>;
+  using Acc = AccumulatorOf<T>;
   using Inputs = typename Output<T>::Inputs;
   static constexpr int COUNT = 1 << own_column_bits(DEPTH);
 
   int lanes, reach;
-  Sum b[COUNT][DEPTH];
+  Acc b[COUNT][DEPTH];
 
   template <class Action> __device__ void each(Action action) const {
 #pragma unroll
@@ -111,10 +111,10 @@ template <class T, int DEPTH> struct Columns {
       read_line(first_line + j * lanes * pitch_of(DEPTH), b[j]);
   }
 
-  __device__ Vector<Sum, COUNT> times(const T *a_line) const {
-    Sum a[DEPTH];
+  __device__ Vector<Acc, COUNT> times(const T *a_line) const {
+    Acc a[DEPTH];
     read_line(a_line, a);
-    Vector<Sum, COUNT> sums = {};
+    Vector<Acc, COUNT> sums = {};
 #pragma unroll
     for (int k = 0; k < DEPTH; k++)
 #pragma unroll
@@ -136,7 +136,7 @@ __global__ __launch_bounds__(THREADS) void short_k(Operand<T> a, Operand<T> b, O
             own_row = thread >> lane_bits;
   const int rows = count_before(output.m, first_row, tile.rows()) - own_row;
   const LineCopy<T, DEPTH> a_copy(a, first_row, tile.row_bits), b_copy(b, first_column, tile.column_bits);
-  Output<T> corner = output_from(output, first_row + own_row, first_column + lane);
+  Output<T> corner = output.from(first_row + own_row, first_column + lane);
   Own columns;
   columns.lanes = 1 << lane_bits;
   columns.reach = count_before(output.n, first_column, tile.columns()) - lane;
@@ -152,8 +152,7 @@ __global__ __launch_bounds__(THREADS) void short_k(Operand<T> a, Operand<T> b, O
   const auto fetch = [&](int row) {
 #pragma unroll
     for (int j = 0; j < Own::COUNT; j++)
-      inputs[j][0] =
-          fetch_if(row < rows && j * columns.lanes < columns.reach, corner, row, j * columns.lanes);
+      inputs[j][0] = corner.fetch_if(row < rows && j * columns.lanes < columns.reach, row, j * columns.lanes);
   };
   if (!corner.is_plain())
     fetch(0);
@@ -166,20 +165,20 @@ __global__ __launch_bounds__(THREADS) void short_k(Operand<T> a, Operand<T> b, O
 #pragma unroll 1
     for (int row = 0; row < rows; row += row_step, corner.c += row_step * corner.ld) {
       const auto sums = columns.times(own_a + row * PITCH);
-      columns.each([&](int j, int column) { corner.c[column] = static_cast<T>(corner.alpha * sums[j]); });
+      columns.each([&](int j, int column) { corner.c[column] = corner.epilogue(sums[j]); });
     }
     return;
   }
 #pragma unroll 1
   for (int row = 0; row < rows; row += row_step) {
     const auto sums = columns.times(own_a + row * PITCH);
-    if (corner.has_epilogue)
-      columns.each(
-          [&](int j, int column) { corner.finish(row, column, Vector<SumOf<T>, 1>{{sums[j]}}, inputs[j]); });
+    if (corner.epilogue.fused)
+      columns.each([&](int j, int column) {
+        corner.store(row, column, Vector<AccumulatorOf<T>, 1>{{sums[j]}}, inputs[j]);
+      });
     else
       columns.each([&](int j, int column) {
-        corner.c[row * corner.ld + column] =
-            static_cast<T>(corner.alpha * sums[j] + corner.beta * inputs[j][0].old);
+        corner.c[row * corner.ld + column] = corner.epilogue(sums[j], inputs[j][0].old);
       });
     fetch(row + row_step);
   }
@@ -275,7 +274,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_short_k = {
     .name = "short_k",
     .idea = "K of 64 or less: columns of B stay in registers while rows of C stream out",
     .arithmetic = "fma",
-    .types = GEMMLAB_ALL_TYPES,
+    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_TF32 | TYPE_F16 | TYPE_BF16,
     .flags = GEMMLAB_FUSES_EPILOGUE,
     .rung = 320,
     .variants = VARIANTS,

@@ -12,25 +12,27 @@ constexpr int K_LANES = 8, OUTPUTS_PER_BLOCK = 32, K_PER_BLOCK = 2048, TREE_THRE
 
 // products[i][k] belongs to output first + i, counted along the rows of C.
 template <class T>
-__global__ void write_products(Operand<T> a, Operand<T> b, int64_t first, int64_t count, SumOf<T> *products) {
+__global__ void write_products(Operand<T> a, Operand<T> b, int64_t first, int64_t count,
+                               AccumulatorOf<T> *products) {
   const int64_t i = int64_t{blockIdx.x} * OUTPUTS_PER_BLOCK + threadIdx.y;
   if (i >= count)
     return;
   const int64_t row = (first + i) / b.lines, column = (first + i) % b.lines;
   const int64_t first_k = int64_t{blockIdx.y} * K_PER_BLOCK, end_k = min(first_k + K_PER_BLOCK, a.depth);
   for (int64_t k = first_k + threadIdx.x; k < end_k; k += K_LANES)
-    products[i * a.depth + k] = SumOf<T>(a.at(row, k)) * SumOf<T>(b.at(column, k));
+    products[i * a.depth + k] = AccumulatorOf<T>(a.at(row, k)) * AccumulatorOf<T>(b.at(column, k));
 }
 
 // One block for each output. A barrier joins the threads of one block only, so it takes a second launch to
 // know that all the products are written.
 template <class T>
-__global__ void add_products(const SumOf<T> *products, int64_t depth, int64_t first, Output<T> output) {
-  __shared__ SumOf<T> tree[TREE_THREADS];
-  SumOf<T> leaf = 0;
+__global__ void add_products(const AccumulatorOf<T> *products, int64_t depth, int64_t first,
+                             Output<T> output) {
+  __shared__ AccumulatorOf<T> tree[TREE_THREADS];
+  AccumulatorOf<T> leaf = 0;
   for (int64_t k = threadIdx.x; k < depth; k += TREE_THREADS)
     leaf += products[blockIdx.x * depth + k];
-  const SumOf<T> sum = block_tree_sum<TREE_THREADS>(leaf, tree);
+  const AccumulatorOf<T> sum = block_tree_sum<TREE_THREADS>(leaf, tree);
   if (threadIdx.x == 0)
     output.store((first + blockIdx.x) / output.n, (first + blockIdx.x) % output.n, sum);
 }
@@ -54,7 +56,7 @@ gemmlab_status plan(gemmlab_job *job) {
 template <class T>
 gemmlab_status multiply(const gemmlab_job &job, const gemmlab_operands &operands, cudaStream_t stream) {
   const gemmlab_problem &problem = job.problem;
-  auto *products = static_cast<SumOf<T> *>(job.workspace);
+  auto *products = static_cast<AccumulatorOf<T> *>(job.workspace);
   const int64_t outputs = problem.m * problem.n;
   const auto chunk = static_cast<int64_t>(job.workspace_bytes / bytes_per_output(problem));
   for (int64_t first = 0; first < outputs; first += chunk) {
@@ -83,7 +85,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_tree_reduce = {
     .name = "tree_reduce",
     .idea = "every product into global memory, 256 MiB at a time, then a parallel tree adds them",
     .arithmetic = "mul-add",
-    .types = GEMMLAB_ALL_TYPES & ~GEMMLAB_TYPE_BIT(GEMMLAB_TF32),
+    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_F16 | TYPE_BF16,
     .flags = GEMMLAB_FUSES_EPILOGUE,
     .rung = 140,
     .refuse = refuse,

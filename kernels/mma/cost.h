@@ -11,6 +11,6 @@ typedef struct gemmlab_mma_grid {
   size_t shared_bytes;
 } gemmlab_mma_grid;
 
-/* Microseconds for the kernel alone, without gemmlab_finish. */
+/* Microseconds for the kernel alone, without gemmlab_split_k_reduce. */
 double gemmlab_mma_cost_us(const gemmlab_mma_family *family, const gemmlab_mma_grid *grid,
                            const gemmlab_problem *problem, const gemmlab_card *card);

@@ -33,7 +33,7 @@ using Shape = gemmlab_mma_shape;
 // What follows from a policy and a shape.
 template <class Policy, Shape SHAPE> struct Tile : Policy {
   using Element = typename Policy::Element;
-  using Sum = SumOf<Element>;
+  using Sum = AccumulatorOf<Element>;
   static constexpr int BM = SHAPE.bm, BN = SHAPE.bn, BK = SHAPE.bk, WM = SHAPE.wm, WN = SHAPE.wn;
   static constexpr int SLICES = SHAPE.slices, STAGES = SHAPE.stages, BLOCKS_PER_SM = SHAPE.blocks_per_sm;
   static constexpr bool CLUSTERS = BM * BN <= 64 * 64; // a larger tile has too many sums to send around
@@ -107,7 +107,7 @@ public:
   }
 
 private:
-  __device__ static int own_ring() { return RINGS > 1 ? settled(Tile::slice()) : 0; }
+  __device__ static int own_ring() { return RINGS > 1 ? warp_uniform(Tile::slice()) : 0; }
   __device__ static unsigned thread_in_ring() { return RINGS > 1 ? threadIdx.x % RING_THREADS : threadIdx.x; }
   __device__ static int k_in_stage() { return RINGS > 1 ? 0 : Tile::slice() * STEPS * Tile::STEP; }
 

@@ -4,7 +4,7 @@
 #include "common/status.h"
 #include "cost/fallback_cost.h"
 #include "mma/cost.h"
-#include "output/finish.h"
+#include "output/split_k.h"
 
 #include <math.h>
 
@@ -50,7 +50,7 @@ static gemmlab_mma_grid grid_of(const gemmlab_mma_family *family, const gemmlab_
                             .shared_bytes = shared_bytes};
 }
 
-static int parts_to_finish(gemmlab_mma_split split) { return split.in_cluster ? 1 : split.parts; }
+static int splits_in_workspace(gemmlab_mma_split split) { return split.in_cluster ? 1 : split.parts; }
 
 const char *gemmlab_mma_refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
   (void)problem;
@@ -63,7 +63,7 @@ double gemmlab_mma_estimate(const gemmlab_mma_family *family, const gemmlab_prob
   if (!grid.kernel)
     return INFINITY;
   return gemmlab_mma_cost_us(family, &grid, problem, card) +
-         gemmlab_finish_us(problem, card, parts_to_finish(grid.split));
+         gemmlab_split_k_us(problem, card, splits_in_workspace(grid.split));
 }
 
 double gemmlab_mma_estimate_fallback(const gemmlab_mma_family *family, const gemmlab_problem *problem,
@@ -77,7 +77,7 @@ double gemmlab_mma_estimate_fallback(const gemmlab_mma_family *family, const gem
 
 gemmlab_status gemmlab_mma_plan(const gemmlab_mma_family *family, gemmlab_job *job) {
   const gemmlab_mma_grid grid = grid_of(family, &job->problem, &job->card, job->variant);
-  job->workspace_bytes = gemmlab_partial_bytes(&job->problem, parts_to_finish(grid.split));
+  job->workspace_bytes = gemmlab_partial_bytes(&job->problem, splits_in_workspace(grid.split));
   return GEMMLAB_OK;
 }
 
@@ -87,5 +87,5 @@ gemmlab_status gemmlab_mma_run(const gemmlab_mma_family *family, const gemmlab_j
   if (!grid.kernel)
     return gemmlab_fail(GEMMLAB_UNSUPPORTED, "variant %d does not fit this problem", job->variant);
   GEMMLAB_TRY(grid.kernel->launch(job, operands, grid.split, grid.shared_bytes, stream));
-  return gemmlab_finish(job, operands, parts_to_finish(grid.split), stream);
+  return gemmlab_split_k_reduce(job, operands, splits_in_workspace(grid.split), stream);
 }

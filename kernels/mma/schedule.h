@@ -20,7 +20,7 @@ typedef struct gemmlab_mma_shape {
 } gemmlab_mma_shape;
 
 /* K is cut into `parts` of `depth`, one for each block along z. They are added up by the blocks themselves if
- * these form a cluster, and else by gemmlab_finish. */
+ * these form a cluster, and else by gemmlab_split_k_reduce. */
 typedef struct gemmlab_mma_split {
   int parts, depth;
   bool in_cluster;

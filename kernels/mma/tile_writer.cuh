@@ -1,9 +1,9 @@
 // Writes rows of a tile through Output. In a short kernel every instruction after the main loop shows in the
-// time, so the host sorts out the case, and each thread settles its place and C's edges once.
+// time, so the host sorts out the case, and each thread computes its addresses and C's edges once.
 #pragma once
 
 #include "common/store_vector.cuh"
-#include "output/output_corner.cuh"
+#include "output/output.cuh"
 #include "ptx/settle.cuh"
 
 namespace mma {
@@ -12,13 +12,14 @@ enum class Writing {
   VECTORS,  // alpha times the sums, and C is aligned
   ELEMENTS, // the same at any alignment
   READING,  // beta or an epilogue
-  PARTIALS, // sums for gemmlab_finish
+  PARTIALS, // sums for gemmlab_split_k_reduce
 };
 
 template <class T> Writing writing_for(const Output<T> &output) {
   if (!output.is_plain())
     return output.partials ? Writing::PARTIALS : Writing::READING;
-  const bool aligned = is_aligned(output.c, 16) && (output.ld | output.n) % (16 / sizeof(SumOf<T>)) == 0;
+  const bool aligned =
+      is_aligned(output.c, 16) && (output.ld | output.n) % (16 / sizeof(AccumulatorOf<T>)) == 0;
   return aligned ? Writing::VECTORS : Writing::ELEMENTS;
 }
 
@@ -40,16 +41,14 @@ public:
         rows(static_cast<int>(min(output.m - first_row, int64_t{most_rows}))),
         columns(static_cast<int>(min(output.n - first_column, int64_t{BN}))) {
     const int row = threadIdx.x / PER_ROW, column = threadIdx.x % PER_ROW * VECTOR;
-    const Output<T> own = output_from(output, first_row + row, first_column + column);
-    place = {own.c, own.epilogue.bias, own.epilogue.activated, column < columns ? rows - row : 0,
-             max(columns - column, 1)};
+    const Output<T> own = output.from(first_row + row, first_column + column);
+    place = {own.c, own.epilogue.aux, column < columns ? rows - row : 0, max(columns - column, 1)};
   }
 
-  // Has this thread's place worked out by now, rather than where it is used.
+  // Computes this thread's addresses now, before the wait for the previous kernel.
   __device__ void settle() {
     ptx::settle_global(place.c);
-    ptx::settle(place.bias);
-    ptx::settle(place.activated);
+    ptx::settle(place.aux);
     ptx::settle(place.rows);
     ptx::settle(place.columns);
   }
@@ -63,31 +62,32 @@ public:
   template <class Sums> __device__ void write(const Sums &sums) {
     if (writing != Writing::PARTIALS)
       return write_c(sums);
-    const int64_t pitch = round_up(output->n, GEMMLAB_PARTIAL_ROW_MULTIPLE);
-    write_from_corner<VECTOR>(sums, 1, output->partials + blockIdx.z * output->m * pitch, pitch);
+    write_from_corner<VECTOR>(sums, Epilogue<Sum>{}, output->partial_matrix(blockIdx.z),
+                              output->partial_ld());
   }
 
   template <class Sums> __device__ void write_c(const Sums &sums) {
     if (writing == Writing::VECTORS)
-      write_scaled<VECTOR>(sums, output->alpha, place.c, output->ld, place.rows);
+      write_scaled<VECTOR>(sums, output->epilogue, place.c, output->ld, place.rows);
     else if (writing == Writing::ELEMENTS)
-      write_from_corner<1>(sums, output->alpha, output->c, output->ld);
+      write_from_corner<1>(sums, output->epilogue, output->c, output->ld);
     else
       write_after_reading(sums);
   }
 
 private:
   template <int N, class Sums, class Target>
-  __device__ void write_from_corner(const Sums &sums, Sum factor, Target *matrix, int64_t ld) const {
+  __device__ void write_from_corner(const Sums &sums, const Epilogue<Target> epilogue, Target *matrix,
+                                    int64_t ld) const {
     const int row = threadIdx.x / (BN / N), column = threadIdx.x % (BN / N) * N;
-    write_scaled<N>(sums, factor, matrix + (first_row + row) * ld + first_column + column, ld,
+    write_scaled<N>(sums, epilogue, matrix + (first_row + row) * ld + first_column + column, ld,
                     column < columns ? rows - row : 0);
   }
 
   // Writes the thread's column of vectors of N, which starts at `target`.
   template <int N, class Sums, class Target>
-  __device__ static void write_scaled(const Sums &sums, Sum factor, Target *target, int64_t ld,
-                                      int rows_left) {
+  __device__ static void write_scaled(const Sums &sums, const Epilogue<Target> epilogue, Target *target,
+                                      int64_t ld, int rows_left) {
     constexpr int ACROSS = BN / N, STEP = THREADS / ACROSS;
     const int row = threadIdx.x / ACROSS, column = threadIdx.x % ACROSS * N;
     // Single elements go in groups that share one wait for shared memory.
@@ -96,22 +96,17 @@ private:
     for (int down = 0; down < Tile::BM && down < rows_left; down += GROUP * STEP) {
       Vector<Target, N> values[GROUP];
 #pragma unroll
-      for (int i = 0; i < GROUP; i++)
-        values[i] = scaled<Target>(factor, sums.template total<N>(row + down + i * STEP, column));
+      for (int i = 0; i < GROUP; i++) {
+        const Vector<Sum, N> total = sums.template total<N>(row + down + i * STEP, column);
+#pragma unroll
+        for (int j = 0; j < N; j++)
+          values[i][j] = epilogue(total[j]);
+      }
 #pragma unroll
       for (int i = 0; i < GROUP; i++, target += STEP * ld)
         if (down + i * STEP < rows_left)
           store(target, values[i]);
     }
-  }
-
-  template <class Target, int N>
-  __device__ static Vector<Target, N> scaled(Sum factor, const Vector<Sum, N> &sums) {
-    Vector<Target, N> values;
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      values[i] = static_cast<Target>(factor * sums[i]);
-    return values;
   }
 
   template <class Target, int N>
@@ -130,8 +125,7 @@ private:
     own.m = place.rows;
     own.n = place.columns;
     own.partials = nullptr;
-    own.epilogue.bias = place.bias;
-    own.epilogue.activated = place.activated;
+    own.epilogue.aux = place.aux;
     return own;
   }
 
@@ -152,7 +146,7 @@ private:
 #pragma unroll
       for (int i = 0; i < BATCH; i++, first += ROWS_PER_PASS)
         if (first < own.m)
-          own.finish(
+          own.store(
               first, 0,
               sums.template total<VECTOR>(threadIdx.x / PER_ROW + first, threadIdx.x % PER_ROW * VECTOR),
               arrived[i]);
@@ -164,7 +158,7 @@ private:
   // Of this thread's first vector, with how far C reaches from there.
   struct {
     T *c;
-    const float *bias, *activated;
+    const float *aux;
     int rows, columns;
   } place;
 

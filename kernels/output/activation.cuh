@@ -14,3 +14,25 @@ __device__ inline float activation_slope(gemmlab_activation activation, float ac
     return activated > 0 ? 1 : 0;
   return activation == GEMMLAB_SIGMOID ? activated * (1 - activated) : 1;
 }
+
+// Forward, f(value + aux), where aux is the bias. Backward, value * f', where aux is the layer's output.
+struct Activation {
+  gemmlab_activation function;
+  bool backward;
+
+  // One branch for the whole vector: a branch for each element costs more than the arithmetic.
+  template <class Values, class Inputs, int N>
+  __device__ void apply(Values &values, const Inputs (&inputs)[N]) const {
+    const auto each = [&](gemmlab_activation f) {
+#pragma unroll
+      for (int i = 0; i < N; i++) {
+        const float forward = activate(f, values[i] + inputs[i].aux);
+        const float gradient = values[i] * activation_slope(f, inputs[i].aux);
+        values[i] = backward ? gradient : forward;
+      }
+    };
+    function == GEMMLAB_RELU      ? each(GEMMLAB_RELU)
+    : function == GEMMLAB_SIGMOID ? each(GEMMLAB_SIGMOID)
+                                  : each(GEMMLAB_LINEAR);
+  }
+};

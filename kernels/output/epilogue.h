@@ -9,8 +9,8 @@ extern "C" {
 
 typedef enum gemmlab_activation { GEMMLAB_LINEAR, GEMMLAB_RELU, GEMMLAB_SIGMOID } gemmlab_activation;
 
-/* With z = alpha * op(A) * op(B) + beta * C + bias[column]:
- *   forward,  when `activated` is NULL:  C = f(z)
+/* With z = alpha * op(A) * op(B) + beta * C:
+ *   forward,  when `activated` is NULL:  C = f(z + bias[column])
  *   backward:                            C = z * f', with f' taken where f gave activated[row][column]
  * The SGD update needs no field: it is alpha = -rate and beta = 1. */
 typedef struct gemmlab_epilogue {

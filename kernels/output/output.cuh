@@ -1,49 +1,58 @@
-// Where a kernel's sums go. Output knows C's edges, alpha, beta and the epilogue, so kernels need not.
+// Where a kernel's accumulators go: through the epilogue to C, or as they are to the split-K workspace.
+// Output knows C's edges, so kernels need not.
 #pragma once
 
-#include "common/arithmetic.h"
-#include "common/element.cuh"
-#include "output/activation.cuh"
-#include "output/finish.h"
+#include "output/epilogue.cuh"
+#include "output/split_k.h"
 
 template <class T> struct Output {
-  using Sum = SumOf<T>;
+  using Acc = AccumulatorOf<T>;
+  using Inputs = typename Epilogue<T>::Inputs;
 
   T *c;
   int64_t m, n, ld;
-  Sum alpha, beta;
   bool rows_aligned; // to 16 bytes
-  bool has_epilogue;
-  gemmlab_epilogue epilogue;
-  // With K split over blockIdx.z, sums go here as they are, and gemmlab_finish writes C.
-  Sum *partials;
+  Epilogue<T> epilogue;
+  Acc *partials;     // the split-K workspace, or null if K is whole
+  Acc alpha, beta;   // OLD
+  bool has_epilogue; // OLD
 
-  // What one element needs from memory besides its sum.
-  struct Inputs {
-    Sum old;
-    float bias, activated;
-  };
+  // Whether an element is just epilogue(acc), with nothing to read first.
+  __host__ __device__ bool is_plain() const { return epilogue.beta == 0 && !epilogue.fused && !partials; }
 
-  // Whether an element is just alpha times its sum: the case that a kernel may write by its own means.
-  __host__ __device__ bool is_plain() const { return beta == 0 && !has_epilogue && !partials; }
+  // The m x n partial sums of one range of K, and the distance between their rows.
+  __device__ Acc *partial_matrix(unsigned split) const { return partials + split * m * partial_ld(); }
+  __device__ int64_t partial_ld() const { return gemmlab_partial_ld(n); }
+
+  // C from one of its elements on, with no edges and K whole: for a thread that minds the edges itself, in a
+  // kernel so short that Output's tests and 64-bit arithmetic would show in its time.
+  __device__ Output from(int64_t row, int64_t column) const {
+    Output corner = *this;
+    corner.c += row * ld + column;
+    corner.m = corner.n = INT64_MAX;
+    corner.partials = nullptr;
+    if (epilogue.aux)
+      corner.epilogue.aux += row * epilogue.ld_aux + column;
+    return corner;
+  }
 
   // Ignores an element outside C, as do the other stores.
-  __device__ void store(int64_t row, int64_t column, Sum sum) const {
-    store(row, column, Vector<Sum, 1>{{sum}});
+  __device__ void store(int64_t row, int64_t column, Acc acc) const {
+    store(row, column, Vector<Acc, 1>{{acc}});
   }
 
   // N neighbours in a row; `column` is a multiple of N.
-  template <int N> __device__ void store(int64_t row, int64_t column, const Vector<Sum, N> &sums) const {
+  template <int N> __device__ void store(int64_t row, int64_t column, const Vector<Acc, N> &acc) const {
     Inputs inputs[N];
     fetch(row, column, inputs);
-    finish(row, column, sums, inputs);
+    store(row, column, acc, inputs);
   }
 
-  // A BM x BN tile of sums in shared memory, PITCH apart, written by THREADS threads. Big tiles come this way
-  // when they are not plain: one short loop, with several reads of C in flight.
+  // A BM x BN tile of accumulators in shared memory, with rows PITCH apart, written by THREADS threads. Big
+  // tiles come this way when they are not plain: one short loop, with several reads of C in flight.
   template <int BM, int BN, int PITCH, int THREADS>
-  __device__ void store_tile(const Sum *tile, int64_t first_row, int64_t first_column, int thread) const {
-    constexpr int N = 16 / sizeof(Sum), PER_ROW = BN / N, VECTORS = BM * PER_ROW;
+  __device__ void store_tile(const Acc *tile, int64_t first_row, int64_t first_column, int thread) const {
+    constexpr int N = 16 / sizeof(Acc), PER_ROW = BN / N, VECTORS = BM * PER_ROW;
     constexpr int BATCH = VECTORS % (4 * THREADS) == 0 ? 4 : 1;
     static_assert(BN % N == 0 && PITCH % N == 0);
 #pragma unroll 1
@@ -57,18 +66,18 @@ template <class T> struct Output {
 #pragma unroll
       for (int i = 0; i < BATCH; i++) {
         const int at = first + i * THREADS, row = at / PER_ROW, column = at % PER_ROW * N;
-        finish(first_row + row, first_column + column,
-               *reinterpret_cast<const Vector<Sum, N> *>(tile + row * PITCH + column), inputs[i]);
+        store(first_row + row, first_column + column,
+              *reinterpret_cast<const Vector<Acc, N> *>(tile + row * PITCH + column), inputs[i]);
       }
     }
   }
 
-  // The first half of a store. Apart from the second, so that a kernel can start these reads early.
+  // The reads that a store needs, on their own so that a kernel can start them early.
   template <int N> __device__ void fetch(int64_t row, int64_t column, Inputs (&inputs)[N]) const {
 #pragma unroll
     for (int i = 0; i < N; i++)
       inputs[i] = {};
-    if (partials || (beta == 0 && !has_epilogue))
+    if (partials || (epilogue.beta == 0 && !epilogue.fused))
       return;
     const int64_t inside = row < m ? n - column : 0;
     const auto read = [&](const auto *first, auto Inputs::*field) {
@@ -77,34 +86,33 @@ template <class T> struct Output {
         if (i < inside)
           inputs[i].*field = first[i];
     };
-    if (beta != 0)
+    if (epilogue.beta != 0)
       read(c + row * ld + column, &Inputs::old);
-    if constexpr (std::is_same_v<T, float>) {
-      if (epilogue.bias)
-        read(epilogue.bias + column, &Inputs::bias);
-      if (epilogue.activated)
-        read(epilogue.activated + row * epilogue.ld_activated + column, &Inputs::activated);
-    }
+    if constexpr (std::is_same_v<T, float>)
+      if (epilogue.aux)
+        read(epilogue.aux + row * epilogue.ld_aux + column, &Inputs::aux);
   }
 
+  // fetch for one element, with no branch: at each branch the reads so far would be waited for.
+  __device__ Inputs fetch_if(bool inside, int row, int column) const {
+    Inputs inputs = {static_cast<Acc>(inside && epilogue.beta != 0 ? c[row * ld + column] : T{}), 0};
+    if constexpr (std::is_same_v<T, float>)
+      inputs.aux = inside && epilogue.aux ? epilogue.aux[row * epilogue.ld_aux + column] : 0;
+    return inputs;
+  }
+
+  // A store whose reads have been fetched. With split-K, blockIdx.z is the range of K.
   template <int N>
-  __device__ void finish(int64_t row, int64_t column, const Vector<Sum, N> &sums,
-                         const Inputs (&inputs)[N]) const {
+  __device__ void store(int64_t row, int64_t column, const Vector<Acc, N> &acc,
+                        const Inputs (&inputs)[N]) const {
     static_assert(GEMMLAB_PARTIAL_ROW_MULTIPLE % N == 0);
     if (row >= m || column >= n)
       return;
     if (partials) {
-      const int64_t pitch = round_up(n, GEMMLAB_PARTIAL_ROW_MULTIPLE);
-      *reinterpret_cast<Vector<Sum, N> *>(partials + (blockIdx.z * m + row) * pitch + column) = sums;
+      *reinterpret_cast<Vector<Acc, N> *>(partial_matrix(blockIdx.z) + row * partial_ld() + column) = acc;
       return;
     }
-    Vector<T, N> values;
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      values[i] = static_cast<T>(alpha * sums[i] + beta * inputs[i].old);
-    if constexpr (std::is_same_v<T, float>)
-      if (has_epilogue)
-        apply_epilogue(values, inputs);
+    const Vector<T, N> values = epilogue(acc, inputs);
     T *first = c + row * ld + column;
     if ((N == 1 || rows_aligned) && column + N <= n) {
       *reinterpret_cast<Vector<T, N> *>(first) = values;
@@ -115,47 +123,21 @@ template <class T> struct Output {
       if (column + i < n)
         first[i] = values[i];
   }
-
-private:
-  // One branch for the whole vector: a branch for each element costs more than the arithmetic.
-  template <int N> __device__ void apply_epilogue(Vector<float, N> &values, const Inputs (&inputs)[N]) const {
-    const auto apply = [&](gemmlab_activation activation) {
-#pragma unroll
-      for (int i = 0; i < N; i++) {
-        const float z = values[i] + inputs[i].bias, forward = activate(activation, z);
-        const float backward = z * activation_slope(activation, inputs[i].activated);
-        values[i] = epilogue.activated ? backward : forward;
-      }
-    };
-    if (epilogue.activation == GEMMLAB_RELU)
-      apply(GEMMLAB_RELU);
-    else if (epilogue.activation == GEMMLAB_SIGMOID)
-      apply(GEMMLAB_SIGMOID);
-    else
-      apply(GEMMLAB_LINEAR);
-  }
 };
 
-template <class Sum> Sum scalar_as(double value) {
-  if constexpr (std::is_integral_v<Sum>)
-    return static_cast<Sum>(static_cast<int64_t>(value));
-  else
-    return static_cast<Sum>(value);
-}
-
-// With `splits` above 1 the sums go to the start of the job's workspace; see output/finish.h.
+// With `splits` above 1 the accumulators go to the start of the job's workspace; see output/split_k.h.
 template <class T>
 Output<T> output_of(const gemmlab_job &job, const gemmlab_operands &operands, int splits = 1) {
-  using Sum = SumOf<T>;
-  const gemmlab_problem &problem = job.problem;
-  return {.c = static_cast<T *>(operands.c),
-          .m = problem.m,
-          .n = problem.n,
-          .ld = problem.ldc,
-          .alpha = scalar_as<Sum>(problem.alpha),
-          .beta = scalar_as<Sum>(problem.beta),
-          .rows_aligned = is_aligned(operands.c, 16) && problem.ldc * sizeof(T) % 16 == 0,
-          .has_epilogue = job.epilogue != nullptr,
-          .epilogue = job.epilogue ? *job.epilogue : gemmlab_epilogue{},
-          .partials = splits > 1 ? static_cast<Sum *>(job.workspace) : nullptr};
+  return {
+      .c = static_cast<T *>(operands.c),
+      .m = job.problem.m,
+      .n = job.problem.n,
+      .ld = job.problem.ldc,
+      .rows_aligned = is_aligned(operands.c, 16) && job.problem.ldc * sizeof(T) % 16 == 0,
+      .epilogue = epilogue_of<T>(job),
+      .partials = splits > 1 ? static_cast<AccumulatorOf<T> *>(job.workspace) : nullptr,
+      .alpha = epilogue_of<T>(job).alpha,
+      .beta = epilogue_of<T>(job).beta,
+      .has_epilogue = job.epilogue != nullptr // OLD
+  };
 }

@@ -49,14 +49,14 @@ template <class T, SlicedTile TILE, bool ONE_STEP>
 __global__ __launch_bounds__(TILE.threads(),
                              1) void direct_product(const __grid_constant__ Oriented<T> product,
                                                     int part_depth) {
-  using Sum = SumOf<T>;
+  using Acc = AccumulatorOf<T>;
   using Index = std::conditional_t<ONE_STEP, uint32_t, uint64_t>;
   constexpr int THIN_LANES = TILE.thin / TILE.own_thin, WIDE_LANES = TILE.wide / TILE.own_wide;
   constexpr int DEPTH = TILE.depth / TILE.slices;
   // Where a warp runs along K, it adds its sums by shuffles first.
   constexpr int MERGED = TILE.along_k ? WARP_SIZE : 1;
   using Sums = SliceSums<T, TILE.thin, TILE.wide, TILE.slices / MERGED, TILE.threads()>;
-  __shared__ Sum slices[Sums::SIZE];
+  __shared__ Acc slices[Sums::SIZE];
 
   const unsigned slice = TILE.along_k ? threadIdx.x % TILE.slices : threadIdx.x / TILE.lanes();
   const unsigned lane = TILE.along_k ? threadIdx.x / TILE.slices : threadIdx.x % TILE.lanes();
@@ -68,7 +68,7 @@ __global__ __launch_bounds__(TILE.threads(),
   Stream<T, TILE.own_wide, DEPTH> wide(product.wide, first_wide + wide_lane, WIDE_LANES, first_k + slice,
                                        TILE.slices);
   Sums result(product, slices, first_thin, first_wide);
-  Sum *own = slices + Sums::index(slice / MERGED, thin_lane, wide_lane);
+  Acc *own = slices + Sums::index(slice / MERGED, thin_lane, wide_lane);
   int left = count_before(product.wide.depth, first_k, part_depth) - static_cast<int>(slice);
   ptx::settle_shared(own);
   ptx::settle(left);
@@ -80,7 +80,7 @@ __global__ __launch_bounds__(TILE.threads(),
   ptx::wait_for_previous_kernel();
   ptx::launch_dependents();
 
-  Sum sums[TILE.own_thin][TILE.own_wide] = {};
+  Acc sums[TILE.own_thin][TILE.own_wide] = {};
 #pragma unroll 1
   do {
 #pragma unroll
@@ -94,7 +94,7 @@ __global__ __launch_bounds__(TILE.threads(),
       for (int i = 0; i < TILE.own_thin; i++)
 #pragma unroll
         for (int j = 0; j < TILE.own_wide; j++)
-          sums[i][j] += Sum(thin.values[k][i]) * Sum(wide.values[k][j]);
+          sums[i][j] += Acc(thin.values[k][i]) * Acc(wide.values[k][j]);
     thin.advance();
     wide.advance();
     left -= TILE.depth;
@@ -104,7 +104,7 @@ __global__ __launch_bounds__(TILE.threads(),
   for (int i = 0; i < TILE.own_thin; i++)
 #pragma unroll
     for (int j = 0; j < TILE.own_wide; j++) {
-      const Sum sum = warp_sum<MERGED>(sums[i][j]);
+      const Acc sum = warp_sum<MERGED>(sums[i][j]);
       if (slice % MERGED == 0)
         own[Sums::index(0, i * THIN_LANES, j * WIDE_LANES)] = sum;
     }

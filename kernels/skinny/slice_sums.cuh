@@ -3,14 +3,14 @@
 #pragma once
 
 #include "common/block_reduce.cuh"
-#include "output/output_corner.cuh"
+#include "output/output.cuh"
 #include "ptx/settle.cuh"
 #include "skinny/oriented.cuh"
 
 #include <algorithm>
 
 template <class T, int THIN, int WIDE, int SLICES, int THREADS> class SliceSums {
-  using Sum = SumOf<T>;
+  using Acc = AccumulatorOf<T>;
   static constexpr int OUTPUTS = THIN * WIDE;
   // Neighbouring threads share an output where one alone would have a long row of slices to add.
   static constexpr int SHARERS = std::clamp(std::min(THREADS / OUTPUTS, SLICES / 16), 1, 8);
@@ -25,7 +25,7 @@ public:
   __device__ static int index(int slice, int thin, int wide) { return slice * SLICE + thin * PITCH + wide; }
 
   // Touches no memory, so it may run before the previous kernel has ended.
-  __device__ SliceSums(const Oriented<T> &product, const Sum *slices, int64_t first_thin, int64_t first_wide)
+  __device__ SliceSums(const Oriented<T> &product, const Acc *slices, int64_t first_thin, int64_t first_wide)
       : output(product.output) {
     // Neighbouring outputs are neighbours in a row of C.
     const unsigned at = threadIdx.x / SHARERS, sharer = threadIdx.x % SHARERS;
@@ -38,7 +38,7 @@ public:
     const bool writes = sharer == 0 && at < OUTPUTS && column < output.n;
     rows_left = writes ? count_before(output.m, row, OUTPUTS) : 0;
     source = slices + index(sharer, thin, wide);
-    corner = output_from(output, row, column);
+    corner = output.from(row, column);
     ptx::settle(rows_left);
     ptx::settle_global(corner.c);
     ptx::settle_shared(source);
@@ -50,7 +50,7 @@ public:
   __device__ void fetch() {
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++)
-      inputs[round][0] = fetch_if(round * row_step < rows_left, corner, round * row_step, 0);
+      inputs[round][0] = corner.fetch_if(round * row_step < rows_left, round * row_step, 0);
   }
 
   // For all threads of the block, once each has put its sums in `slices`.
@@ -59,19 +59,18 @@ public:
     __syncthreads();
     if (AT_ONCE > OUTPUTS && threadIdx.x >= OUTPUTS * SHARERS)
       return;
-    Vector<Sum, 1> sums[ROUNDS];
+    Vector<Acc, 1> sums[ROUNDS];
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++)
       sums[round][0] = warp_sum<SHARERS>(tree_sum<SLICES / SHARERS>(source + round * source_step));
-    if (!output.partials && !output.has_epilogue)
+    if (!output.partials && !output.epilogue.fused)
       each_round([&](int round, int rows_down) {
-        corner.c[rows_down * corner.ld] =
-            static_cast<T>(corner.alpha * sums[round][0] + corner.beta * inputs[round][0].old);
+        corner.c[rows_down * corner.ld] = corner.epilogue(sums[round][0], inputs[round][0].old);
       });
     else if (output.partials)
       each_round([&](int round, int rows_down) { output.store(row + rows_down, column, sums[round]); });
     else
-      each_round([&](int round, int rows_down) { corner.finish(rows_down, 0, sums[round], inputs[round]); });
+      each_round([&](int round, int rows_down) { corner.store(rows_down, 0, sums[round], inputs[round]); });
   }
 
 private:
@@ -82,7 +81,7 @@ private:
         action(round, round * row_step);
   }
 
-  template <int COUNT> __device__ static Sum tree_sum(const Sum *first) {
+  template <int COUNT> __device__ static Acc tree_sum(const Acc *first) {
     if constexpr (COUNT == 1)
       return *first;
     else
@@ -92,7 +91,7 @@ private:
   const Output<T> &output;
   int64_t row, column;
   int row_step, rows_left, source_step;
-  const Sum *source;
+  const Acc *source;
   Output<T> corner;
   typename Output<T>::Inputs inputs[ROUNDS][1] = {};
 };

@@ -43,7 +43,7 @@ inline SlicedGrid sliced_grid(const gemmlab_problem &problem, const SlicedTile &
 inline double sliced_us(const gemmlab_problem &problem, const gemmlab_card &card, const SlicedGrid &grid,
                         const BlockCost &cost, double memory_slack) {
   return grid_us(card, grid.blocks(), cost, memory_slack * traffic_us(problem, card, grid.thin_blocks)) +
-         gemmlab_finish_us(&problem, &card, static_cast<int>(grid.splits));
+         gemmlab_split_k_us(&problem, &card, static_cast<int>(grid.splits));
 }
 
 inline size_t sliced_workspace_bytes(const gemmlab_problem &problem, const SlicedGrid &grid) {
@@ -66,5 +66,5 @@ gemmlab_status launch_sliced(SlicedFunction<T> kernel, const SlicedTile &tile, c
                         .spread = shared_bytes > 0 && nearly_one_each};
   GEMMLAB_TRY(launch(kernel, shape, job.card, stream, oriented<T>(job, operands, splits),
                      static_cast<int>(grid.part_depth)));
-  return gemmlab_finish(&job, &operands, splits, stream);
+  return gemmlab_split_k_reduce(&job, &operands, splits, stream);
 }

@@ -3,7 +3,7 @@
 
 #include "common/block_reduce.cuh"
 #include "common/launch.cuh"
-#include "output/output_corner.cuh"
+#include "output/output.cuh"
 #include "ptx/cp_async.cuh"
 #include "ptx/settle.cuh"
 #include "skinny/oriented.cuh"
@@ -127,12 +127,12 @@ template <Patch PATCH> struct Sums {
   __device__ void store_scaled(const Output<float> &corner, int rows, int reach) {
     const int64_t ld = corner.ld;
     float *c = corner.c;
-    if (corner.beta != 0)
+    if (corner.epilogue.beta != 0)
       add_old(corner, rows, reach);
-    else if (corner.alpha != 1)
+    else if (corner.epilogue.alpha != 1)
 #pragma unroll
       for (int at = 0; at < ROWS * COLUMNS; at++)
-        sum[at / COLUMNS][at % COLUMNS] *= corner.alpha;
+        sum[at / COLUMNS][at % COLUMNS] = corner.epilogue(sum[at / COLUMNS][at % COLUMNS]);
 #pragma unroll
     for (int i = 0; i < ROWS; i++, c += ld) {
       if (i >= rows)
@@ -161,7 +161,7 @@ template <Patch PATCH> struct Sums {
 #pragma unroll
       for (int at = 0; at < BATCH * COLUMNS; at++) {
         float &own = sum[top + at / COLUMNS][at % COLUMNS];
-        own = corner.alpha * own + corner.beta * old[at / COLUMNS][at % COLUMNS];
+        own = corner.epilogue(own, old[at / COLUMNS][at % COLUMNS]);
       }
     }
   }
@@ -177,12 +177,12 @@ template <Patch PATCH> struct Sums {
       Output<float>::Inputs inputs[BATCH * COLUMNS][1];
 #pragma unroll
       for (int at = 0; at < BATCH * COLUMNS; at++)
-        inputs[at][0] = fetch_if(inside(at), corner, top + at / COLUMNS, at % COLUMNS * WARP_SIZE);
+        inputs[at][0] = corner.fetch_if(inside(at), top + at / COLUMNS, at % COLUMNS * WARP_SIZE);
 #pragma unroll
       for (int at = 0; at < BATCH * COLUMNS; at++)
         if (inside(at))
-          corner.finish(top + at / COLUMNS, at % COLUMNS * WARP_SIZE,
-                        Vector<float, 1>{{sum[at / COLUMNS][at % COLUMNS]}}, inputs[at]);
+          corner.store(top + at / COLUMNS, at % COLUMNS * WARP_SIZE,
+                       Vector<float, 1>{{sum[at / COLUMNS][at % COLUMNS]}}, inputs[at]);
 #pragma unroll
       for (int at = 0; at < (ROWS - BATCH) * COLUMNS; at++)
         sum[at / COLUMNS][at % COLUMNS] = sum[at / COLUMNS + BATCH][at % COLUMNS];
@@ -224,7 +224,7 @@ __global__ __launch_bounds__(THREADS,
   __syncthreads();
 
 #pragma unroll 1
-  for (int row = settled(threadIdx.x / WARP_SIZE) * PATCH.rows; row < rows; row += WARPS * PATCH.rows) {
+  for (int row = warp_uniform(threadIdx.x / WARP_SIZE) * PATCH.rows; row < rows; row += WARPS * PATCH.rows) {
     Sums<PATCH> sums;
     if (a.k_major && strips.b_by_quads)
       sums.template multiply<true, COLUMNS>(of_a, row, of_b, lane, quads);
@@ -234,8 +234,8 @@ __global__ __launch_bounds__(THREADS,
       sums.template multiply<false, COLUMNS>(of_a, row, of_b, lane, quads);
     else
       sums.template multiply<false, COLUMNS + 1>(of_a, row, of_b, lane, quads);
-    const Output<float> corner = output_from(output, first_row + row, first_column + lane);
-    if (corner.has_epilogue)
+    const Output<float> corner = output.from(first_row + row, first_column + lane);
+    if (corner.epilogue.fused)
       sums.store_with_epilogue(corner, rows - row, columns - lane);
     else
       sums.store_scaled(corner, rows - row, columns - lane);

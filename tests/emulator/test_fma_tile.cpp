@@ -31,14 +31,14 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
   GEMMLAB_TRY(launch(every_tile<BM, BN, THREADS>, shape, job->card, stream,
                      operand_a<float>(job->problem, *operands), operand_b<float>(job->problem, *operands),
                      output_of<float>(*job, *operands, PARTS)));
-  return gemmlab_finish(job, operands, PARTS, stream);
+  return gemmlab_split_k_reduce(job, operands, PARTS, stream);
 }
 
 template <int BM, int BN, int THREADS> void is_right_on_hard_inputs(void **) {
   const gemmlab_strategy strategy = {.version = GEMMLAB_STRATEGY_VERSION,
                                      .name = "every_tile",
                                      .arithmetic = "fma",
-                                     .types = GEMMLAB_TYPE_BIT(GEMMLAB_F32),
+                                     .types = TYPE_F32,
                                      .plan = plan,
                                      .run = run<BM, BN, THREADS>};
   const kernel_under_test tested = {.strategy = &strategy, .variant = GEMMLAB_ANY_VARIANT};

@@ -1,4 +1,4 @@
-#include "output/finish.h"
+#include "output/split_k.h"
 
 #include "common/launch.cuh"
 #include "cost/rates.h"
@@ -30,15 +30,14 @@ template <class Sums> __device__ void add_all(Sums &total, const Sums *parts, un
   }
 }
 
-// The threads along y share the parts of one vector of C: many parts mean a small C, which alone would leave
-// each of a few threads a long chain of reads.
+// The threads along y share the partial sums of one vector of C. Many splits mean a small C, and one thread a
+// vector would then be a few threads, each with a long chain of reads.
 template <class T>
-__global__ __launch_bounds__(THREADS, 2) void add_parts(const SumOf<T> *partials, int splits,
-                                                        Output<T> output) {
-  using Sums = Vector<SumOf<T>, WIDTH>;
+__global__ __launch_bounds__(THREADS, 2) void split_k_reduce(const AccumulatorOf<T> *partials, int splits,
+                                                             Output<T> output) {
+  using Sums = Vector<AccumulatorOf<T>, WIDTH>;
   __shared__ Sums shares[THREADS];
-  const int64_t per_row = round_up(output.n, GEMMLAB_PARTIAL_ROW_MULTIPLE) / WIDTH,
-                count = output.m * per_row;
+  const int64_t per_row = output.partial_ld() / WIDTH, count = output.m * per_row;
   const int64_t at = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   int64_t row = at / per_row, column = at % per_row * WIDTH;
   const bool inside = at < count && column < output.n;
@@ -65,7 +64,7 @@ __global__ __launch_bounds__(THREADS, 2) void add_parts(const SumOf<T> *partials
 
 } // namespace
 
-double gemmlab_finish_us(const gemmlab_problem *problem, const gemmlab_card *card, int splits) {
+double gemmlab_split_k_us(const gemmlab_problem *problem, const gemmlab_card *card, int splits) {
   constexpr double LAUNCH_US = 1.11;
   if (splits <= 1)
     return 0;
@@ -75,14 +74,14 @@ double gemmlab_finish_us(const gemmlab_problem *problem, const gemmlab_card *car
   return LAUNCH_US + gemmlab_streaming_us(card, static_cast<double>(bytes));
 }
 
-gemmlab_status gemmlab_finish(const gemmlab_job *job, const gemmlab_operands *operands, int splits,
-                              gemmlab_stream stream) {
+gemmlab_status gemmlab_split_k_reduce(const gemmlab_job *job, const gemmlab_operands *operands, int splits,
+                                      gemmlab_stream stream) {
   if (splits == 1)
     return GEMMLAB_OK;
   unsigned sharers = 1;
   while (sharers < MOST_SHARERS && static_cast<int>(sharers) * BATCH < splits)
     sharers *= 2;
-  const int64_t vectors = job->problem.m * round_up(job->problem.n, GEMMLAB_PARTIAL_ROW_MULTIPLE) / WIDTH;
+  const int64_t vectors = job->problem.m * gemmlab_partial_ld(job->problem.n) / WIDTH;
   const Launch shape = {.grid = static_cast<unsigned>(ceil_div(vectors, THREADS / sharers)),
                         .block = {THREADS / sharers, sharers},
                         .dependent = true};
@@ -90,8 +89,8 @@ gemmlab_status gemmlab_finish(const gemmlab_job *job, const gemmlab_operands *op
     using T = decltype(element);
     Output<T> output = output_of<T>(*job, *operands);
     if (splits == 0)
-      output.alpha = 0; // an infinite alpha times an empty sum would give NaN
-    return launch(add_parts<T>, shape, job->card, stream, static_cast<const SumOf<T> *>(job->workspace),
-                  splits, output);
+      output.epilogue.alpha = 0; // an infinite alpha times an empty sum would give NaN
+    return launch(split_k_reduce<T>, shape, job->card, stream,
+                  static_cast<const AccumulatorOf<T> *>(job->workspace), splits, output);
   });
 }

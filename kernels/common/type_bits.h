@@ -1,0 +1,11 @@
+/* A built-in strategy names each type that it has a kernel for, so a new type is offered by none unasked. */
+#pragma once
+
+#include "gemmlab.h"
+
+#define TYPE_F32 GEMMLAB_TYPE_BIT(GEMMLAB_F32)
+#define TYPE_F64 GEMMLAB_TYPE_BIT(GEMMLAB_F64)
+#define TYPE_I32 GEMMLAB_TYPE_BIT(GEMMLAB_I32)
+#define TYPE_TF32 GEMMLAB_TYPE_BIT(GEMMLAB_TF32)
+#define TYPE_F16 GEMMLAB_TYPE_BIT(GEMMLAB_F16)
+#define TYPE_BF16 GEMMLAB_TYPE_BIT(GEMMLAB_BF16)
