@@ -19,20 +19,27 @@ template <class T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16
   __host__ __device__ const T &operator[](int i) const { return item[i]; }
 };
 
+template <unsigned TYPES, class T, class Action> gemmlab_status call_if_built(Action action) {
+  if constexpr ((TYPES & GEMMLAB_BUILT_TYPES) != 0)
+    return action(T{});
+  else
+    return GEMMLAB_UNSUPPORTED;
+}
+
 // Calls action(T{}) with the stored type. i32 is unsigned, whose overflow wraps; tf32 is stored as float.
 template <class Action> gemmlab_status with_element(gemmlab_type type, Action action) {
   switch (type) {
-  case GEMMLAB_F64:
-    return action(double{});
-  case GEMMLAB_I32:
-    return action(uint32_t{});
-  case GEMMLAB_F16:
-    return action(__half{});
-  case GEMMLAB_BF16:
-    return action(__nv_bfloat16{});
   case GEMMLAB_F32:
   case GEMMLAB_TF32:
-    return action(float{});
+    return call_if_built<TYPE_F32 | TYPE_TF32, float>(action);
+  case GEMMLAB_F64:
+    return call_if_built<TYPE_F64, double>(action);
+  case GEMMLAB_I32:
+    return call_if_built<TYPE_I32, uint32_t>(action);
+  case GEMMLAB_F16:
+    return call_if_built<TYPE_F16, __half>(action);
+  case GEMMLAB_BF16:
+    return call_if_built<TYPE_BF16, __nv_bfloat16>(action);
   }
   return gemmlab_fail(GEMMLAB_UNSUPPORTED, "it has no kernel for this type");
 }

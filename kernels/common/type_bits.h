@@ -9,3 +9,8 @@
 #define TYPE_TF32 GEMMLAB_TYPE_BIT(GEMMLAB_TF32)
 #define TYPE_F16 GEMMLAB_TYPE_BIT(GEMMLAB_F16)
 #define TYPE_BF16 GEMMLAB_TYPE_BIT(GEMMLAB_BF16)
+
+/* The types that this build has kernels for: `make TYPES=...` leaves the others out. */
+#ifndef GEMMLAB_BUILT_TYPES
+#define GEMMLAB_BUILT_TYPES (~0u)
+#endif

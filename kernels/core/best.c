@@ -80,6 +80,8 @@ gemmlab_choice gemmlab_choose(const gemmlab_strategy *strategy, int variant, con
                               const gemmlab_card *card) {
   if (!offers(strategy, problem->type))
     return refused("it has no kernel for this type");
+  if (!(GEMMLAB_BUILT_TYPES & GEMMLAB_TYPE_BIT(problem->type)))
+    return refused("this build leaves the type out (see TYPES in `make help`)");
   if (!gemmlab_reads_inputs(problem) && !(strategy->flags & GEMMLAB_ON_HOST))
     return (gemmlab_choice){.strategy = strategy};
   if (strategy != &gemmlab_strategy_best && strategy != &gemmlab_strategy_best_fma)
