@@ -1,15 +1,13 @@
-// Which block takes which tile. Blocks go down a band of rows before they go across, so that those that run
-// together share lines in L2.
+// The order in which blocks take the tiles of C: down each column of a band of rows, then on to the next
+// band. Blocks that run together then cover a squarish part of C, and share its operands in L2.
 #pragma once
 
 #include <algorithm>
 #include <bit>
 #include <cstdint>
 
-namespace mma {
-
 // Divides numbers below 2^31 by a multiplication. A division would cost a short kernel time, and its result
-// could not stay in the registers that a warp shares.
+// could not stay in a uniform register.
 struct Divisor {
   unsigned value, shift, multiplier;
 
@@ -21,27 +19,24 @@ struct Divisor {
 };
 
 class TileOrder {
-  static constexpr unsigned BAND = 8;
-
 public:
   struct Place {
     unsigned down, across;
   };
 
-  // For fewer than 2^31 tiles.
-  TileOrder(unsigned down, unsigned across)
-      : last_band((down - 1) / BAND), per_band(std::min(down, unsigned{BAND}) * across),
-        last_height(down - last_band * BAND) {}
+  // For fewer than 2^31 tiles. A band's height, in tiles, is a power of two.
+  TileOrder(unsigned down, unsigned across, unsigned height = 8)
+      : height_log2(std::countr_zero(height)), last_band((down - 1) / height),
+        per_band(std::min(down, height) * across), last_height(down - last_band * height) {}
 
-  __device__ Place place(unsigned block) const {
-    const unsigned band = per_band.quotient(block), at = block - band * per_band.value;
-    const unsigned across = band == last_band ? last_height.quotient(at) : at / BAND;
-    return {band * BAND + at - across * (band == last_band ? last_height.value : BAND), across};
+  __device__ Place place(unsigned tile) const {
+    const unsigned band = per_band.quotient(tile), at = tile - band * per_band.value;
+    const unsigned across = band == last_band ? last_height.quotient(at) : at >> height_log2;
+    const unsigned passed = band == last_band ? across * last_height.value : across << height_log2;
+    return {(band << height_log2) + at - passed, across};
   }
 
 private:
-  unsigned last_band;
+  unsigned height_log2, last_band;
   Divisor per_band, last_height;
 };
-
-} // namespace mma

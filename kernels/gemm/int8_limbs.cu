@@ -1,8 +1,8 @@
 // i32 on the int8 tensor cores. A value is four unsigned bytes, its limbs, and modulo 2^32 a product needs
 // only the ten products of limbs i and j with i + j <= 3, each shifted left by 8 (i + j) bits. The tensor
 // core's sums wrap as ours must, so the answer is exact at any K.
+#include "hopper/epilogue.cuh"
 #include "hopper/planes.cuh"
-#include "hopper/store.cuh"
 #include "ptx/ldmatrix.cuh"
 
 namespace {
@@ -52,8 +52,8 @@ template <Tile BLOCK> struct LimbScheme {
   using Arguments = LimbArguments;
   static constexpr Tile TILE = BLOCK;
   static constexpr bool LANES_READ_STAGES = true;
-  static constexpr int STAGE_BYTES = PLANES_STAGE_BYTES<TILE>, SCRATCH_BYTES = STORE_SCRATCH_BYTES<TILE>;
-  static constexpr int SUMS = TILE.bn / 2, BATCH = 1;
+  static constexpr int STAGE_BYTES = PLANES_STAGE_BYTES<TILE>, SCRATCH_BYTES = EPILOGUE_BYTES<TILE>;
+  static constexpr int ACCUMULATORS = TILE.bn / 2, BATCH = 1;
 
   __device__ static void prefetch(const Arguments &) {}
 
@@ -64,15 +64,14 @@ template <Tile BLOCK> struct LimbScheme {
 
   struct Consumer {
     const Arguments &arguments;
-    Work<TILE> work;
     Ring<LimbScheme> &ring;
     int first_row = warp() * WARP_ROWS;
-    uint32_t sums[SUMS] = {}, shifted[SUMS] = {};
+    uint32_t acc[ACCUMULATORS] = {}, shifted[ACCUMULATORS] = {};
     uint32_t pieces_of_a[PIECES][4] = {}; // used up to four times each, so read from shared memory only once
 
     // Issues the products whose limbs add up to WEIGHT.
     template <int WEIGHT>
-    __device__ void multiply(uint32_t (&into)[SUMS], uint32_t stage, bool accumulate) const {
+    __device__ void multiply(uint32_t (&into)[ACCUMULATORS], uint32_t stage, bool accumulate) const {
 #pragma unroll
       for (int i = 0; i < (WEIGHT + 1) * PIECES_PER_LIMB; i++) {
         const int of_b = (WEIGHT - i / PIECES_PER_LIMB) * PIECES_PER_LIMB + i % PIECES_PER_LIMB;
@@ -83,23 +82,23 @@ template <Tile BLOCK> struct LimbScheme {
 
     // Weight 0 needs no shift, so it goes straight to the sums, along with weight 1.
     template <int WEIGHT> __device__ void add_weight(uint32_t stage) {
-      ptx::pin_registers(sums);
+      ptx::pin_registers(acc);
       ptx::wgmma_fence();
       multiply<WEIGHT>(shifted, stage, false);
       if constexpr (WEIGHT == 1)
-        multiply<0>(sums, stage, true);
+        multiply<0>(acc, stage, true);
       ptx::wgmma_commit();
       ptx::wgmma_wait<0>();
-      ptx::pin_registers(sums);
+      ptx::pin_registers(acc);
       ptx::pin_registers(shifted);
       if constexpr (WEIGHT == 1)
         ring.release();
 #pragma unroll
-      for (int i = 0; i < SUMS; i++)
-        sums[i] += shifted[i] << 8 * WEIGHT;
+      for (int i = 0; i < ACCUMULATORS; i++)
+        acc[i] += shifted[i] << 8 * WEIGHT;
     }
 
-    template <int> __device__ void add_steps(bool) {
+    template <int> __device__ void compute(bool) {
       const uint32_t stage = ring.acquire();
 #pragma unroll
       for (int piece = 0; piece < PIECES; piece++) {
@@ -113,13 +112,11 @@ template <Tile BLOCK> struct LimbScheme {
       add_weight<1>(stage);
     }
 
-    __device__ void end_tile(Corner corner, int) {
-      store_sums(sums, arguments.output, corner, ring.scratch());
-      clear(sums);
+    __device__ void finish(const Work &work) {
+      store_tile(acc, arguments.output, work.corner, ring.scratch());
+      clear(acc);
       clear(shifted);
     }
-
-    __device__ void end_block() {}
   };
 };
 
@@ -140,7 +137,7 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
   const gemmlab_schedule schedule = Tiles::schedule(problem, job->card, STEP, job->variant);
   const LimbArguments arguments = {
       Planes::at(packed_room(*job, schedule), Tiles::tile(job->variant), schedule),
-      output_of<uint32_t>(*job, *operands, schedule.parts)};
+      output_of<uint32_t>(*job, *operands, schedule.splits)};
   using Job = PackJob<uint32_t, LimbPacker>;
   GEMMLAB_TRY(launch_pack(Job{operand_a<uint32_t>(problem, *operands), {arguments.planes.a}},
                           Job{operand_b<uint32_t>(problem, *operands), {arguments.planes.b}}, job->card,

@@ -37,11 +37,11 @@ template <Tile BLOCK> struct SplitScheme {
   using Arguments = SplitArguments;
   static constexpr Tile TILE = BLOCK;
   static constexpr bool LANES_READ_STAGES = true;
-  static constexpr int LINES = TILE.bm + TILE.bn, SUMS = TILE.bn / 2, BATCH = 4;
+  static constexpr int LINES = TILE.bm + TILE.bn, ACCUMULATORS = TILE.bn / 2, BATCH = 4;
   // Wherever a tile starts, so many columns at a time lie within one square of the pass.
   static constexpr int RUN_COLUMNS = std::gcd(TILE.bn, PACK_SIDE);
   static constexpr int STAGE_BYTES = PLANES_STAGE_BYTES<TILE> + LINES * sizeof(BlockScale);
-  static constexpr int SCRATCH_BYTES = STORE_SCRATCH_BYTES<TILE> + sizeof(Guard<TILE>);
+  static constexpr int SCRATCH_BYTES = EPILOGUE_BYTES<TILE> + sizeof(Guard<TILE>);
 
   __device__ static void prefetch(const Arguments &) {}
 
@@ -53,20 +53,19 @@ template <Tile BLOCK> struct SplitScheme {
 
   struct Consumer {
     const Arguments &arguments;
-    Work<TILE> work;
     Ring<SplitScheme> &ring;
     int first_row = warp() * WARP_ROWS;
     uint32_t rejected_tiles = 0;
     LineRange range = {}; // of line threadIdx.x
-    float sums[SUMS] = {};
+    float acc[ACCUMULATORS] = {};
 
     // The tensor core rounds toward zero. So each block's sum starts from nothing and takes the small
     // products first ...
-    __device__ void multiply(float (&block_sums)[SUMS], uint32_t stage) const {
+    __device__ void multiply(float (&block_acc)[ACCUMULATORS], uint32_t stage) const {
       constexpr int HIGH = 0, LOW = PIECES_PER_PLANE;
       const auto issue = [&](int piece_of_a, int piece_of_b, bool accumulate) {
         ptx::Wgmma<TILE.bn>::template f16<true, true>(
-            block_sums, piece_descriptor(stage, first_row / WARPGROUP_ROWS * WARPGROUP_ROWS, piece_of_a),
+            block_acc, piece_descriptor(stage, first_row / WARPGROUP_ROWS * WARPGROUP_ROWS, piece_of_a),
             piece_descriptor(stage, TILE.bm, piece_of_b), accumulate);
       };
       ptx::wgmma_fence();
@@ -82,10 +81,11 @@ template <Tile BLOCK> struct SplitScheme {
     }
 
     // ... and joins the total by an ordinary multiply-add, which also undoes the scales.
-    template <int STILL_IN_FLIGHT> __device__ void add_block(float (&block_sums)[SUMS], uint32_t stage) {
+    template <int STILL_IN_FLIGHT>
+    __device__ void add_block(float (&block_acc)[ACCUMULATORS], uint32_t stage) {
       const auto *scales = in_shared<BlockScale>(stage + PLANES_STAGE_BYTES<TILE>);
-      const float row_scales[] = {scales[first_row + sum_row(0)].scale(),
-                                  scales[first_row + sum_row(2)].scale()};
+      const float row_scales[] = {scales[first_row + acc_row(0)].scale(),
+                                  scales[first_row + acc_row(2)].scale()};
       range.add(scales[threadIdx.x % LINES]);
       const BlockScale *columns = scales + TILE.bm;
       BlockScale runs[TILE.bn / RUN_COLUMNS];
@@ -97,66 +97,68 @@ template <Tile BLOCK> struct SplitScheme {
       }
       const bool common = settled(of_all);
       ptx::wgmma_wait<STILL_IN_FLIGHT>();
-      ptx::pin_registers(block_sums);
+      ptx::pin_registers(block_acc);
       if (common) {
 #pragma unroll
-        for (int i = 0; i < SUMS; i++)
-          sums[i] = fmaf(block_sums[i], row_scales[i / 2 % 2] * runs[2 * i / RUN_COLUMNS].scale(), sums[i]);
+        for (int i = 0; i < ACCUMULATORS; i++)
+          acc[i] = fmaf(block_acc[i], row_scales[i / 2 % 2] * runs[2 * i / RUN_COLUMNS].scale(), acc[i]);
       } else {
 #pragma unroll
-        for (int i = 0; i < SUMS; i++) {
-          const auto pair = *reinterpret_cast<const Vector<BlockScale, 2> *>(columns + sum_column(i / 4 * 4));
-          sums[i] = fmaf(block_sums[i] * pair[i % 2].scale(), row_scales[i / 2 % 2], sums[i]);
+        for (int i = 0; i < ACCUMULATORS; i++) {
+          const auto pair = *reinterpret_cast<const Vector<BlockScale, 2> *>(columns + acc_column(i / 4 * 4));
+          acc[i] = fmaf(block_acc[i] * pair[i % 2].scale(), row_scales[i / 2 % 2], acc[i]);
         }
       }
-      ptx::pin_registers(sums);
+      ptx::pin_registers(acc);
       ring.release();
     }
 
     // Each block is added while the next is in flight. That cannot carry over from one batch to the next,
     // because ptxas then serialises every wgmma.
-    template <int COUNT> __device__ void add_steps(bool) {
-      float block_sums[2][SUMS]; // a block's first wgmma ignores what they hold
+    template <int COUNT> __device__ void compute(bool) {
+      float block_acc[2][ACCUMULATORS]; // a block's first wgmma ignores what they hold
       uint32_t stage = ring.acquire();
-      multiply(block_sums[0], stage);
+      multiply(block_acc[0], stage);
 #pragma unroll
       for (int i = 1; i < COUNT; i++) {
         const uint32_t next = ring.acquire();
-        multiply(block_sums[i % 2], next);
-        add_block<1>(block_sums[(i - 1) % 2], stage);
+        multiply(block_acc[i % 2], next);
+        add_block<1>(block_acc[(i - 1) % 2], stage);
         stage = next;
       }
-      add_block<0>(block_sums[(COUNT - 1) % 2], stage);
+      add_block<0>(block_acc[(COUNT - 1) % 2], stage);
     }
 
-    __device__ int first_k() const { return work.first_step() * PACK_DEPTH; }
-    __device__ int end_k() const {
-      return min(work.end_step() * PACK_DEPTH, static_cast<int>(arguments.a.depth));
+    __device__ static int first_k(const Work &work) { return work.first_step * PACK_DEPTH; }
+    __device__ int end_k(const Work &work) const {
+      return min(work.end_step * PACK_DEPTH, static_cast<int>(arguments.a.depth));
     }
 
-    __device__ void end_tile(Corner corner, int turn) {
-      auto *guard = reinterpret_cast<Guard<TILE> *>(ring.scratch() + STORE_SCRATCH_BYTES<TILE>);
-      if (const Doubts doubts = guard->judge(sums, range, end_k() - first_k()); doubts.too_many) {
-        rejected_tiles |= 1U << turn;
+    __device__ void finish(const Work &work) {
+      const Corner corner = work.corner;
+      auto *guard = reinterpret_cast<Guard<TILE> *>(ring.scratch() + EPILOGUE_BYTES<TILE>);
+      if (const Doubts doubts = guard->judge(acc, range, end_k(work) - first_k(work)); doubts.too_many) {
+        rejected_tiles |= 1U << work.turn;
       } else {
-        mend_sums(sums, doubts.own, [&](int row, int column) {
+        mend(acc, doubts.own, [&](int row, int column) {
           return warp_dot(arguments.a, arguments.b, corner.row + first_row + row, corner.column + column,
-                          first_k(), end_k());
+                          first_k(work), end_k(work));
         });
-        store_sums(sums, arguments.output, corner, ring.scratch());
+        store_tile(acc, arguments.output, corner, ring.scratch());
       }
-      clear(sums);
+      clear(acc);
       range = {};
     }
 
     // Rejected tiles wait until the producer has no more use for the stages.
-    __device__ void end_block() {
+    __device__ void end_block(const Scheduler<TILE> &scheduler) {
       static_assert(FMA_TILE_SHARED_BYTES<TILE.bm, TILE.bn, CONSUMERS<TILE>> <=
                     Ring<SplitScheme>::STAGES_BYTES);
       for (; rejected_tiles; rejected_tiles &= rejected_tiles - 1) {
-        const Corner corner = work.corner(__ffs(rejected_tiles) - 1);
-        fma_tile<TILE.bm, TILE.bn, CONSUMERS<TILE>>(arguments.a, arguments.b, arguments.output, corner.row,
-                                                    corner.column, first_k(), end_k(), ring.stages());
+        const Work work = scheduler.work(__ffs(rejected_tiles) - 1);
+        fma_tile<TILE.bm, TILE.bn, CONSUMERS<TILE>>(arguments.a, arguments.b, arguments.output,
+                                                    work.corner.row, work.corner.column, first_k(work),
+                                                    end_k(work), ring.stages());
       }
     }
   };
@@ -174,8 +176,8 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
 double estimate_fallback(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
   const gemmlab_schedule schedule = Tiles::schedule(*problem, *card, STEP, variant);
   const Tile tile = Tiles::tile(variant);
-  const int64_t tiles = int64_t{schedule.rows} * schedule.columns * schedule.parts;
-  const int64_t depth = std::min(int64_t{schedule.steps_per_part} * PACK_DEPTH, problem->k);
+  const int64_t tiles = int64_t{schedule.rows} * schedule.columns * schedule.splits;
+  const int64_t depth = std::min(int64_t{schedule.steps_per_split} * PACK_DEPTH, problem->k);
   constexpr double OBLONG_SLOWDOWN = 1.15; // of a thread's sums, which then need more reads for each product
   const FmaShape shape = fma_tile_shape(tile.bm, tile.bn, tile.bm / WARPGROUP_ROWS * WARPGROUP);
   return gemmlab_fallback_us(problem, card, tiles, tile.bm * tile.bn, depth) *
@@ -191,7 +193,9 @@ gemmlab_status plan(gemmlab_job *job) {
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
   const gemmlab_problem &problem = job->problem;
-  const gemmlab_schedule schedule = Tiles::schedule(problem, job->card, STEP, job->variant);
+  gemmlab_schedule schedule = Tiles::schedule(problem, job->card, STEP, job->variant);
+  // A block has 32 bits for its rejected tiles.
+  schedule.clusters *= static_cast<int>(ceil_div(schedule.rows * schedule.columns, 32 * schedule.clusters));
   const Tile tile = Tiles::tile(job->variant);
   char *room = packed_room(*job, schedule);
   const SplitArguments arguments = {.planes = Planes::at(room, tile, schedule),
@@ -199,7 +203,7 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
                                         Scales::at(room + Planes::bytes(tile, schedule), tile, schedule),
                                     .a = operand_a<float>(problem, *operands),
                                     .b = operand_b<float>(problem, *operands),
-                                    .output = output_of<float>(*job, *operands, schedule.parts)};
+                                    .output = output_of<float>(*job, *operands, schedule.splits)};
   using Job = PackJob<float, SplitPacker>;
   GEMMLAB_TRY(launch_pack(Job{arguments.a, {arguments.planes.a, arguments.scales.a, false}},
                           Job{arguments.b, {arguments.planes.b, arguments.scales.b, true}}, job->card,

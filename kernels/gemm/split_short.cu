@@ -7,6 +7,7 @@
 // be split is computed once, with multiply-adds.
 #include "cost/block_cost.cuh"
 #include "cost/even_cut.cuh"
+#include "hopper/cost.h"
 #include "split/short_kernel.cuh"
 
 #include <cmath>
@@ -26,23 +27,24 @@ constexpr Shape SHAPES[] = {{64, 3, 1},  {128, 3, 1}, {192, 3, 1}, {256, 3, 1}, 
 
 struct Grid {
   ShortTile tile;
-  int warpgroups, slabs;
+  int warpgroups, stages;
   int64_t down, across; // 0 if the variant does not fit
   size_t shared_bytes;
 };
 
 Grid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int variant) {
   const Shape shape = SHAPES[variant];
-  const auto slabs = static_cast<int>(ceil_div(problem.k, SLAB_DEPTH));
+  const auto stages = static_cast<int>(ceil_div(problem.k, STAGE_DEPTH));
   const auto bytes = [&](int columns) -> size_t {
-    return GROUP_BYTES + slabs * ShortTile{shape.rows, columns}.slab_bytes() +
-           shape.warpgroups * WARPGROUP_WARPS * PATCH_BYTES;
+    return GROUP_BYTES + stages * ShortTile{shape.rows, columns}.stage_bytes() +
+           shape.warpgroups * WARPGROUP_WARPS * STAGING_BYTES;
   };
   const int64_t down = ceil_div(problem.m, shape.rows);
   const int columns = even_cut(card, shape.blocks_per_sm, problem.n, SHORT_COLUMNS, down, bytes);
   if (columns == 0 || down > MOST_GRID_ROWS)
     return {};
-  return {{shape.rows, columns}, shape.warpgroups, slabs, down, ceil_div(problem.n, columns), bytes(columns)};
+  return {{shape.rows, columns},        shape.warpgroups, stages, down,
+          ceil_div(problem.n, columns), bytes(columns)};
 }
 
 const char *refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
@@ -53,23 +55,23 @@ ShortOperand short_operand(const Operand<float> &operand) {
   return {operand, operand.k_major && operand.divides_into(sizeof(Quad))};
 }
 
-// For the busiest warp to fill its share of the slabs.
-double staging_clocks(const Grid &grid, int parcel_slabs) {
-  constexpr double PER_SLAB = 72, PER_PARCEL = 3 * PER_SLAB;
-  const int64_t parcels =
-      (grid.tile.rows + grid.tile.columns) / WARP_SIZE * ceil_div(grid.slabs, parcel_slabs);
-  return static_cast<double>(ceil_div(parcels, grid.warpgroups * WARPGROUP_WARPS)) *
-         (PER_PARCEL + parcel_slabs * PER_SLAB);
+// For the busiest warp to fill its share of the stages.
+double staging_clocks(const Grid &grid, int stages_per_load) {
+  constexpr double PER_STAGE = 72, PER_LOAD = 3 * PER_STAGE;
+  const int64_t loads =
+      (grid.tile.rows + grid.tile.columns) / WARP_SIZE * ceil_div(grid.stages, stages_per_load);
+  return static_cast<double>(ceil_div(loads, grid.warpgroups * WARPGROUP_WARPS)) *
+         (PER_LOAD + stages_per_load * PER_STAGE);
 }
 
-int parcel_slabs(const Grid &grid) {
+int stages_per_load(const Grid &grid) {
   int best = 1;
-  for (int each = 2; each <= Parcel::MOST_SLABS; each++)
+  for (int each = 2; each <= WarpLoad::MOST_STAGES; each++)
     best = staging_clocks(grid, each) < staging_clocks(grid, best) ? each : best;
   return best;
 }
 
-// For one slab of one line.
+// For one stage of one line.
 double line_clocks(const Operand<float> &operand, bool split) {
   constexpr double COPY = 1.74, SPLIT = 1.09, BY_VALUES = 1.06;
   return COPY + (split ? SPLIT : 0) + (operand.k_major && !short_operand(operand).by_quads ? BY_VALUES : 0);
@@ -82,11 +84,11 @@ BlockCost block_cost(const gemmlab_problem &problem, const Grid &grid) {
   const int64_t pieces = ceil_div(rows, WARPGROUP_ROWS) * (grid.tile.columns / SHORT_COLUMNS);
   const auto steps = static_cast<double>(ceil_div(problem.k, SplitRows::STEP));
   const bool reads_c = problem.beta != 0, aligned = (problem.n | problem.ldc) % QUAD == 0;
-  const double slab = static_cast<double>(rows) * line_clocks(operand_a<float>(problem, {}), false) +
-                      grid.tile.columns * line_clocks(operand_b<float>(problem, {}), true);
+  const double stage = static_cast<double>(rows) * line_clocks(operand_a<float>(problem, {}), false) +
+                       grid.tile.columns * line_clocks(operand_b<float>(problem, {}), true);
   const double piece = steps * PER_STEP + STORE + (aligned ? 0 : UNALIGNED_STORE) + (reads_c ? READ_OF_C : 0);
-  return {.busy_clocks = grid.slabs * slab + static_cast<double>(pieces) * piece,
-          .waiting_clocks = START + staging_clocks(grid, parcel_slabs(grid)) +
+  return {.busy_clocks = grid.stages * stage + static_cast<double>(pieces) * piece,
+          .waiting_clocks = START + staging_clocks(grid, stages_per_load(grid)) +
                             static_cast<double>(ceil_div(pieces, grid.warpgroups)) *
                                 (steps * STEP_LATENCY + (reads_c ? READ_OF_C_LATENCY : 0)),
           .threads = grid.warpgroups * WARPGROUP,
@@ -124,8 +126,8 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
                               .b = short_operand(operand_b<float>(problem, *operands)),
                               .output = output,
                               .tile = grid.tile,
-                              .slabs = grid.slabs,
-                              .parcel_slabs = parcel_slabs(grid)};
+                              .stages = grid.stages,
+                              .stages_per_load = stages_per_load(grid)};
   if (arguments.stores_by_tma)
     GEMMLAB_TRY(gemmlab_tensor_map(&arguments.map_of_c, GEMMLAB_F32, operands->c, problem.m, problem.n,
                                    problem.ldc, WARP_ROWS, 1));

@@ -16,14 +16,13 @@ using Tiles = Variants<Tile{128, 256, 4, 1, 1}, Tile{128, 128, 6, 1, 1}, Tile{64
 template <class T, Tile BLOCK> struct DirectScheme : BoxLoader<T, BLOCK> {
   static constexpr Tile TILE = BLOCK;
   static constexpr bool LANES_READ_STAGES = false;
-  static constexpr int SCRATCH_BYTES = STORE_SCRATCH_BYTES<TILE>;
+  static constexpr int SCRATCH_BYTES = EPILOGUE_BYTES<TILE>;
 
   struct Consumer {
     const BoxArguments<T> &arguments;
-    Work<TILE> work;
     Ring<DirectScheme> &ring;
     int a_offset = warp() * WARP_SIZE / WARPGROUP * WARPGROUP_ROWS * ROW_BYTES;
-    float sums[TILE.bn / 2] = {};
+    float acc[TILE.bn / 2] = {};
 
     template <bool K_MAJOR> __device__ static uint64_t piece(uint32_t lines, int i) {
       return ptx::advance_descriptor(
@@ -39,17 +38,17 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoader<T, BLOCK> {
         const uint64_t a = piece<A_K_MAJOR>(stage + a_offset, i),
                        b = piece<B_K_MAJOR>(stage + TILE.bm * ROW_BYTES, i);
         if constexpr (std::is_same_v<T, float>)
-          Wgmma::tf32(sums, a, b, !first || i > 0);
+          Wgmma::tf32(acc, a, b, !first || i > 0);
         else if constexpr (std::is_same_v<T, __half>)
-          Wgmma::template f16<A_K_MAJOR, B_K_MAJOR>(sums, a, b, !first || i > 0);
+          Wgmma::template f16<A_K_MAJOR, B_K_MAJOR>(acc, a, b, !first || i > 0);
         else
-          Wgmma::template bf16<A_K_MAJOR, B_K_MAJOR>(sums, a, b, !first || i > 0);
+          Wgmma::template bf16<A_K_MAJOR, B_K_MAJOR>(acc, a, b, !first || i > 0);
       }
       ptx::wgmma_commit();
     }
 
     // One step stays in flight, so the tensor core never waits for this warpgroup.
-    template <int> __device__ void add_steps(bool first) {
+    template <int> __device__ void compute(bool first) {
       const uint32_t stage = ring.acquire();
       if (sizeof(T) == 4 || (arguments.a.k_major && arguments.b.k_major))
         multiply<true, true>(stage, first);
@@ -64,22 +63,14 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoader<T, BLOCK> {
         ring.release();
     }
 
-    __device__ void end_tile(Corner corner, int) {
+    __device__ void finish(Work work) {
       ptx::wgmma_wait<0>();
-      ptx::pin_registers(sums);
+      ptx::pin_registers(acc);
       ring.release();
       Output<T> output = arguments.output;
-      if (work.schedule.row_stride == 2) { // the even or the odd rows are a matrix of their own
-        const int odd = corner.row & 1;
-        output.c += odd * output.ld;
-        output.ld *= 2;
-        output.m = (output.m + 1 - odd) >> 1;
-        corner.row >>= 1;
-      }
-      store_sums(sums, output, corner, ring.scratch());
+      arguments.alternate_rows.select(output, work.corner);
+      store_tile(acc, output, work.corner, ring.scratch());
     }
-
-    __device__ void end_block() {}
   };
 };
 
@@ -141,7 +132,7 @@ gemmlab_status run_as(const gemmlab_job &job, const gemmlab_operands &operands, 
   const gemmlab_problem &problem = job.problem;
   const gemmlab_schedule schedule = schedule_of(problem, job.card, job.variant);
   char *room_a = packed_room(job, schedule), *room_b = room_a + room_for(problem, problem.m);
-  BoxArguments<T> arguments = {.output = output_of<T>(job, operands, schedule.parts)};
+  BoxArguments<T> arguments = {.output = output_of<T>(job, operands, schedule.splits)};
   Share share_a = share_of_a(Tiles::tile(job.variant)), share_b = share_of_b(Tiles::tile(job.variant));
   if (computes_transpose(problem))
     std::swap(share_a, share_b);
@@ -150,8 +141,7 @@ gemmlab_status run_as(const gemmlab_job &job, const gemmlab_operands &operands, 
   GEMMLAB_TRY(map_operand(problem.type, a, transposes_a(problem), share_a, schedule.row_stride, room_a,
                           arguments.a, copy_a));
   GEMMLAB_TRY(map_operand(problem.type, b, false, share_b, 1, room_b, arguments.b, copy_b));
-  if (schedule.row_stride == 2 && copy_a.blocks() == 0)
-    arguments.leads[is_aligned(a.data, GEMMLAB_SECTOR_BYTES) ? 1 : 0] = GEMMLAB_SECTOR_BYTES / 2 / sizeof(T);
+  arguments.alternate_rows = AlternateRows::of(schedule, a.data, copy_a.blocks() > 0);
   GEMMLAB_TRY(launch_pack(copy_a, copy_b, job.card, stream));
   const bool copied = copy_a.blocks() + copy_b.blocks() > 0;
   return Tiles::with_tile(job.variant, [&]<Tile TILE>() {

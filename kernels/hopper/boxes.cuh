@@ -1,10 +1,10 @@
 // Operands that TMA loads through a tensor map, from where they lie if it can, and else from a copy.
 #pragma once
 
+#include "hopper/alternate_rows.cuh"
 #include "hopper/pack.cuh"
 #include "hopper/pipeline.cuh"
 #include "hopper/tensor_map.h"
-#include "output/output.cuh"
 #include "ptx/tma.cuh"
 
 namespace hopper {
@@ -15,13 +15,15 @@ template <class T> constexpr int SQUARE_SIDE = ROW_BYTES / sizeof(T);
 template <class T> constexpr int SQUARE_BYTES = SQUARE_SIDE<T> * ROW_BYTES;
 
 // A tile's lines of one operand, and how many blocks of its cluster need the same ones. Each of those fetches
-// its share of the rows for all.
+// its share of the rows for all. Their ranks are `rank_stride` apart.
 struct Share {
-  int lines, sharers;
+  int lines, sharers, rank_stride;
 };
 
-constexpr __host__ __device__ Share share_of_a(Tile tile) { return {tile.bm, tile.cluster_n}; }
-constexpr __host__ __device__ Share share_of_b(Tile tile) { return {tile.bn, tile.cluster_m}; }
+constexpr __host__ __device__ Share share_of_a(Tile tile) {
+  return {tile.bm, tile.cluster_n, tile.cluster_m};
+}
+constexpr __host__ __device__ Share share_of_b(Tile tile) { return {tile.bn, tile.cluster_m, 1}; }
 
 template <class T> struct Boxes {
   CUtensorMap map;
@@ -34,13 +36,16 @@ template <class T> struct Boxes {
   template <Share SHARE>
   __device__ void load(uint32_t target, int first_line, int k, uint32_t barrier) const {
     static_assert(SHARE.lines % SQUARE_SIDE<T> == 0 && SQUARE_SIDE<T> % (SHARE.sharers * GROUP_ROWS) == 0);
-    const int skipped = SHARE.sharers > 1 ? ptx::cluster_rank() * box_rows(SHARE) : 0;
+    constexpr unsigned FIRST_SHARERS =
+        ((1 << SHARE.sharers * SHARE.rank_stride) - 1) / ((1 << SHARE.rank_stride) - 1);
+    const unsigned rank = ptx::cluster_rank(), place = rank / SHARE.rank_stride % SHARE.sharers;
+    const int skipped = place * box_rows(SHARE);
     const auto load_box = [&](uint32_t box, int row, int column) {
       if constexpr (SHARE.sharers == 1)
         ptx::tensor_load(box, &map, row, column, barrier);
       else
         ptx::tensor_multicast(box + skipped * ROW_BYTES, &map, row + skipped, column, barrier,
-                              (1 << SHARE.sharers) - 1);
+                              FIRST_SHARERS << (rank - place * SHARE.rank_stride));
     };
     if (k_major)
       load_box(target, first_line, k);
@@ -55,7 +60,7 @@ template <class T> struct Boxes {
 template <class T> struct BoxArguments {
   Boxes<T> a, b;
   Output<T> output;
-  int leads[2]; // how far before K the tiles of even and of odd rows start; see row_stride
+  AlternateRows alternate_rows;
 };
 
 template <class T, Tile TILE> struct BoxLoader {
@@ -69,7 +74,7 @@ template <class T, Tile TILE> struct BoxLoader {
 
   __device__ static void load(const Arguments &arguments, Corner corner, int step, uint32_t stage,
                               uint32_t barrier) {
-    const int k = step * SQUARE_SIDE<T> - arguments.leads[corner.row & 1];
+    const int k = step * SQUARE_SIDE<T> - arguments.alternate_rows.lead(corner);
     arguments.a.template load<share_of_a(TILE)>(stage, corner.row, k, barrier);
     arguments.b.template load<share_of_b(TILE)>(stage + A_BYTES, corner.column, k, barrier);
   }

@@ -3,20 +3,19 @@
 // consumers, a warpgroup for each 64 rows, multiply and store.
 //
 // A type brings a Scheme:
-//   TILE                            its gemmlab_hopper_tile
+//   TILE, Arguments                 its gemmlab_hopper_tile; the kernel's parameter
 //   STAGE_BYTES, SCRATCH_BYTES      what the producer loads in a step; shared memory for the consumers' use
-//   Arguments                       the kernel's parameter
 //   prefetch(arguments)             may touch nothing that the kernel before this one writes
 //   load(arguments, corner, step, stage, barrier)   starts the copies of one stage
-//   LANES_READ_STAGES               whether consumers read them with ordinary loads too, not just by wgmma
-//   BATCH                           how many steps its consumer likes to take at once
-//   Consumer                        with add_steps, end_tile and end_block; see `consume`
+//   LANES_READ_STAGES               whether consumers read stages with ordinary loads too, not just by wgmma
+//   Consumer{arguments, ring}       compute<STEPS>(first) for BATCH steps or for one, then finish(work); and
+//                                   after the block's last tile, end_block(scheduler), if it has one
 #pragma once
 
 #include "common/arithmetic.h"
 #include "common/block_reduce.cuh"
 #include "common/launch.cuh"
-#include "hopper/schedule.h"
+#include "hopper/scheduler.cuh"
 #include "output/finish.h"
 #include "ptx/cluster.cuh"
 #include "ptx/grid_dependency.cuh"
@@ -31,15 +30,12 @@
 
 namespace hopper {
 
-using Tile = gemmlab_hopper_tile;
-
 constexpr int WARPGROUP = 128, WARPGROUP_ROWS = 64, WARP_ROWS = 16;
 // TMA and wgmma agree on a swizzle: in each group of eight rows, 16-byte unit u of row r lies at u ^ r.
 constexpr int ROW_BYTES = 128, GROUP_ROWS = 8, GROUP_BYTES = GROUP_ROWS * ROW_BYTES;
 constexpr int INSTRUCTION_BYTES = 32; // of K
 
 template <Tile TILE> constexpr int CONSUMERS = TILE.bm / WARPGROUP_ROWS * WARPGROUP;
-template <Tile TILE> constexpr int CLUSTER = TILE.cluster_m * TILE.cluster_n;
 // The biggest tiles need more than an even share of the registers, and only whole warpgroups can trade them.
 template <Tile TILE> constexpr bool TRADES_REGISTERS = (TILE.bm > WARPGROUP_ROWS && TILE.bn > 64);
 template <Tile TILE>
@@ -60,36 +56,6 @@ __device__ inline uint32_t first_group() {
   return (ptx::shared_address(dynamic_shared<char>()) + GROUP_BYTES - 1) & ~(GROUP_BYTES - 1U);
 }
 
-struct Corner {
-  int row, column;
-};
-
-// This block's tiles, and its part of K.
-template <Tile TILE> struct Work {
-  const gemmlab_schedule &schedule;
-
-  __device__ int first_step() const { return blockIdx.z * schedule.steps_per_part; }
-  __device__ int end_step() const { return min(first_step() + schedule.steps_per_part, schedule.steps); }
-  __device__ bool has_tile(int turn) const { return index(turn) < schedule.rows * schedule.columns; }
-
-  // Tiles go down the columns of one band of rows after another, so that a wave is a squarish patch of C
-  // whose operands stay in L2.
-  __device__ Corner corner(int turn) const {
-    constexpr unsigned BAND = 2048 / (TILE.bm * TILE.cluster_m);
-    const unsigned per_band = BAND * schedule.columns, at = index(turn), rank = blockIdx.x % CLUSTER<TILE>;
-    const unsigned top = at / per_band * BAND, within = at % per_band,
-                   height = min(BAND, schedule.rows - top);
-    const unsigned down = top + within % height, odd = down & (schedule.row_stride - 1);
-    const int row =
-        ((down - odd) * TILE.cluster_m + rank % TILE.cluster_m * schedule.row_stride) * TILE.bm + odd;
-    const int column = (within / height * TILE.cluster_n + rank / TILE.cluster_m) * TILE.bn;
-    return {min(row, schedule.last_row), min(column, schedule.last_column)};
-  }
-
-private:
-  __device__ int index(int turn) const { return blockIdx.x / CLUSTER<TILE> + turn * schedule.clusters; }
-};
-
 // The stages, each with a barrier that says "full" and one that says "empty". Every thread keeps its own
 // place in the ring.
 template <class Scheme> class Ring {
@@ -98,7 +64,7 @@ template <class Scheme> class Ring {
   static constexpr int STRIDE = round_up(Scheme::STAGE_BYTES, GROUP_BYTES), BARRIER_BYTES = 8;
   // One lane could speak for its warp, but compute-sanitizer then reports the other lanes' reads as races.
   static constexpr int ARRIVING_LANES = Scheme::LANES_READ_STAGES ? WARP_SIZE : 1;
-  static_assert(BLOCKS <= 2 && Scheme::SCRATCH_BYTES % BARRIER_BYTES == 0);
+  static_assert(Scheme::SCRATCH_BYTES % BARRIER_BYTES == 0);
 
 public:
   static constexpr size_t STAGES_BYTES = size_t{STAGES} * STRIDE;
@@ -126,7 +92,7 @@ public:
     advance();
   }
 
-  // Keeps the block alive while the other block of the cluster may still arrive on its barriers.
+  // Keeps the block alive while other blocks of the cluster may still arrive on its barriers.
   __device__ void drain() {
     for (int i = 0; BLOCKS > 1 && i < STAGES; i++, advance())
       ptx::mbarrier_wait(empty(slot), parity ^ 1);
@@ -145,8 +111,9 @@ public:
     __syncwarp();
     if (lane() < ARRIVING_LANES)
       ptx::mbarrier_arrive(empty(oldest));
-    if (BLOCKS > 1 && lane() == 0)
-      ptx::mbarrier_arrive_remote(ptx::address_in_block(empty(oldest), ptx::cluster_rank() ^ 1));
+    if (BLOCKS > 1 && lane() < BLOCKS - 1)
+      ptx::mbarrier_arrive_remote(
+          ptx::address_in_block(empty(oldest), (ptx::cluster_rank() + 1 + lane()) % BLOCKS));
     oldest = oldest == STAGES - 1 ? 0 : oldest + 1;
   }
 
@@ -169,59 +136,56 @@ private:
 };
 
 template <class Scheme>
-__device__ void produce(const typename Scheme::Arguments &arguments, Work<Scheme::TILE> work, Corner corner,
-                        Ring<Scheme> ring) {
+__device__ void produce(const typename Scheme::Arguments &arguments, const Scheduler<Scheme::TILE> &scheduler,
+                        Work work, Ring<Scheme> ring) {
   ptx::wait_for_previous_kernel();
-  for (int turn = 0; work.has_tile(turn); turn++) {
-    if (turn > 0)
-      corner = work.corner(turn);
-    for (int step = work.first_step(); step < work.end_step(); step++)
+  for (; scheduler.has_work(work.turn); work = scheduler.work(work.turn + 1))
+    for (int step = work.first_step; step < work.end_step; step++)
       ring.fill(
-          [&](uint32_t stage, uint32_t barrier) { Scheme::load(arguments, corner, step, stage, barrier); });
-  }
+          [&](uint32_t stage, uint32_t full) { Scheme::load(arguments, work.corner, step, stage, full); });
   ring.drain();
 }
 
 // Consumers touch global memory only after a stage has come, so the producer's wait for the previous kernel
 // covers them too.
 template <class Scheme>
-__device__ void consume(const typename Scheme::Arguments &arguments, Work<Scheme::TILE> work,
+__device__ void consume(const typename Scheme::Arguments &arguments, const Scheduler<Scheme::TILE> &scheduler,
                         Ring<Scheme> ring) {
-  typename Scheme::Consumer consumer = {arguments, work, ring};
-  const int steps = settled(work.end_step() - work.first_step());
-  for (int turn = 0; work.has_tile(turn); turn++) {
-    const Corner corner = work.corner(turn);
+  typename Scheme::Consumer consumer = {arguments, ring};
+  for (int turn = 0; scheduler.has_work(turn); turn++) {
+    const Work work = scheduler.work(turn);
+    const int steps = settled(work.end_step - work.first_step);
     int step = 0;
     if constexpr (Scheme::BATCH > 1) {
 #pragma unroll 1
       for (; step + Scheme::BATCH <= steps; step += Scheme::BATCH)
-        consumer.template add_steps<Scheme::BATCH>(step == 0);
+        consumer.template compute<Scheme::BATCH>(step == 0);
     }
 #pragma unroll 1
     for (; step < steps; step++)
-      consumer.template add_steps<1>(step == 0);
-    consumer.end_tile(corner, turn);
+      consumer.template compute<1>(step == 0);
+    consumer.finish(work);
   }
-  consumer.end_block();
+  if constexpr (requires { consumer.end_block(scheduler); })
+    consumer.end_block(scheduler);
 }
 
 template <class Scheme>
 __global__ __launch_bounds__(THREADS<Scheme::TILE>,
                              1) void pipeline(const __grid_constant__ typename Scheme::Arguments arguments,
-                                              const __grid_constant__ gemmlab_schedule schedule,
+                                              const __grid_constant__ Scheduler<Scheme::TILE> scheduler,
                                               bool hands_over_early) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   constexpr Tile TILE = Scheme::TILE;
   const Ring<Scheme> ring;
   constexpr int CONSUMER_WARPS = CONSUMERS<TILE> / WARP_SIZE;
-  const Work<TILE> work = {schedule};
   if (hands_over_early)
     ptx::launch_dependents();
   ring.init_barriers();
-  Corner first_corner = {};
+  Work first_work = {};
   if (warp() == CONSUMER_WARPS) {
     Scheme::prefetch(arguments);
-    first_corner = work.corner(0);
+    first_work = scheduler.work(0);
   }
   if constexpr (CLUSTER<TILE> > 1) {
     ptx::cluster_arrive_relaxed();
@@ -233,31 +197,31 @@ __global__ __launch_bounds__(THREADS<Scheme::TILE>,
     if constexpr (TRADES_REGISTERS<TILE>)
       ptx::lower_registers<24>();
     if (warp() == CONSUMER_WARPS && ptx::elect_one())
-      produce<Scheme>(arguments, work, first_corner, ring);
+      produce<Scheme>(arguments, scheduler, first_work, ring);
   } else {
     if constexpr (TRADES_REGISTERS<TILE>)
       ptx::raise_registers<240>();
-    consume<Scheme>(arguments, work, ring);
+    consume<Scheme>(arguments, scheduler, ring);
   }
 #endif
 }
 
-// The product, and the sum of its parts if K is split. `after_pack` says that a pass came first, so that one
-// is likely to come next. A kernel of many small blocks must not start early: they would crowd onto the few
-// SMs that this one leaves idle.
+// The product, and with split-K the sum of its partial results. `after_pack` says that a pass came first, so
+// that one is likely to come next. A kernel of many small blocks must not start early: they would crowd onto
+// the few SMs that this one leaves idle.
 template <class Scheme>
 gemmlab_status launch_pipeline(const gemmlab_job &job, const gemmlab_operands &operands,
                                const gemmlab_schedule &schedule, const typename Scheme::Arguments &arguments,
                                bool after_pack, cudaStream_t stream) {
-  constexpr unsigned BLOCKS = CLUSTER<Scheme::TILE>;
-  const Launch shape = {.grid = {schedule.clusters * BLOCKS, 1, static_cast<unsigned>(schedule.parts)},
+  const Scheduler<Scheme::TILE> scheduler(schedule);
+  const Launch shape = {.grid = scheduler.grid(),
                         .block = THREADS<Scheme::TILE>,
                         .shared_bytes = Ring<Scheme>::SHARED_BYTES,
                         .dependent = true,
-                        .cluster = BLOCKS};
-  GEMMLAB_TRY(launch(pipeline<Scheme>, shape, job.card, stream, arguments, schedule,
-                     !after_pack && schedule.parts == 1));
-  return gemmlab_finish(&job, &operands, schedule.parts, stream);
+                        .cluster = CLUSTER<Scheme::TILE>};
+  GEMMLAB_TRY(launch(pipeline<Scheme>, shape, job.card, stream, arguments, scheduler,
+                     !after_pack && schedule.splits == 1));
+  return gemmlab_finish(&job, &operands, schedule.splits, stream);
 }
 
 } // namespace hopper

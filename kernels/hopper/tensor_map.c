@@ -27,11 +27,13 @@ gemmlab_status gemmlab_tensor_map(CUtensorMap *map, gemmlab_type type, const voi
   const cuuint64_t extents[] = {(cuuint64_t)columns, (cuuint64_t)rows}, pitch[] = {(cuuint64_t)ld * size};
   const cuuint32_t box[] = {(cuuint32_t)(128 / size), (cuuint32_t)(box_rows * row_stride)},
                    strides[] = {1, (cuuint32_t)row_stride};
-  const CUtensorMapDataType bits =
-      size == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32 : CU_TENSOR_MAP_DATA_TYPE_UINT16;
+  const CUtensorMapDataType bits[] = {[1] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
+                                      [2] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                                      [4] = CU_TENSOR_MAP_DATA_TYPE_UINT32,
+                                      [8] = CU_TENSOR_MAP_DATA_TYPE_UINT64};
   const CUresult result =
-      encode(map, type == GEMMLAB_TF32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : bits, 2, (void *)data, extents,
-             pitch, box, strides, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+      encode(map, type == GEMMLAB_TF32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : bits[size], 2, (void *)data,
+             extents, pitch, box, strides, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
              CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (result != CUDA_SUCCESS)
     return gemmlab_fail(GEMMLAB_CUDA_ERROR, "cuTensorMapEncodeTiled: error %d", (int)result);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "hopper/boxes.cuh"
-#include "hopper/store.cuh"
+#include "hopper/epilogue.cuh"
 #include "ptx/wgmma.cuh"
 
 namespace hopper {
@@ -12,7 +12,7 @@ namespace hopper {
 template <Tile BLOCK> struct TransposedTf32Scheme : BoxLoader<float, BLOCK> {
   static constexpr Tile TILE = BLOCK;
   static constexpr bool LANES_READ_STAGES = true;
-  static constexpr int SCRATCH_BYTES = STORE_SCRATCH_BYTES<TILE>, SUMS = TILE.bn / 2;
+  static constexpr int SCRATCH_BYTES = EPILOGUE_BYTES<TILE>, ACCUMULATORS = TILE.bn / 2;
   static constexpr int INSTRUCTION_DEPTH = INSTRUCTION_BYTES / sizeof(float);
 
   // A warp's 16 lines are two strips of 8, half a square apart, and a lane has two neighbours in one of them.
@@ -24,10 +24,9 @@ template <Tile BLOCK> struct TransposedTf32Scheme : BoxLoader<float, BLOCK> {
 
   struct Consumer {
     const BoxArguments<float> &arguments;
-    Work<TILE> work;
     Ring<TransposedTf32Scheme> &ring;
     int line = first_line() + strip() * STRIP_GAP + in_strip();
-    float sums[SUMS] = {};
+    float acc[ACCUMULATORS] = {};
 
     __device__ uint2 pair_at(uint32_t stage, int k) const {
       const int byte = line % SQUARE_SIDE<float> * sizeof(float);
@@ -48,14 +47,14 @@ template <Tile BLOCK> struct TransposedTf32Scheme : BoxLoader<float, BLOCK> {
       ptx::wgmma_fence();
 #pragma unroll
       for (int i = 0; i < 2; i++)
-        ptx::Wgmma<TILE.bn>::tf32(sums, left[i],
+        ptx::Wgmma<TILE.bn>::tf32(acc, left[i],
                                   ptx::advance_descriptor(right, (first_piece + i) * INSTRUCTION_BYTES),
                                   accumulate || i > 0);
       ptx::wgmma_commit();
       ptx::wgmma_wait<1>();
     }
 
-    template <int> __device__ void add_steps(bool first) {
+    template <int> __device__ void compute(bool first) {
       const uint32_t stage = ring.acquire();
       multiply(stage, 0, !first);
       if (!first)
@@ -63,9 +62,10 @@ template <Tile BLOCK> struct TransposedTf32Scheme : BoxLoader<float, BLOCK> {
       multiply(stage, 2, true);
     }
 
-    __device__ void end_tile(Corner corner, int) {
+    __device__ void finish(const Work &work) {
+      const Corner corner = work.corner;
       ptx::wgmma_wait<0>();
-      ptx::pin_registers(sums);
+      ptx::pin_registers(acc);
       ring.release();
       const Output<float> &output = arguments.output;
       if (output.is_plain() && output.rows_aligned && output.n % 2 == 0)
@@ -76,41 +76,40 @@ template <Tile BLOCK> struct TransposedTf32Scheme : BoxLoader<float, BLOCK> {
         store_strips(corner.column, corner.row + first_line());
     }
 
-    __device__ void end_block() {}
-
-    // Sums i and i + 2 are neighbours in C.
+    // Accumulators i and i + 2 are neighbours in C.
     template <int WIDTH> __device__ void store_directly(int first_row, int column) const {
       const Output<float> &output = arguments.output;
       float *first = output.c + first_row * output.ld + column;
       const int rows = static_cast<int>(output.m) - first_row, columns = static_cast<int>(output.n) - column;
 #pragma unroll
-      for (int i = 0; i < SUMS; i++) {
+      for (int i = 0; i < ACCUMULATORS; i++) {
         const int along = i / 2 % 2;
-        if (along % WIDTH != 0 || sum_column(i) >= rows || along >= columns)
+        if (along % WIDTH != 0 || acc_column(i) >= rows || along >= columns)
           continue;
         Vector<float, WIDTH> values;
 #pragma unroll
         for (int j = 0; j < WIDTH; j++)
-          values[j] = output.alpha * sums[i + 2 * j];
-        *reinterpret_cast<Vector<float, WIDTH> *>(first + sum_column(i) * output.ld + along) = values;
+          values[j] = output.alpha * acc[i + 2 * j];
+        *reinterpret_cast<Vector<float, WIDTH> *>(first + acc_column(i) * output.ld + along) = values;
       }
     }
 
     __device__ void store_strips(int first_row, int first_column) const {
       constexpr int ROWS = 32, CHUNKS = TILE.bn / ROWS;
-      float *patch = reinterpret_cast<float *>(ring.scratch() + warp() * PATCH_BYTES);
-      static_assert(2 * ROWS * STRIP * sizeof(float) <= PATCH_BYTES);
+      float *staging = reinterpret_cast<float *>(ring.scratch() + warp() * STAGING_BYTES);
+      static_assert(2 * ROWS * STRIP * sizeof(float) <= STAGING_BYTES);
 #pragma unroll 1
       for (int chunk = 0; chunk < CHUNKS; chunk++) {
 #pragma unroll
-        for (int i = 0; i < SUMS; i++)
+        for (int i = 0; i < ACCUMULATORS; i++)
           if (i / (ROWS / 2) == chunk)
-            patch[(strip() * ROWS + sum_column(i % (ROWS / 2))) * STRIP + in_strip() + i / 2 % 2] = sums[i];
+            staging[(strip() * ROWS + acc_column(i % (ROWS / 2))) * STRIP + in_strip() + i / 2 % 2] = acc[i];
         __syncwarp();
 #pragma unroll 1
         for (int side = 0; side < 2; side++)
           arguments.output.template store_tile<ROWS, STRIP, STRIP, WARP_SIZE>(
-              patch + side * ROWS * STRIP, first_row + chunk * ROWS, first_column + side * STRIP_GAP, lane());
+              staging + side * ROWS * STRIP, first_row + chunk * ROWS, first_column + side * STRIP_GAP,
+              lane());
         __syncwarp();
       }
     }

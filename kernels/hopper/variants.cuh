@@ -1,6 +1,7 @@
-// A strategy's variants on the Hopper pipeline: variant v is tile v % count, with K split if v >= count.
+// A strategy's variants on the Hopper pipeline: variant v is tile v % count, with split-K if v >= count.
 #pragma once
 
+#include "hopper/cost.h"
 #include "hopper/pipeline.cuh"
 
 #include <cmath>
@@ -29,9 +30,9 @@ template <Tile... TILES> struct Variants {
   }
 };
 
-// Packed operands follow the partial sums in the workspace.
+// Packed operands follow the split-K partial sums in the workspace.
 inline size_t packed_offset(const gemmlab_problem &problem, const gemmlab_schedule &schedule) {
-  return round_up(static_cast<int64_t>(gemmlab_partial_bytes(&problem, schedule.parts)), GROUP_BYTES);
+  return round_up(static_cast<int64_t>(gemmlab_partial_bytes(&problem, schedule.splits)), GROUP_BYTES);
 }
 
 inline char *packed_room(const gemmlab_job &job, const gemmlab_schedule &schedule) {

@@ -1,8 +1,8 @@
 // Warpgroup matrix products; sm_90a. Four warps multiply 64 lines of A by N lines of B, 32 bytes of K deep.
-// The instructions are asynchronous: fence, issue, commit, and wait before the sums are read.
+// The instructions are asynchronous: fence, issue, commit, and wait before the accumulators are read.
 //
-// Warp w of the group holds rows 16w to 16w + 15. Sum i of lane l is at row l / 4 + 8 * (i / 2 % 2) and
-// column 8 * (i / 4) + 2 * (l % 4) + i % 2.
+// Warp w of the group holds rows 16w to 16w + 15. Accumulator i of lane l is at row l / 4 + 8 * (i / 2 % 2)
+// and column 8 * (i / 4) + 2 * (l % 4) + i % 2.
 #pragma once
 
 #include <cstdint>
@@ -52,19 +52,19 @@ template <class T, int COUNT> __device__ void pin_registers(T (&values)[COUNT]) 
       asm volatile("" : "+r"(values[i])::"memory");
 }
 
-// Each function computes sums = a * b, plus the old sums if `accumulate`. An operand is a descriptor or, for
+// Each function computes acc = a * b, plus the old acc if `accumulate`. An operand is a descriptor or, for
 // A, four registers in mma.sync's layout. K_MAJOR says that K runs along the rows in shared memory; only the
 // 16-bit types have the choice.
 template <int N> struct Wgmma;
 
 // Inline assembly has no loops, so the lists of registers are spelled out once and shared.
-#define GEMMLAB_SUMS_4(c, i) c(sums[i]), c(sums[(i) + 1]), c(sums[(i) + 2]), c(sums[(i) + 3])
-#define GEMMLAB_SUMS_16(c, i)                                                                                \
-  GEMMLAB_SUMS_4(c, i), GEMMLAB_SUMS_4(c, (i) + 4), GEMMLAB_SUMS_4(c, (i) + 8), GEMMLAB_SUMS_4(c, (i) + 12)
-#define GEMMLAB_SUMS_32(c, i) GEMMLAB_SUMS_16(c, i), GEMMLAB_SUMS_16(c, (i) + 16)
-#define GEMMLAB_SUMS_48(c, i) GEMMLAB_SUMS_32(c, i), GEMMLAB_SUMS_16(c, (i) + 32)
-#define GEMMLAB_SUMS_64(c, i) GEMMLAB_SUMS_32(c, i), GEMMLAB_SUMS_32(c, (i) + 32)
-#define GEMMLAB_SUMS_128(c, i) GEMMLAB_SUMS_64(c, i), GEMMLAB_SUMS_64(c, (i) + 64)
+#define GEMMLAB_ACC_4(c, i) c(acc[i]), c(acc[(i) + 1]), c(acc[(i) + 2]), c(acc[(i) + 3])
+#define GEMMLAB_ACC_16(c, i)                                                                                 \
+  GEMMLAB_ACC_4(c, i), GEMMLAB_ACC_4(c, (i) + 4), GEMMLAB_ACC_4(c, (i) + 8), GEMMLAB_ACC_4(c, (i) + 12)
+#define GEMMLAB_ACC_32(c, i) GEMMLAB_ACC_16(c, i), GEMMLAB_ACC_16(c, (i) + 16)
+#define GEMMLAB_ACC_48(c, i) GEMMLAB_ACC_32(c, i), GEMMLAB_ACC_16(c, (i) + 32)
+#define GEMMLAB_ACC_64(c, i) GEMMLAB_ACC_32(c, i), GEMMLAB_ACC_32(c, (i) + 32)
+#define GEMMLAB_ACC_128(c, i) GEMMLAB_ACC_64(c, i), GEMMLAB_ACC_64(c, (i) + 64)
 #define GEMMLAB_NAMES_16 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
 #define GEMMLAB_NAMES_32                                                                                     \
   GEMMLAB_NAMES_16 ","                                                                                       \
@@ -83,35 +83,35 @@ template <int N> struct Wgmma;
   "{ .reg .pred p; setp.ne.b32 p, " accumulate ", 0; wgmma.mma_async.sync.aligned.m64n" #N KIND              \
   " {" GEMMLAB_NAMES_##COUNT "}, " operands "; }"
 
-// i0 to i5 name the six operands that follow the COUNT sums.
+// i0 to i5 name the six operands that follow the COUNT accumulators.
 #define GEMMLAB_DEFINE_WGMMA(N, COUNT, i0, i1, i2, i3, i4, i5)                                               \
   template <> struct Wgmma<N> {                                                                              \
     template <bool A_K_MAJOR, bool B_K_MAJOR>                                                                \
-    __device__ static void f16(float (&sums)[COUNT], uint64_t a, uint64_t b, int accumulate) {               \
+    __device__ static void f16(float (&acc)[COUNT], uint64_t a, uint64_t b, int accumulate) {               \
       asm volatile(GEMMLAB_WGMMA(N, COUNT, "k16.f32.f16.f16", i0, i1 "," i2 ", p, 1, 1, " i3 "," i4)         \
-                   : GEMMLAB_SUMS_##COUNT("+f", 0)                                                           \
+                   : GEMMLAB_ACC_##COUNT("+f", 0)                                                           \
                    : "r"(accumulate), "l"(a), "l"(b), "n"(int{!A_K_MAJOR}), "n"(int{!B_K_MAJOR}));           \
     }                                                                                                        \
     template <bool A_K_MAJOR, bool B_K_MAJOR>                                                                \
-    __device__ static void bf16(float (&sums)[COUNT], uint64_t a, uint64_t b, int accumulate) {              \
+    __device__ static void bf16(float (&acc)[COUNT], uint64_t a, uint64_t b, int accumulate) {              \
       asm volatile(GEMMLAB_WGMMA(N, COUNT, "k16.f32.bf16.bf16", i0, i1 "," i2 ", p, 1, 1, " i3 "," i4)       \
-                   : GEMMLAB_SUMS_##COUNT("+f", 0)                                                           \
+                   : GEMMLAB_ACC_##COUNT("+f", 0)                                                           \
                    : "r"(accumulate), "l"(a), "l"(b), "n"(int{!A_K_MAJOR}), "n"(int{!B_K_MAJOR}));           \
     }                                                                                                        \
-    __device__ static void tf32(float (&sums)[COUNT], uint64_t a, uint64_t b, int accumulate) {              \
+    __device__ static void tf32(float (&acc)[COUNT], uint64_t a, uint64_t b, int accumulate) {              \
       asm volatile(GEMMLAB_WGMMA(N, COUNT, "k8.f32.tf32.tf32", i0, i1 "," i2 ", p, 1, 1")                    \
-                   : GEMMLAB_SUMS_##COUNT("+f", 0)                                                           \
+                   : GEMMLAB_ACC_##COUNT("+f", 0)                                                           \
                    : "r"(accumulate), "l"(a), "l"(b));                                                       \
     }                                                                                                        \
-    __device__ static void tf32(float (&sums)[COUNT], const uint32_t (&a)[4], uint64_t b, int accumulate) {  \
+    __device__ static void tf32(float (&acc)[COUNT], const uint32_t (&a)[4], uint64_t b, int accumulate) {  \
       asm volatile(GEMMLAB_WGMMA(N, COUNT, "k8.f32.tf32.tf32", i0,                                           \
                                  "{" i1 "," i2 "," i3 "," i4 "}, " i5 ", p, 1, 1")                           \
-                   : GEMMLAB_SUMS_##COUNT("+f", 0)                                                           \
+                   : GEMMLAB_ACC_##COUNT("+f", 0)                                                           \
                    : "r"(accumulate), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));                   \
     }                                                                                                        \
-    __device__ static void u8(uint32_t (&sums)[COUNT], const uint32_t (&a)[4], uint64_t b, int accumulate) { \
+    __device__ static void u8(uint32_t (&acc)[COUNT], const uint32_t (&a)[4], uint64_t b, int accumulate) { \
       asm volatile(GEMMLAB_WGMMA(N, COUNT, "k32.s32.u8.u8", i0, "{" i1 "," i2 "," i3 "," i4 "}, " i5 ", p")  \
-                   : GEMMLAB_SUMS_##COUNT("+r", 0)                                                           \
+                   : GEMMLAB_ACC_##COUNT("+r", 0)                                                           \
                    : "r"(accumulate), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));                   \
     }                                                                                                        \
   }

@@ -3,7 +3,7 @@
 
 #include "hopper/tensor_map.h"
 #include "ptx/tma.cuh"
-#include "split/short_sums.cuh"
+#include "split/short_multiply.cuh"
 
 namespace hopper {
 
@@ -15,10 +15,10 @@ struct ShortArguments {
   ShortOperand a, b;
   Output<float> output;
   ShortTile tile;
-  int slabs, parcel_slabs;
+  int stages, stages_per_load;
 };
 
-// Shared memory holds the slabs, and then a patch for each warp's stores.
+// Shared memory holds the stages, and then a staging buffer for each warp's stores.
 class ShortBlock {
 public:
   __device__ explicit ShortBlock(const ShortArguments &arguments)
@@ -26,26 +26,26 @@ public:
         corner{static_cast<int>(blockIdx.y) * tile.rows, static_cast<int>(blockIdx.x) * tile.columns},
         rows(min(static_cast<int>(arguments.output.m) - corner.row, tile.rows)),
         columns(min(static_cast<int>(arguments.output.n) - corner.column, tile.columns)),
-        slabs(first_group()) {}
+        stages(first_group()) {}
 
-  // Fills the slabs, or else puts B's values in the place of their high halves. Says whether all that this
+  // Fills the stages, or else puts B's values in the place of their high halves. Says whether all that this
   // thread has seen can be split.
-  __device__ bool stage(bool split) const {
+  __device__ bool fill_stages(bool split) const {
     const int groups_of_b = (columns + WARP_SIZE - 1U) / WARP_SIZE;
     const int groups = groups_of_b + (split ? (rows + WARP_SIZE - 1U) / WARP_SIZE : 0);
     bool can_split = true;
 #pragma unroll 1
-    for (int group = own_warp, slab = 0;; group += blockDim.x / WARP_SIZE) {
+    for (int group = own_warp, stage = 0;; group += blockDim.x / WARP_SIZE) {
       for (; group >= groups; group -= groups)
-        slab += arguments.parcel_slabs;
-      if (slab >= arguments.slabs)
+        stage += arguments.stages_per_load;
+      if (stage >= arguments.stages)
         break;
       const bool of_b = group < groups_of_b;
       const int line = (of_b ? group : group - groups_of_b) * WARP_SIZE;
-      const Parcel parcel(of_b ? arguments.b : arguments.a, (of_b ? corner.column : corner.row) + line,
-                          slab * SLAB_DEPTH, min(arguments.parcel_slabs, arguments.slabs - slab));
-      can_split &= parcel.store(slab * tile.slab_bytes() + line_of_a(line + (of_b ? tile.rows : 0)),
-                                tile.slab_bytes(), of_b && split ? tile.plane_bytes() : 0);
+      const WarpLoad load(of_b ? arguments.b : arguments.a, (of_b ? corner.column : corner.row) + line,
+                          stage * STAGE_DEPTH, min(arguments.stages_per_load, arguments.stages - stage));
+      can_split &= load.store(stage * tile.stage_bytes() + line_of_a(line + (of_b ? tile.rows : 0)),
+                              tile.stage_bytes(), of_b && split ? tile.plane_bytes() : 0);
     }
     return can_split;
   }
@@ -55,9 +55,9 @@ public:
       const int row = top + own_warp % WARPGROUP_WARPS * WARP_ROWS;
       SplitRows piece(tile, line_of_a(row), line_of_b(column), depth());
       if (arguments.stores_by_tma)
-        store_by_tma(piece.sums, in_c(row, column));
+        store_by_tma(piece.acc, in_c(row, column));
       else
-        store_warp_sums(piece.sums, arguments.output, in_c(row, column), in_shared<char>(patch()));
+        store_warp_tile(piece.acc, arguments.output, in_c(row, column), in_shared<char>(staging()));
     });
     if (ptx::elect_one())
       ptx::wait_until_stores_have_read();
@@ -68,20 +68,20 @@ public:
       const FmaSquare square(tile, line_of_a(top), line_of_b(column), depth());
 #pragma unroll 1
       for (int half = 0; half < FmaSquare::HALVES; half++) {
-        float sums[SHORT_SUMS];
-        square.fetch(sums, half);
-        store_warp_sums(sums, arguments.output, in_c(top + half * WARP_ROWS, column),
-                        in_shared<char>(patch()));
+        float acc[SHORT_ACCUMULATORS];
+        square.fetch(acc, half);
+        store_warp_tile(acc, arguments.output, in_c(top + half * WARP_ROWS, column),
+                        in_shared<char>(staging()));
       }
     });
   }
 
 private:
   __device__ int depth() const { return static_cast<int>(arguments.a.operand.depth); }
-  __device__ uint32_t line_of_a(int row) const { return slabs + row * SLAB_ROW_BYTES; }
+  __device__ uint32_t line_of_a(int row) const { return stages + row * STAGE_ROW_BYTES; }
   __device__ uint32_t line_of_b(int column) const { return line_of_a(tile.rows + column); }
-  __device__ uint32_t patch() const {
-    return slabs + arguments.slabs * tile.slab_bytes() + own_warp * PATCH_BYTES;
+  __device__ uint32_t staging() const {
+    return stages + arguments.stages * tile.stage_bytes() + own_warp * STAGING_BYTES;
   }
   __device__ Corner in_c(int row, int column) const { return {corner.row + row, corner.column + column}; }
 
@@ -100,29 +100,29 @@ private:
   }
 
   // The warp goes on to its next piece while TMA writes this one.
-  __device__ void store_by_tma(const float (&sums)[SHORT_SUMS], Corner at) const {
-    static_assert(SHORT_COLUMNS * sizeof(float) == ROW_BYTES && PATCH_BYTES % ROW_BYTES == 0);
+  __device__ void store_by_tma(const float (&acc)[SHORT_ACCUMULATORS], Corner at) const {
+    static_assert(SHORT_COLUMNS * sizeof(float) == ROW_BYTES && STAGING_BYTES % ROW_BYTES == 0);
     const float alpha = arguments.output.alpha;
     if (ptx::elect_one())
       ptx::wait_until_stores_have_read();
     __syncwarp();
 #pragma unroll
-    for (int i = 0; i < SHORT_SUMS; i += 2) {
-      const uint32_t plain = patch() + sum_row(i) * ROW_BYTES + sum_column(i) * uint32_t{sizeof(float)};
+    for (int i = 0; i < SHORT_ACCUMULATORS; i += 2) {
+      const uint32_t plain = staging() + acc_row(i) * ROW_BYTES + acc_column(i) * uint32_t{sizeof(float)};
       const uint32_t swizzled = plain ^ plain / ROW_BYTES % GROUP_ROWS * uint32_t{sizeof(Quad)};
-      *in_shared<float2>(swizzled) = {alpha * sums[i], alpha * sums[i + 1]};
+      *in_shared<float2>(swizzled) = {alpha * acc[i], alpha * acc[i + 1]};
     }
     ptx::fence_shared_for_async();
     __syncwarp();
     if (ptx::elect_one())
-      ptx::tensor_store(patch(), &arguments.map_of_c, at.row, at.column);
+      ptx::tensor_store(staging(), &arguments.map_of_c, at.row, at.column);
   }
 
   const ShortArguments &arguments;
   ShortTile tile;
   Corner corner;
   int rows, columns; // that lie inside C
-  uint32_t slabs;
+  uint32_t stages;
   unsigned own_warp = warp();
 };
 
@@ -134,11 +134,11 @@ static __global__ __launch_bounds__(SHORT_MOST_THREADS,
     ptx::prefetch_tensor_map(&arguments.map_of_c);
   ptx::wait_for_previous_kernel();
   ptx::launch_dependents();
-  // A loop, so that the long code of `stage` stands once.
+  // A loop, so that the long code of `fill_stages` stands once.
   bool split = true;
 #pragma unroll 1
   for (;; split = false) {
-    const bool can_split = block.stage(split);
+    const bool can_split = block.fill_stages(split);
     ptx::fence_shared_for_async();
     if (settled(__syncthreads_and(can_split || !split)))
       break;

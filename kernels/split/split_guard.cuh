@@ -5,7 +5,7 @@
 // that dwarfs this bound is as good as an f32 one. Any other sum is in doubt.
 #pragma once
 
-#include "hopper/store.cuh"
+#include "hopper/epilogue.cuh"
 #include "split/split_format.cuh"
 
 #include <cfloat>
@@ -17,9 +17,9 @@ constexpr float TOLERATED_LOSS = 0x1p-22f;
 
 // How many of a tile's sums are worth mending one by one. Past that, the whole tile by multiply-adds is
 // faster. One warp may have to mend them all, and each is a wait for memory, however short K is.
-__device__ inline int most_mended(int tile_sums, int depth) {
+__device__ inline int most_mended(int tile_elements, int depth) {
   constexpr int SUMS_PER_MENDED = 1024, DEPTH_OF_A_WAIT = 256;
-  const int most = tile_sums / SUMS_PER_MENDED;
+  const int most = tile_elements / SUMS_PER_MENDED;
   return depth >= DEPTH_OF_A_WAIT ? most : 1 + most * depth / DEPTH_OF_A_WAIT;
 }
 
@@ -40,15 +40,16 @@ struct Doubts {
 
 // The consumers' meeting place in shared memory.
 template <Tile TILE> struct Guard {
-  static constexpr int LINES = TILE.bm + TILE.bn, SUMS = TILE.bn / 2, WARPS = CONSUMERS<TILE> / WARP_SIZE;
+  static constexpr int LINES = TILE.bm + TILE.bn, ACCUMULATORS = TILE.bn / 2,
+                       WARPS = CONSUMERS<TILE> / WARP_SIZE;
   static_assert(LINES <= CONSUMERS<TILE>, "each line needs a thread to follow its range");
-  static_assert(SUMS <= 64);
+  static_assert(ACCUMULATORS <= 64);
 
   LineRange ranges[LINES];
   int counts[WARPS];
 
   // Called by all consumers, each with the range of line threadIdx.x.
-  __device__ Doubts judge(const float (&sums)[SUMS], LineRange range, int depth) {
+  __device__ Doubts judge(const float (&acc)[ACCUMULATORS], LineRange range, int depth) {
     if (threadIdx.x < LINES)
       ranges[threadIdx.x] = range;
     ptx::sync_some<CONSUMERS<TILE>>();
@@ -56,9 +57,9 @@ template <Tile TILE> struct Guard {
     const LineRange *rows = ranges + own_warp * WARP_ROWS, *columns = ranges + TILE.bm;
     uint64_t doubtful = 0;
 #pragma unroll
-    for (int i = 0; i < SUMS; i++) {
-      const LineRange row = rows[sum_row(i)], column = columns[sum_column(i)];
-      const float least = row.loss * column.top_scale + row.top_scale * column.loss, size = fabsf(sums[i]);
+    for (int i = 0; i < ACCUMULATORS; i++) {
+      const LineRange row = rows[acc_row(i)], column = columns[acc_column(i)];
+      const float least = row.loss * column.top_scale + row.top_scale * column.loss, size = fabsf(acc[i]);
       if (!(size >= least && size <= FLT_MAX))
         doubtful |= uint64_t{1} << i;
     }
@@ -82,7 +83,7 @@ __device__ inline float warp_dot(const Operand<float> &a, const Operand<float> &
   const int64_t stride_a = WARP_SIZE * a.k_stride(), stride_b = WARP_SIZE * b.k_stride();
 #pragma unroll 1
   for (int left = end_k - first_k - lane(); left > 0; left -= IN_FLIGHT * WARP_SIZE) {
-    float from_a[IN_FLIGHT] = {}, from_b[IN_FLIGHT] = {}, part = 0;
+    float from_a[IN_FLIGHT] = {}, from_b[IN_FLIGHT] = {}, partial = 0;
 #pragma unroll
     for (int i = 0; i < IN_FLIGHT; i++, next_a += stride_a, next_b += stride_b)
       if (i * WARP_SIZE < left) {
@@ -91,22 +92,22 @@ __device__ inline float warp_dot(const Operand<float> &a, const Operand<float> &
       }
 #pragma unroll
     for (int i = 0; i < IN_FLIGHT; i++)
-      part += from_a[i] * from_b[i];
-    sum += part;
+      partial += from_a[i] * from_b[i];
+    sum += partial;
   }
   return warp_sum(sum);
 }
 
 // Replaces each of the warp's doubtful sums by recompute(row, column), which the whole warp calls.
-template <int SUMS, class Recompute>
-__device__ void mend_sums(float (&sums)[SUMS], uint64_t doubtful, Recompute recompute) {
+template <int ACCUMULATORS, class Recompute>
+__device__ void mend(float (&acc)[ACCUMULATORS], uint64_t doubtful, Recompute recompute) {
   while (const unsigned lanes = __ballot_sync(0xffffffff, doubtful != 0)) {
     const int owner = __ffs(lanes) - 1, which = __shfl_sync(0xffffffff, __ffsll(doubtful) - 1, owner);
-    const float value = recompute(sum_row(which, owner), sum_column(which, owner));
+    const float value = recompute(acc_row(which, owner), acc_column(which, owner));
     if (lane() == owner) {
 #pragma unroll
-      for (int i = 0; i < SUMS; i++)
-        sums[i] = i == which ? value : sums[i];
+      for (int i = 0; i < ACCUMULATORS; i++)
+        acc[i] = i == which ? value : acc[i];
       doubtful &= doubtful - 1;
     }
   }

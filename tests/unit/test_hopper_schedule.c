@@ -1,5 +1,5 @@
 #include "harness/check/layouts.h"
-#include "hopper/schedule.h"
+#include "hopper/cost.h"
 #include "output/finish.h"
 
 #include <math.h>
@@ -26,7 +26,7 @@ static gemmlab_schedule schedule_of(int64_t m, int64_t n, int64_t k, bool split)
   return gemmlab_hopper_schedule(&problem, &CARD, TILE, STEP, split);
 }
 
-static void tiles_cover_c_and_no_block_has_more_than_it_can_record(void **state) {
+static void tiles_cover_c_and_every_cluster_has_one(void **state) {
   (void)state;
   for (int64_t m = 1; m < 3000000; m = 5 * m + 2)
     for (int64_t n = 1; n < 300000; n = 7 * n + 1) {
@@ -34,23 +34,22 @@ static void tiles_cover_c_and_no_block_has_more_than_it_can_record(void **state)
       const int64_t tiles = (int64_t)schedule.rows * schedule.columns;
       assert_int_equal(schedule.rows, (m + 127) / 128);
       assert_int_equal(schedule.columns, (n + 127) / 128);
-      assert_in_range(tiles, schedule.clusters, (int64_t)schedule.clusters * GEMMLAB_MOST_TILES_PER_BLOCK);
-      assert_true(schedule.clusters == tiles || schedule.clusters % (CARD.sm_count / 2) == 0);
+      assert_int_equal(schedule.clusters, tiles < CARD.sm_count / 2 ? tiles : CARD.sm_count / 2);
     }
 }
 
-static void parts_cover_k_and_none_is_empty(void **state) {
+static void splits_cover_k_and_none_is_empty(void **state) {
   (void)state;
   for (int64_t side = 1; side < 700; side = 3 * side + 1)
     for (int64_t k = 65; k <= 1 << 30; k = k * 3 / 2) {
       const gemmlab_schedule schedule = schedule_of(side, side, k, true);
       const gemmlab_problem problem = dense_problem(GEMMLAB_F16, side, side, k, false, false);
       assert_true(isfinite(schedule.estimate_us));
-      assert_true(schedule.parts > 1);
+      assert_true(schedule.splits > 1);
       assert_int_equal(schedule.steps, (k + 63) / 64);
-      assert_in_range(schedule.steps, (schedule.parts - 1) * schedule.steps_per_part + 1,
-                      schedule.parts * schedule.steps_per_part);
-      assert_true(gemmlab_partial_bytes(&problem, schedule.parts) <= GEMMLAB_MOST_PARTIAL_BYTES);
+      assert_in_range(schedule.steps, (schedule.splits - 1) * schedule.steps_per_split + 1,
+                      schedule.splits * schedule.steps_per_split);
+      assert_true(gemmlab_partial_bytes(&problem, schedule.splits) <= GEMMLAB_MOST_PARTIAL_BYTES);
     }
 }
 
@@ -105,8 +104,8 @@ static void other_cards_and_builds_are_refused(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(tiles_cover_c_and_no_block_has_more_than_it_can_record),
-      cmocka_unit_test(parts_cover_k_and_none_is_empty),
+      cmocka_unit_test(tiles_cover_c_and_every_cluster_has_one),
+      cmocka_unit_test(splits_cover_k_and_none_is_empty),
       cmocka_unit_test(k_is_split_only_where_that_fills_the_card),
       cmocka_unit_test(tiles_of_alternate_rows_cover_c_and_their_lead_on_k),
       cmocka_unit_test(tiles_overlap_only_where_storing_twice_is_harmless),

@@ -1,4 +1,4 @@
-#include "hopper/schedule.h"
+#include "hopper/cost.h"
 
 #include "common/arithmetic.h"
 #include "output/finish.h"
@@ -84,20 +84,21 @@ static double estimate_us(const gemmlab_problem *problem, const gemmlab_card *ca
   const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
   const double element_bytes = (double)gemmlab_type_size(problem->type),
                input_bytes = (m + n) * k * element_bytes;
-  const double waves = ceil((double)schedule->rows * schedule->columns * schedule->parts /
+  const double waves = ceil((double)schedule->rows * schedule->columns * schedule->splits /
                             (double)resident_clusters(card, tile));
-  const bool aligned = schedule->parts > 1 || (problem->n | problem->ldc) * (int64_t)element_bytes % 16 == 0;
+  const bool aligned = schedule->splits > 1 || (problem->n | problem->ldc) * (int64_t)element_bytes % 16 == 0;
   const double store =
       TILE_CLOCKS + step.guard_clocks +
-      tile.bm * tile.bn * (schedule->parts > 1 ? 4 : element_bytes * (problem->beta != 0 ? READ_C_COST : 1)) /
+      tile.bm * tile.bn *
+          (schedule->splits > 1 ? 4 : element_bytes * (problem->beta != 0 ? READ_C_COST : 1)) /
           (aligned ? STORE_BYTES_PER_CLOCK : UNALIGNED_STORE_BYTES_PER_CLOCK);
   const double clocks =
       waves *
-      (schedule->steps_per_part * step_clocks(problem, card, tile, step, schedule, input_bytes) + store);
+      (schedule->steps_per_split * step_clocks(problem, card, tile, step, schedule, input_bytes) + store);
   const double memory_us = gemmlab_streaming_us(card, input_bytes + m * n * element_bytes);
   return START_US + (tile.cluster_m * tile.cluster_n - 1) * CLUSTER_START_US +
          fmax(gemmlab_clocks_to_us(card, clocks), memory_us) +
-         gemmlab_finish_us(problem, card, schedule->parts) + (schedule->parts > 1 ? SPLIT_US : 0);
+         gemmlab_finish_us(problem, card, schedule->splits) + (schedule->splits > 1 ? SPLIT_US : 0);
 }
 
 /* Where the last tile can start so that it ends with the operand, without making more of its rows straddle.
@@ -113,29 +114,28 @@ static gemmlab_schedule faster(gemmlab_schedule first, gemmlab_schedule second) 
   return second.estimate_us < first.estimate_us ? second : first;
 }
 
-static gemmlab_schedule schedule_in_parts(const gemmlab_problem *problem, const gemmlab_card *card,
-                                          gemmlab_hopper_tile tile, gemmlab_hopper_step step, int64_t parts,
-                                          int row_stride) {
+static gemmlab_schedule schedule_with(const gemmlab_problem *problem, const gemmlab_card *card,
+                                      gemmlab_hopper_tile tile, gemmlab_hopper_step step, int64_t splits,
+                                      int row_stride) {
   const int64_t element_bytes = (int64_t)gemmlab_type_size(problem->type);
   const int64_t lead = row_stride > 1 ? GEMMLAB_SECTOR_BYTES / 2 / element_bytes : 0;
   const int64_t rows = row_stride * ceil_div(problem->m, (int64_t)tile.bm * tile.cluster_m * row_stride);
   const int64_t columns = ceil_div(problem->n, (int64_t)tile.bn * tile.cluster_n);
-  const int64_t steps = ceil_div(problem->k + lead, step.depth), steps_per_part = ceil_div(steps, parts);
+  const int64_t steps = ceil_div(problem->k + lead, step.depth), steps_per_split = ceil_div(steps, splits);
   const int64_t resident = resident_clusters(card, tile), tiles = rows * columns;
   if (tiles > INT32_MAX / 4 || resident == 0)
     return (gemmlab_schedule){.estimate_us = INFINITY};
-  const int64_t clusters = resident * ceil_div(tiles, resident * GEMMLAB_MOST_TILES_PER_BLOCK);
   gemmlab_schedule schedule = {.rows = (int)rows,
                                .columns = (int)columns,
-                               .clusters = (int)(tiles < clusters ? tiles : clusters),
+                               .clusters = (int)(tiles < resident ? tiles : resident),
                                .steps = (int)steps,
-                               .steps_per_part = (int)steps_per_part,
-                               .parts = (int)ceil_div(steps, steps_per_part),
+                               .steps_per_split = (int)steps_per_split,
+                               .splits = (int)ceil_div(steps, steps_per_split),
                                .row_stride = row_stride,
                                .last_row = INT32_MAX,
                                .last_column = INT32_MAX};
   schedule.estimate_us = estimate_us(problem, card, tile, step, &schedule);
-  if (problem->beta != 0 && schedule.parts == 1) /* storing twice would add twice */
+  if (problem->beta != 0 && schedule.splits == 1) /* storing twice would add twice */
     return schedule;
   gemmlab_schedule flush = schedule;
   flush.last_row = flush_start(side_of_a(problem, tile, step, &schedule), element_bytes);
@@ -148,20 +148,20 @@ static gemmlab_schedule schedule_in_parts(const gemmlab_problem *problem, const 
 
 gemmlab_schedule gemmlab_hopper_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
                                          gemmlab_hopper_tile tile, gemmlab_hopper_step step, bool split) {
-  const gemmlab_schedule whole = schedule_in_parts(problem, card, tile, step, 1, 1);
+  const gemmlab_schedule whole = schedule_with(problem, card, tile, step, 1, 1);
   if (!split && step.a.straddles && !step.a.along_lines)
-    return faster(whole, schedule_in_parts(problem, card, tile, step, 1, 2));
+    return faster(whole, schedule_with(problem, card, tile, step, 1, 2));
   if (!split || isinf(whole.estimate_us))
     return whole;
   /* Only counts that just fill one, two or three waves can be best. */
   const int64_t blocks = (int64_t)whole.rows * whole.columns * tile.cluster_m * tile.cluster_n;
   gemmlab_schedule best = {.estimate_us = INFINITY};
   for (int64_t waves = 1; waves <= 3; waves++) {
-    const int64_t parts = waves * card->sm_count / blocks;
-    if (parts < 2)
+    const int64_t splits = waves * card->sm_count / blocks;
+    if (splits < 2)
       continue;
-    const gemmlab_schedule rival = schedule_in_parts(problem, card, tile, step, parts, 1);
-    if (rival.parts > 1)
+    const gemmlab_schedule rival = schedule_with(problem, card, tile, step, splits, 1);
+    if (rival.splits > 1)
       best = faster(best, rival);
   }
   return best;

@@ -1,0 +1,215 @@
+// From wgmma's registers to C. A lane holds pairs from all over its warp's 16 rows, so each warp passes its
+// accumulators through a staging buffer of shared memory, 128 bytes of each row at a time, and writes whole
+// lines.
+#pragma once
+
+#include "hopper/pipeline.cuh"
+#include "output/output.cuh"
+#include "ptx/settle.cuh"
+
+namespace hopper {
+
+// Rows of a staging buffer are eight elements longer than their data, which spreads a warp's pairs over all
+// banks.
+constexpr int STAGING_PAD = 8, STAGING_BYTES = WARP_ROWS * (ROW_BYTES + STAGING_PAD * 4);
+
+template <Tile TILE> constexpr int EPILOGUE_BYTES = CONSUMERS<TILE> / WARP_SIZE * STAGING_BYTES;
+
+// Where accumulator i of this lane lies in its warp's rows.
+__device__ inline int acc_row(int i, int of_lane = lane()) { return of_lane / 4 + i / 2 % 2 * 8; }
+__device__ inline int acc_column(int i, int of_lane = lane()) { return i / 4 * 8 + of_lane % 4 * 2 + i % 2; }
+
+template <class Sum, int COUNT> __device__ void clear(Sum (&acc)[COUNT]) {
+#pragma unroll
+  for (int i = 0; i < COUNT; i++)
+    acc[i] = 0;
+}
+
+template <class Item> struct Staging {
+  static constexpr int COLUMNS = ROW_BYTES / sizeof(Item), PITCH = COLUMNS + STAGING_PAD;
+  Item *items;
+
+  template <class Sum, int COUNT>
+  __device__ void write(const Sum (&acc)[COUNT], int chunk, Sum factor) const {
+#pragma unroll
+    for (int i = 0; i < COLUMNS / 2; i += 2) {
+      const int at = chunk * COLUMNS / 2 + i;
+      *reinterpret_cast<Vector<Item, 2> *>(items + acc_row(i) * PITCH + acc_column(i)) = {
+          {static_cast<Item>(factor * acc[at]), static_cast<Item>(factor * acc[at + 1])}};
+    }
+  }
+
+  template <class Sum, int COUNT>
+  __device__ void add_to(Sum (&acc)[COUNT], int chunk, Sum alpha, Sum beta) const {
+#pragma unroll
+    for (int i = 0; i < COLUMNS / 2; i += 2) {
+      const auto old = *reinterpret_cast<const Vector<Item, 2> *>(items + acc_row(i) * PITCH + acc_column(i));
+      const int at = chunk * COLUMNS / 2 + i;
+      acc[at] = alpha * acc[at] + beta * static_cast<Sum>(old[0]);
+      acc[at + 1] = alpha * acc[at + 1] + beta * static_cast<Sum>(old[1]);
+    }
+  }
+};
+
+// A lane's words of a staging buffer, and of the matrix behind it, whose rows start and end on multiples of a
+// Word. They go in batches, with all reads first and no arithmetic under a condition: else the compiler gives
+// each access a branch.
+template <class Word, class T> class Words {
+  static constexpr int COLUMNS = Staging<T>::COLUMNS, WORD_BYTES = sizeof(Word),
+                       WIDTH = WORD_BYTES / sizeof(T);
+  static constexpr int LANES_PER_ROW = COLUMNS / WIDTH < WARP_SIZE ? COLUMNS / WIDTH : WARP_SIZE;
+  static constexpr int ROWS_AT_ONCE = WARP_SIZE / LANES_PER_ROW, RUN = LANES_PER_ROW * WIDTH;
+  static constexpr int ACROSS = COLUMNS / RUN,
+                       DOWN = ROWS_AT_ONCE > 1 ? WARP_ROWS / ROWS_AT_ONCE : 16 / ACROSS;
+
+public:
+  static constexpr int BATCH_ROWS = DOWN * ROWS_AT_ONCE;
+
+  __device__ Words(Staging<T> staging, T *matrix, int64_t ld, int64_t rows, int64_t columns, Corner corner)
+      : ld(ld) {
+    const int row = lane() / LANES_PER_ROW, column = lane() % LANES_PER_ROW * WIDTH;
+    in_staging = staging.items + row * staging.PITCH + column;
+    in_matrix = matrix + (corner.row + row) * ld + corner.column + column;
+    rows_left = static_cast<int>(rows) - corner.row - row;
+    columns_left = static_cast<int>(columns) - corner.column - column;
+  }
+
+  __device__ void read_staging(int top) {
+    each_in_staging(top, [](Word &own, const Word &there) { own = there; });
+  }
+  __device__ void write_staging(int top) {
+    each_in_staging(top, [](const Word &own, Word &there) { there = own; });
+  }
+  __device__ void read_matrix(int chunk, int top) {
+    each_in_matrix(chunk, top, [](Word &own, const Word &there) { own = there; });
+  }
+  __device__ void write_matrix(int chunk, int top) {
+    each_in_matrix(chunk, top, [](const Word &own, Word &there) { there = own; });
+  }
+
+private:
+  template <class Action> __device__ void each_in_staging(int top, Action action) {
+#pragma unroll
+    for (int i = 0; i < DOWN; i++)
+#pragma unroll
+      for (int j = 0; j < ACROSS; j++)
+        action(words[i][j], *reinterpret_cast<Word *>(
+                                in_staging + (top + i * ROWS_AT_ONCE) * Staging<T>::PITCH + j * RUN));
+  }
+
+  template <class Action> __device__ void each_in_matrix(int chunk, int top, Action action) {
+    T *row = in_matrix + top * ld + chunk * COLUMNS;
+#pragma unroll
+    for (int i = 0; i < DOWN; i++, row += ROWS_AT_ONCE * ld) {
+      ptx::settle_global(row);
+#pragma unroll
+      for (int j = 0; j < ACROSS; j++)
+        if (top + i * ROWS_AT_ONCE < rows_left && chunk * COLUMNS + j * RUN < columns_left)
+          action(words[i][j], *reinterpret_cast<Word *>(row + j * RUN));
+    }
+  }
+
+  Word words[DOWN][ACROSS] = {};
+  T *in_staging, *in_matrix;
+  int64_t ld;
+  int rows_left, columns_left;
+};
+
+// Writes factor * acc.
+template <class Word, class T, class Sum, int COUNT>
+__device__ void store_plain(const Sum (&acc)[COUNT], Sum factor, T *matrix, int64_t ld, int64_t rows,
+                            int64_t columns, Corner corner, char *memory) {
+  const Staging<T> staging = {reinterpret_cast<T *>(memory)};
+  Words<Word, T> words(staging, matrix, ld, rows, columns, corner);
+#pragma unroll
+  for (int chunk = 0; chunk < 2 * COUNT / staging.COLUMNS; chunk++) {
+    staging.write(acc, chunk, factor);
+    __syncwarp();
+#pragma unroll 1
+    for (int top = 0; top < WARP_ROWS; top += words.BATCH_ROWS) {
+      words.read_staging(top);
+      words.write_matrix(chunk, top);
+    }
+    __syncwarp();
+  }
+}
+
+// Turns the accumulators into alpha * acc + beta * C. C comes through the staging buffer too, and each chunk
+// is read while the one before is added.
+template <class Word, class T, int COUNT>
+__device__ void add_old(SumOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner, char *memory) {
+  const Staging<T> staging = {reinterpret_cast<T *>(memory)};
+  Words<Word, T> words(staging, output.c, output.ld, output.m, output.n, corner);
+  constexpr int CHUNKS = 2 * COUNT / Staging<T>::COLUMNS;
+  words.read_matrix(0, 0);
+#pragma unroll
+  for (int chunk = 0; chunk < CHUNKS; chunk++) {
+    words.write_staging(0);
+#pragma unroll
+    for (int top = words.BATCH_ROWS; top < WARP_ROWS; top += words.BATCH_ROWS) {
+      words.read_matrix(chunk, top);
+      words.write_staging(top);
+    }
+    if (chunk + 1 < CHUNKS)
+      words.read_matrix(chunk + 1, 0);
+    __syncwarp();
+    staging.add_to(acc, chunk, output.alpha, output.beta);
+    __syncwarp();
+  }
+}
+
+template <class Word, class T, int COUNT>
+__device__ void store_scaled(SumOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner, char *memory) {
+  if (output.beta != 0)
+    add_old<Word>(acc, output, corner, memory);
+  store_plain<Word>(acc, output.beta != 0 ? SumOf<T>{1} : output.alpha, output.c, output.ld, output.m,
+                    output.n, corner, memory);
+}
+
+// In a loop that is not unrolled: the epilogue's code is long.
+template <class T, int COUNT>
+__device__ void store_with_epilogue(const SumOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
+                                    char *memory) {
+  using Sum = SumOf<T>;
+  constexpr int COLUMNS = Staging<Sum>::COLUMNS, CHUNKS = 2 * COUNT / COLUMNS;
+  const Staging<Sum> staging = {reinterpret_cast<Sum *>(memory)};
+#pragma unroll 1
+  for (int chunk = 0; chunk < CHUNKS; chunk++) {
+#pragma unroll
+    for (int known = 0; known < CHUNKS; known++) // registers have no run-time index
+      if (known == chunk)
+        staging.write(acc, known, Sum{1});
+    __syncwarp();
+    output.template store_tile<WARP_ROWS, COLUMNS, Staging<Sum>::PITCH, WARP_SIZE>(
+        staging.items, corner.row, corner.column + chunk * COLUMNS, lane());
+    __syncwarp();
+  }
+}
+
+// Called by a warp, with the corner of its own rows and STAGING_BYTES of memory. It may change the
+// accumulators.
+template <class T, int COUNT>
+__device__ void store_warp_tile(SumOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
+                                char *memory) {
+  const int64_t m = output.m, n = output.n;
+  if (output.partials) {
+    const int64_t pitch = round_up(n, GEMMLAB_PARTIAL_ROW_MULTIPLE);
+    store_plain<uint4>(acc, SumOf<T>{1}, output.partials + blockIdx.z * output.m * pitch, pitch, m, n, corner,
+                       memory);
+  } else if (std::is_same_v<T, float> && output.has_epilogue) {
+    store_with_epilogue(acc, output, corner, memory);
+  } else if (output.rows_aligned && n * sizeof(T) % 16 == 0) {
+    store_scaled<uint4>(acc, output, corner, memory);
+  } else {
+    store_scaled<T>(acc, output, corner, memory);
+  }
+}
+
+// Called by each consumer warp, with the corner of the block's tile and EPILOGUE_BYTES of scratch.
+template <class T, int COUNT>
+__device__ void store_tile(SumOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner, char *scratch) {
+  store_warp_tile(acc, output, {corner.row + warp() * WARP_ROWS, corner.column},
+                  scratch + warp() * STAGING_BYTES);
+}
+
+} // namespace hopper
