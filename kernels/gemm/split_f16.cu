@@ -95,7 +95,7 @@ template <Tile BLOCK> struct SplitScheme {
         runs[i] = columns[i * RUN_COLUMNS];
         of_all &= runs[i].bits;
       }
-      const bool common = settled(of_all);
+      const bool common = warp_uniform(of_all);
       ptx::wgmma_wait<STILL_IN_FLIGHT>();
       ptx::pin_registers(block_acc);
       if (common) {

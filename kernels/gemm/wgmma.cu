@@ -2,6 +2,7 @@
 // Here TMA brings tiles straight from the caller's operands and wgmma reads them from shared memory, so the
 // threads only issue instructions. An operand that TMA or wgmma cannot take as it lies is first copied to the
 // workspace.
+#include "common/type_bits.h"
 #include "hopper/transposed_tf32.cuh"
 #include "hopper/variants.cuh"
 
@@ -154,11 +155,11 @@ gemmlab_status run_as(const gemmlab_job &job, const gemmlab_operands &operands, 
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
-  if (job->problem.type == GEMMLAB_TF32)
-    return run_as<float>(*job, *operands, stream);
-  if (job->problem.type == GEMMLAB_F16)
-    return run_as<__half>(*job, *operands, stream);
-  return run_as<__nv_bfloat16>(*job, *operands, stream);
+  return with_element(job->problem.type, [&]<class T>(T) {
+    if constexpr (std::is_same_v<AccumulatorOf<T>, float>)
+      return run_as<T>(*job, *operands, stream);
+    return GEMMLAB_UNSUPPORTED;
+  });
 }
 
 } // namespace
@@ -168,7 +169,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_wgmma = {
     .name = "wgmma",
     .idea = "TMA feeds wgmma straight from the operands, in a persistent pipeline",
     .arithmetic = "tensor",
-    .types = GEMMLAB_TYPE_BIT(GEMMLAB_TF32) | GEMMLAB_TYPE_BIT(GEMMLAB_F16) | GEMMLAB_TYPE_BIT(GEMMLAB_BF16),
+    .types = TYPE_TF32 | TYPE_F16 | TYPE_BF16,
     .rung = 500,
     .variants = Tiles::COUNT,
     .refuse = gemmlab_hopper_refusal,

@@ -1,7 +1,7 @@
 #include "hopper/cost.h"
 
 #include "common/arithmetic.h"
-#include "output/finish.h"
+#include "output/split_k.h"
 
 #include <math.h>
 
@@ -98,7 +98,7 @@ static double estimate_us(const gemmlab_problem *problem, const gemmlab_card *ca
   const double memory_us = gemmlab_streaming_us(card, input_bytes + m * n * element_bytes);
   return START_US + (tile.cluster_m * tile.cluster_n - 1) * CLUSTER_START_US +
          fmax(gemmlab_clocks_to_us(card, clocks), memory_us) +
-         gemmlab_finish_us(problem, card, schedule->splits) + (schedule->splits > 1 ? SPLIT_US : 0);
+         gemmlab_split_k_us(problem, card, schedule->splits) + (schedule->splits > 1 ? SPLIT_US : 0);
 }
 
 /* Where the last tile can start so that it ends with the operand, without making more of its rows straddle.

@@ -19,7 +19,7 @@ template <Tile TILE> constexpr int EPILOGUE_BYTES = CONSUMERS<TILE> / WARP_SIZE 
 __device__ inline int acc_row(int i, int of_lane = lane()) { return of_lane / 4 + i / 2 % 2 * 8; }
 __device__ inline int acc_column(int i, int of_lane = lane()) { return i / 4 * 8 + of_lane % 4 * 2 + i % 2; }
 
-template <class Sum, int COUNT> __device__ void clear(Sum (&acc)[COUNT]) {
+template <class Acc, int COUNT> __device__ void clear(Acc (&acc)[COUNT]) {
 #pragma unroll
   for (int i = 0; i < COUNT; i++)
     acc[i] = 0;
@@ -29,24 +29,24 @@ template <class Item> struct Staging {
   static constexpr int COLUMNS = ROW_BYTES / sizeof(Item), PITCH = COLUMNS + STAGING_PAD;
   Item *items;
 
-  template <class Sum, int COUNT>
-  __device__ void write(const Sum (&acc)[COUNT], int chunk, Sum factor) const {
+  template <class Acc, int COUNT>
+  __device__ void write(const Acc (&acc)[COUNT], int chunk, const Epilogue<Item> &epilogue) const {
 #pragma unroll
     for (int i = 0; i < COLUMNS / 2; i += 2) {
       const int at = chunk * COLUMNS / 2 + i;
-      *reinterpret_cast<Vector<Item, 2> *>(items + acc_row(i) * PITCH + acc_column(i)) = {
-          {static_cast<Item>(factor * acc[at]), static_cast<Item>(factor * acc[at + 1])}};
+      *reinterpret_cast<Vector<Item, 2> *>(items + acc_row(i) * PITCH +
+                                           acc_column(i)) = {{epilogue(acc[at]), epilogue(acc[at + 1])}};
     }
   }
 
-  template <class Sum, int COUNT>
-  __device__ void add_to(Sum (&acc)[COUNT], int chunk, Sum alpha, Sum beta) const {
+  template <class Acc, int COUNT>
+  __device__ void add_to(Acc (&acc)[COUNT], int chunk, const Epilogue<Item> &epilogue) const {
 #pragma unroll
     for (int i = 0; i < COLUMNS / 2; i += 2) {
       const auto old = *reinterpret_cast<const Vector<Item, 2> *>(items + acc_row(i) * PITCH + acc_column(i));
       const int at = chunk * COLUMNS / 2 + i;
-      acc[at] = alpha * acc[at] + beta * static_cast<Sum>(old[0]);
-      acc[at + 1] = alpha * acc[at + 1] + beta * static_cast<Sum>(old[1]);
+      acc[at] = epilogue.unrounded(acc[at], static_cast<Acc>(old[0]));
+      acc[at + 1] = epilogue.unrounded(acc[at + 1], static_cast<Acc>(old[1]));
     }
   }
 };
@@ -115,15 +115,14 @@ private:
   int rows_left, columns_left;
 };
 
-// Writes factor * acc.
-template <class Word, class T, class Sum, int COUNT>
-__device__ void store_plain(const Sum (&acc)[COUNT], Sum factor, T *matrix, int64_t ld, int64_t rows,
-                            int64_t columns, Corner corner, char *memory) {
+template <class Word, class T, class Acc, int COUNT>
+__device__ void store_plain(const Acc (&acc)[COUNT], const Epilogue<T> &epilogue, T *matrix, int64_t ld,
+                            int64_t rows, int64_t columns, Corner corner, char *memory) {
   const Staging<T> staging = {reinterpret_cast<T *>(memory)};
   Words<Word, T> words(staging, matrix, ld, rows, columns, corner);
 #pragma unroll
   for (int chunk = 0; chunk < 2 * COUNT / staging.COLUMNS; chunk++) {
-    staging.write(acc, chunk, factor);
+    staging.write(acc, chunk, epilogue);
     __syncwarp();
 #pragma unroll 1
     for (int top = 0; top < WARP_ROWS; top += words.BATCH_ROWS) {
@@ -137,7 +136,8 @@ __device__ void store_plain(const Sum (&acc)[COUNT], Sum factor, T *matrix, int6
 // Turns the accumulators into alpha * acc + beta * C. C comes through the staging buffer too, and each chunk
 // is read while the one before is added.
 template <class Word, class T, int COUNT>
-__device__ void add_old(SumOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner, char *memory) {
+__device__ void add_old(AccumulatorOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
+                        char *memory) {
   const Staging<T> staging = {reinterpret_cast<T *>(memory)};
   Words<Word, T> words(staging, output.c, output.ld, output.m, output.n, corner);
   constexpr int CHUNKS = 2 * COUNT / Staging<T>::COLUMNS;
@@ -153,34 +153,35 @@ __device__ void add_old(SumOf<T> (&acc)[COUNT], const Output<T> &output, Corner 
     if (chunk + 1 < CHUNKS)
       words.read_matrix(chunk + 1, 0);
     __syncwarp();
-    staging.add_to(acc, chunk, output.alpha, output.beta);
+    staging.add_to(acc, chunk, output.epilogue);
     __syncwarp();
   }
 }
 
 template <class Word, class T, int COUNT>
-__device__ void store_scaled(SumOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner, char *memory) {
-  if (output.beta != 0)
+__device__ void store_scaled(AccumulatorOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
+                             char *memory) {
+  if (output.epilogue.beta != 0)
     add_old<Word>(acc, output, corner, memory);
-  store_plain<Word>(acc, output.beta != 0 ? SumOf<T>{1} : output.alpha, output.c, output.ld, output.m,
-                    output.n, corner, memory);
+  store_plain<Word>(acc, Epilogue<T>{.alpha = output.epilogue.beta != 0 ? 1 : output.epilogue.alpha},
+                    output.c, output.ld, output.m, output.n, corner, memory);
 }
 
-// In a loop that is not unrolled: the epilogue's code is long.
+// In a loop that is not unrolled: the activation's code is long.
 template <class T, int COUNT>
-__device__ void store_with_epilogue(const SumOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
-                                    char *memory) {
-  using Sum = SumOf<T>;
-  constexpr int COLUMNS = Staging<Sum>::COLUMNS, CHUNKS = 2 * COUNT / COLUMNS;
-  const Staging<Sum> staging = {reinterpret_cast<Sum *>(memory)};
+__device__ void store_fused(const AccumulatorOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
+                            char *memory) {
+  using Acc = AccumulatorOf<T>;
+  constexpr int COLUMNS = Staging<Acc>::COLUMNS, CHUNKS = 2 * COUNT / COLUMNS;
+  const Staging<Acc> staging = {reinterpret_cast<Acc *>(memory)};
 #pragma unroll 1
   for (int chunk = 0; chunk < CHUNKS; chunk++) {
 #pragma unroll
     for (int known = 0; known < CHUNKS; known++) // registers have no run-time index
       if (known == chunk)
-        staging.write(acc, known, Sum{1});
+        staging.write(acc, known, {});
     __syncwarp();
-    output.template store_tile<WARP_ROWS, COLUMNS, Staging<Sum>::PITCH, WARP_SIZE>(
+    output.template store_tile<WARP_ROWS, COLUMNS, Staging<Acc>::PITCH, WARP_SIZE>(
         staging.items, corner.row, corner.column + chunk * COLUMNS, lane());
     __syncwarp();
   }
@@ -189,16 +190,14 @@ __device__ void store_with_epilogue(const SumOf<T> (&acc)[COUNT], const Output<T
 // Called by a warp, with the corner of its own rows and STAGING_BYTES of memory. It may change the
 // accumulators.
 template <class T, int COUNT>
-__device__ void store_warp_tile(SumOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
+__device__ void store_warp_tile(AccumulatorOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
                                 char *memory) {
-  const int64_t m = output.m, n = output.n;
   if (output.partials) {
-    const int64_t pitch = round_up(n, GEMMLAB_PARTIAL_ROW_MULTIPLE);
-    store_plain<uint4>(acc, SumOf<T>{1}, output.partials + blockIdx.z * output.m * pitch, pitch, m, n, corner,
-                       memory);
-  } else if (std::is_same_v<T, float> && output.has_epilogue) {
-    store_with_epilogue(acc, output, corner, memory);
-  } else if (output.rows_aligned && n * sizeof(T) % 16 == 0) {
+    store_plain<uint4>(acc, {}, output.partial_matrix(blockIdx.z), output.partial_ld(), output.m,
+                       output.partial_ld(), corner, memory);
+  } else if (std::is_same_v<T, float> && output.epilogue.fused) {
+    store_fused(acc, output, corner, memory);
+  } else if (output.rows_aligned && output.n * sizeof(T) % 16 == 0) {
     store_scaled<uint4>(acc, output, corner, memory);
   } else {
     store_scaled<T>(acc, output, corner, memory);
@@ -207,7 +206,8 @@ __device__ void store_warp_tile(SumOf<T> (&acc)[COUNT], const Output<T> &output,
 
 // Called by each consumer warp, with the corner of the block's tile and EPILOGUE_BYTES of scratch.
 template <class T, int COUNT>
-__device__ void store_tile(SumOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner, char *scratch) {
+__device__ void store_tile(AccumulatorOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
+                           char *scratch) {
   store_warp_tile(acc, output, {corner.row + warp() * WARP_ROWS, corner.column},
                   scratch + warp() * STAGING_BYTES);
 }

@@ -16,7 +16,7 @@
 #include "common/block_reduce.cuh"
 #include "common/launch.cuh"
 #include "hopper/scheduler.cuh"
-#include "output/finish.h"
+#include "output/split_k.h"
 #include "ptx/cluster.cuh"
 #include "ptx/grid_dependency.cuh"
 #include "ptx/mbarrier.cuh"
@@ -44,7 +44,7 @@ constexpr int THREADS = CONSUMERS<TILE> + (TRADES_REGISTERS<TILE> ? WARPGROUP : 
 __device__ inline int lane() { return threadIdx.x % WARP_SIZE; }
 
 // The whole warp must call it.
-__device__ inline int warp() { return settled(static_cast<int>(threadIdx.x / WARP_SIZE)); }
+__device__ inline int warp() { return warp_uniform(static_cast<int>(threadIdx.x / WARP_SIZE)); }
 
 template <class T> __device__ T *in_shared(uint32_t address) {
   char *first = dynamic_shared<char>();
@@ -71,7 +71,7 @@ public:
   static constexpr size_t SHARED_BYTES =
       GROUP_BYTES + STAGES_BYTES + Scheme::SCRATCH_BYTES + size_t{2} * STAGES * BARRIER_BYTES;
 
-  __device__ Ring() : base(settled(first_group())) {}
+  __device__ Ring() : base(warp_uniform(first_group())) {}
 
   __device__ char *stages() const { return in_shared<char>(base); }
   __device__ char *scratch() const { return stages() + STAGES_BYTES; }
@@ -154,7 +154,7 @@ __device__ void consume(const typename Scheme::Arguments &arguments, const Sched
   typename Scheme::Consumer consumer = {arguments, ring};
   for (int turn = 0; scheduler.has_work(turn); turn++) {
     const Work work = scheduler.work(turn);
-    const int steps = settled(work.end_step - work.first_step);
+    const int steps = warp_uniform(work.end_step - work.first_step);
     int step = 0;
     if constexpr (Scheme::BATCH > 1) {
 #pragma unroll 1
@@ -221,7 +221,7 @@ gemmlab_status launch_pipeline(const gemmlab_job &job, const gemmlab_operands &o
                         .cluster = CLUSTER<Scheme::TILE>};
   GEMMLAB_TRY(launch(pipeline<Scheme>, shape, job.card, stream, arguments, scheduler,
                      !after_pack && schedule.splits == 1));
-  return gemmlab_finish(&job, &operands, schedule.splits, stream);
+  return gemmlab_split_k_reduce(&job, &operands, schedule.splits, stream);
 }
 
 } // namespace hopper

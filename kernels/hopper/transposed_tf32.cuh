@@ -89,7 +89,7 @@ template <Tile BLOCK> struct TransposedTf32Scheme : BoxLoader<float, BLOCK> {
         Vector<float, WIDTH> values;
 #pragma unroll
         for (int j = 0; j < WIDTH; j++)
-          values[j] = output.alpha * acc[i + 2 * j];
+          values[j] = output.epilogue(acc[i + 2 * j]);
         *reinterpret_cast<Vector<float, WIDTH> *>(first + acc_column(i) * output.ld + along) = values;
       }
     }

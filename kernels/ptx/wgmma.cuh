@@ -83,21 +83,19 @@ template <int N> struct Wgmma;
   "{ .reg .pred p; setp.ne.b32 p, " accumulate ", 0; wgmma.mma_async.sync.aligned.m64n" #N KIND              \
   " {" GEMMLAB_NAMES_##COUNT "}, " operands "; }"
 
+#define GEMMLAB_DEFINE_16_BITS(type, N, COUNT, i0, i1, i2, i3, i4)                                           \
+  template <bool A_K_MAJOR, bool B_K_MAJOR>                                                                  \
+  __device__ static void type(float (&acc)[COUNT], uint64_t a, uint64_t b, int accumulate) {                 \
+    asm volatile(GEMMLAB_WGMMA(N, COUNT, "k16.f32." #type "." #type, i0, i1 "," i2 ", p, 1, 1, " i3 "," i4)  \
+                 : GEMMLAB_ACC_##COUNT("+f", 0)                                                              \
+                 : "r"(accumulate), "l"(a), "l"(b), "n"(int{!A_K_MAJOR}), "n"(int{!B_K_MAJOR}));             \
+  }
+
 // i0 to i5 name the six operands that follow the COUNT accumulators.
 #define GEMMLAB_DEFINE_WGMMA(N, COUNT, i0, i1, i2, i3, i4, i5)                                               \
   template <> struct Wgmma<N> {                                                                              \
-    template <bool A_K_MAJOR, bool B_K_MAJOR>                                                                \
-    __device__ static void f16(float (&acc)[COUNT], uint64_t a, uint64_t b, int accumulate) {               \
-      asm volatile(GEMMLAB_WGMMA(N, COUNT, "k16.f32.f16.f16", i0, i1 "," i2 ", p, 1, 1, " i3 "," i4)         \
-                   : GEMMLAB_ACC_##COUNT("+f", 0)                                                           \
-                   : "r"(accumulate), "l"(a), "l"(b), "n"(int{!A_K_MAJOR}), "n"(int{!B_K_MAJOR}));           \
-    }                                                                                                        \
-    template <bool A_K_MAJOR, bool B_K_MAJOR>                                                                \
-    __device__ static void bf16(float (&acc)[COUNT], uint64_t a, uint64_t b, int accumulate) {              \
-      asm volatile(GEMMLAB_WGMMA(N, COUNT, "k16.f32.bf16.bf16", i0, i1 "," i2 ", p, 1, 1, " i3 "," i4)       \
-                   : GEMMLAB_ACC_##COUNT("+f", 0)                                                           \
-                   : "r"(accumulate), "l"(a), "l"(b), "n"(int{!A_K_MAJOR}), "n"(int{!B_K_MAJOR}));           \
-    }                                                                                                        \
+    GEMMLAB_DEFINE_16_BITS(f16, N, COUNT, i0, i1, i2, i3, i4)                                                \
+    GEMMLAB_DEFINE_16_BITS(bf16, N, COUNT, i0, i1, i2, i3, i4)                                               \
     __device__ static void tf32(float (&acc)[COUNT], uint64_t a, uint64_t b, int accumulate) {              \
       asm volatile(GEMMLAB_WGMMA(N, COUNT, "k8.f32.tf32.tf32", i0, i1 "," i2 ", p, 1, 1")                    \
                    : GEMMLAB_ACC_##COUNT("+f", 0)                                                           \

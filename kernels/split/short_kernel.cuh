@@ -102,7 +102,7 @@ private:
   // The warp goes on to its next piece while TMA writes this one.
   __device__ void store_by_tma(const float (&acc)[SHORT_ACCUMULATORS], Corner at) const {
     static_assert(SHORT_COLUMNS * sizeof(float) == ROW_BYTES && STAGING_BYTES % ROW_BYTES == 0);
-    const float alpha = arguments.output.alpha;
+    const Epilogue<float> &epilogue = arguments.output.epilogue;
     if (ptx::elect_one())
       ptx::wait_until_stores_have_read();
     __syncwarp();
@@ -110,7 +110,7 @@ private:
     for (int i = 0; i < SHORT_ACCUMULATORS; i += 2) {
       const uint32_t plain = staging() + acc_row(i) * ROW_BYTES + acc_column(i) * uint32_t{sizeof(float)};
       const uint32_t swizzled = plain ^ plain / ROW_BYTES % GROUP_ROWS * uint32_t{sizeof(Quad)};
-      *in_shared<float2>(swizzled) = {alpha * acc[i], alpha * acc[i + 1]};
+      *in_shared<float2>(swizzled) = {epilogue(acc[i]), epilogue(acc[i + 1])};
     }
     ptx::fence_shared_for_async();
     __syncwarp();
@@ -140,7 +140,7 @@ static __global__ __launch_bounds__(SHORT_MOST_THREADS,
   for (;; split = false) {
     const bool can_split = block.fill_stages(split);
     ptx::fence_shared_for_async();
-    if (settled(__syncthreads_and(can_split || !split)))
+    if (warp_uniform(__syncthreads_and(can_split || !split)))
       break;
   }
   if (split)

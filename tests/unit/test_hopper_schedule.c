@@ -1,6 +1,6 @@
 #include "harness/check/layouts.h"
 #include "hopper/cost.h"
-#include "output/finish.h"
+#include "output/split_k.h"
 
 #include <math.h>
 #include <setjmp.h>
