@@ -14,18 +14,25 @@ stems = $(basename $(notdir $(1)))
 ALL_STRATEGIES := $(call stems,$(call sources,kernels/gemm))
 kernels_of = $(foreach name,$(1),$(wildcard kernels/gemm/$(name).c kernels/gemm/$(name).cu) \
                $(filter-out kernels/gemm/%,$(wildcard kernels/*/$(name)_*.cu $(if $(filter mma_sync,$(name)),kernels/mma/*.cu))))
-asked_strategies := $(subst $(comma), ,$(STRATEGIES))
-$(if $(filter-out $(ALL_STRATEGIES),$(asked_strategies)),$(error STRATEGIES takes: $(ALL_STRATEGIES)))
-BUILT_STRATEGIES := $(filter $(or $(asked_strategies),%) cublas cublaslt,$(ALL_STRATEGIES))
-LEFT_OUT := $(filter-out $(call kernels_of,$(BUILT_STRATEGIES)),$(call kernels_of,$(ALL_STRATEGIES)))
+ALL_TYPES := $(shell sed -n 's/^.define TYPE_\(\w*\) .*/\L\1/p' kernels/common/type_bits.h 2>/dev/null)
+# $(call chosen,SETTING,CHOICES) gives the choices that the setting names, or all of them.
+named = $(subst $(comma), ,$($(1)))
+chosen = $(if $(filter-out $(2),$(named)),$(error $(1) takes: $(2)),$(filter $(or $(named),%),$(2)))
+BUILT_STRATEGIES := $(sort $(call chosen,STRATEGIES,$(ALL_STRATEGIES)) $(filter cublas%,$(ALL_STRATEGIES)))
+BUILT_TYPES := $(call chosen,TYPES,$(ALL_TYPES))
+TYPE_FLAG := $(if $(TYPES),-DGEMMLAB_BUILT_TYPES='(0$(shell printf '|TYPE_%s' $(BUILT_TYPES) | tr a-z A-Z))')
+LEFT_OUT := $(filter-out $(call kernels_of,$(BUILT_STRATEGIES)),$(call kernels_of,$(ALL_STRATEGIES))) \
+            $(patsubst %,kernels/mma/%.cu,$(filter-out $(BUILT_TYPES),$(ALL_TYPES)))
 
 PROGRAM_SOURCES := $(call sources,kernels/cpu kernels/nn kernels/reduce harness bench)
 LIBRARY_SOURCES := $(filter-out $(PROGRAM_SOURCES) $(LEFT_OUT),$(call sources,kernels))
-LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
+# Make starts jobs in this order. The longest go first, so that no core is left with one at the end.
+SLOW_SOURCES := $(filter kernels/mma/%.cu kernels/gemm/split_%.cu kernels/gemm/wgmma%.cu,$(LIBRARY_SOURCES))
+LIBRARY_OBJECTS := $(call objects,$(SLOW_SOURCES) $(filter-out $(SLOW_SOURCES),$(LIBRARY_SOURCES)))
 PROGRAM_OBJECTS := $(call objects,$(PROGRAM_SOURCES)) $(GENERATED)/build_info.o
 
 .PHONY: all clean
-all: $(BUILD)/gemmlab $(BUILD)/libgemmlab.a $(BUILD)/libgemmlab.so ## the program and the libraries
+all: $(BUILD)/libgemmlab.a $(BUILD)/libgemmlab.so $(BUILD)/gemmlab ## the program and the libraries
 
 clean: ## remove the build folder
 	$(RM) -r $(BUILD)
@@ -63,6 +70,7 @@ $(eval $(call generate,build_info.c,BUILD_INFO))
 $(eval $(call generate,exports.map,EXPORTS))
 $(eval $(call generate,c_settings,C_SETTINGS))
 $(eval $(call generate,cuda_settings,CUDA_SETTINGS))
+$(eval $(call generate,type_settings,BUILT_TYPES))
 $(eval $(call generate,link_settings,LINK_SETTINGS))
 GENERATED_HEADERS := $(addprefix $(GENERATED)/,strategy_list.h cpu_strategy_list.h reduce_strategy_list.h build_info.h)
 
@@ -80,6 +88,10 @@ $(GENERATED)/build_info.o: $(GENERATED)/build_info.c $(GENERATED)/c_settings
 $(BUILD)/%.cu.o: %.cu $(GENERATED)/cuda_settings | $(GENERATED_HEADERS)
 	$(call step,nvcc) $(NVCC_LAUNCHER) $(NVCC) $(CUDA_FLAGS) -MMD -MP -MF $(@:.o=.d) -c $< -o $@ 2> $(@:.o=.log); \
 	  status=$$?; cat $(@:.o=.log) >&2; exit $$status
+
+$(LIBRARY_OBJECTS): $(GENERATED)/type_settings
+$(LIBRARY_OBJECTS): private C_FLAGS += $(TYPE_FLAG)
+$(LIBRARY_OBJECTS): private CUDA_FLAGS += $(TYPE_FLAG)
 
 -include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(PROGRAM_OBJECTS))
 

@@ -5,6 +5,7 @@ define SETTINGS_HELP
 Settings, as in `make bench RESULTS=out`:
   ARCH       compute capabilities, such as 86 or "80 90". Default: the cards present, else "80 90"
   STRATEGIES build only these and cuBLAS's, such as wgmma,small: for quick work on one kernel
+  TYPES      the same for element types, such as bf16,f16
   CUDA_HOME  the CUDA Toolkit, if its nvcc is not the one on PATH
   BUILD      the build folder (build)
   RESULTS    where bench writes and plots reads (results/latest)

@@ -78,6 +78,16 @@ class MakeTest(ScratchTest):
         self.assertEqual(self.read("build/generated/strategy_list.h").split(), ["STRATEGY(mma_sync)"])
         self.assertIn("STRATEGIES takes: a b b_c mma_sync", self.make("STRATEGIES=d", status=2))
 
+    def test_it_can_build_the_named_types_alone(self):
+        self.write("kernels/common/type_bits.h", (ROOT / "kernels/common/type_bits.h").read_text())
+        for name in ("f64", "f16"):
+            self.write(f"kernels/mma/{name}.cu", "")
+        for setting, built in (("TYPES=f32,f16", {"a", "f16"}), ("TYPES=", {"a", "f16", "f64"})):
+            steps = self.make("build/libgemmlab.a", setting)
+            self.assertEqual(set(re.findall(r"nvcc .*/(\w+)\.cu\.o", steps)), built)
+        self.assertEqual(self.read("nvcc.log").count("-DGEMMLAB_BUILT_TYPES=(0|TYPE_F32|TYPE_F16)"), 2)
+        self.assertIn("TYPES takes: f32 f64", self.make("TYPES=f24", status=2))
+
     def test_it_uses_all_cores_unless_told_otherwise(self):
         self.write("mk/flags.mk", "flags:\n\t@echo $(filter -j%,$(MAKEFLAGS))\n")
         self.assertEqual(self.make("flags", "-j3").strip(), "-j3")
