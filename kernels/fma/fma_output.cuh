@@ -1,5 +1,5 @@
-// How the FMA pipeline's sums leave: through shared memory, which adds up the slices of K and lets a warp
-// write whole rows.
+// How the FMA pipeline's accumulators leave: through shared memory, which adds up the slices of K and lets a
+// warp write whole rows.
 #pragma once
 
 #include "fma/fma_stage.cuh"
@@ -10,7 +10,7 @@
 template <unsigned LEAST> constexpr int POWER_OF_TWO_FROM = std::bit_ceil(LEAST);
 
 // SLICES tiles of BM x BN partial sums, one after the other.
-template <class T, int BM, int BN, int SLICES, int THREADS> struct SumTile {
+template <class T, int BM, int BN, int SLICES, int THREADS> struct AccumulatorTile {
   using Acc = AccumulatorOf<T>;
   static constexpr int N = PER_VECTOR<Acc>, PITCH = PADDED<Acc, BN>;
 

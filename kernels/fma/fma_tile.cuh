@@ -5,14 +5,14 @@
 #include "common/warp_layout.cuh"
 #include "fma/fma_output.cuh"
 
-// A block computes bm x bn sums, and a thread tm x tn of them. A stage holds bk values of K. A tile too small
-// to occupy enough warps has several groups of them, and each sums its own slice of every stage.
+// A block computes bm x bn accumulators, and a thread tm x tn of them. A stage holds bk values of K. A tile
+// too small to occupy enough warps has several groups of them, and each sums its own slice of every stage.
 struct FmaShape {
   int bm, bn, bk, tm, tn, stages, slices = 1;
 
   constexpr __host__ __device__ int threads() const { return bm / tm * (bn / tn) * slices; }
 
-  // The stages, or the sums on their way out, which use the same memory.
+  // The stages, or the accumulators on their way out, which use the same memory.
   constexpr __host__ __device__ size_t shared_bytes(size_t sum_bytes) const {
     const size_t pad = 16 / sum_bytes;
     const size_t staged = (bm + bn + 2 * pad) * bk * stages, sums = (bn + pad) * bm * slices;
@@ -77,13 +77,13 @@ public:
   }
 
   __device__ void store(const Output<T> &output, int64_t first_row, int64_t first_column) const {
-    put_sums();
+    put_accumulators();
     tile.store(output, first_row, first_column);
   }
 
-  // In place of `store`: leaves the sums at shared[row * PITCH + column], and ends with a barrier.
+  // In place of `store`: leaves the accumulators at shared[row * PITCH + column], and ends with a barrier.
   __device__ void collect() const {
-    put_sums();
+    put_accumulators();
     tile.add_slices();
   }
 
@@ -122,15 +122,15 @@ private:
 #pragma unroll
       for (int step = 0; step < TN; step++) {
         const int j = i % 2 ? TN - 1 - step : step;
-        sums[i][j] += from_a.at(i, k) * from_b.at(j, k);
+        acc[i][j] += from_a.at(i, k) * from_b.at(j, k);
       }
   }
 
-  __device__ void put_sums() const {
+  __device__ void put_accumulators() const {
     ptx::cp_async_wait<0>();
     __syncthreads();
-    // Adding zero moves a sum to another register. Were the sums themselves stored as vectors, each would be
-    // tied to the register bank of its factor from B, and the two would collide in the main loop.
+    // Adding zero moves a sum to another register. Were the accumulators themselves stored as vectors, each
+    // would be tied to the register bank of its factor from B, and the two would collide in the main loop.
 #pragma unroll
     for (int i = 0; i < TM; i++)
 #pragma unroll
@@ -138,21 +138,21 @@ private:
         Vector<Acc, N> moved;
 #pragma unroll
         for (int at = 0; at < N; at++)
-          moved[at] = sums[i][j + at] + Acc{0};
+          moved[at] = acc[i][j + at] + Acc{0};
         tile.template at<N>(slice(), from_a.line(i), from_b.line(j)) = moved;
       }
     __syncthreads();
   }
 
-  SumTile<T, BM, BN, SLICES, THREADS> tile;
+  AccumulatorTile<T, BM, BN, SLICES, THREADS> tile;
   StageCopier<T, BM, BK, THREADS, COPY_A> copier_a;
   StageCopier<T, BN, BK, THREADS, COPY_B> copier_b;
   FragmentsA from_a;
   FragmentsB from_b;
-  Acc sums[TM][TN] = {};
+  Acc acc[TM][TN] = {};
 };
 
-// A thread takes 8 by 8 sums, or 4 by 12 where the width is no power of two.
+// A thread takes 8 by 8 accumulators, or 4 by 12 where the width is no power of two.
 constexpr FmaShape fma_tile_shape(int bm, int bn, int threads) {
   const int tm = bn % 3 == 0 ? 4 : 8, tn = bn % 3 == 0 ? 12 : 8;
   return {

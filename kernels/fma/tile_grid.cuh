@@ -17,11 +17,11 @@ template <int BM, int BN> __device__ Corner tile_corner(int64_t n) {
   return {int64_t{blockIdx.x / tiles_per_row} * BM, int64_t{blockIdx.x % tiles_per_row} * BN};
 }
 
-// Output::store for a thread with many sums, where a copy of it for each would outweigh the main loop.
-template <class Sums>
+// Output::store for a thread with many accumulators, where inlined copies would outweigh the main loop.
+template <class Accumulators>
 __device__ __noinline__ void store_by_call(const Output<float> &output, int64_t row, int64_t column,
-                                           Sums sums) {
-  output.store(row, column, sums);
+                                           Accumulators acc) {
+  output.store(row, column, acc);
 }
 
 // A count that no grid can hold stays too large, so that the launch fails rather than wraps around.

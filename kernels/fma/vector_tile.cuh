@@ -69,11 +69,11 @@ private:
   Float4 rows[BK][LINES / 4 + 1]; // the padding spreads a column over the banks
 };
 
-// A thread's 8 x 8 sums, as four squares of 4 x 4. Its rows start at `row` and at `row + ROW_GAP` of the
-// block's tile, and its columns likewise.
+// A thread's 8 x 8 accumulators, as four squares of 4 x 4. Its rows start at `row` and at `row + ROW_GAP` of
+// the block's tile, and its columns likewise.
 template <int ROW_GAP, int COLUMN_GAP> struct ThreadTile {
   unsigned row, column;
-  Float4 sums[8][2] = {};
+  Float4 acc[8][2] = {};
 
   template <class TileA, class TileB> __device__ void add_products(const TileA &a, const TileB &b, int k) {
     const Float4 from_a[2] = {a.four_lines(row, k), a.four_lines(row + ROW_GAP, k)};
@@ -82,7 +82,7 @@ template <int ROW_GAP, int COLUMN_GAP> struct ThreadTile {
     for (int i = 0; i < 8; i++)
 #pragma unroll
       for (int j = 0; j < 8; j++)
-        sums[i][j / 4][j % 4] += from_a[i / 4][i % 4] * from_b[j / 4][j % 4];
+        acc[i][j / 4][j % 4] += from_a[i / 4][i % 4] * from_b[j / 4][j % 4];
   }
 
   __device__ void store(const Output<float> &output, Corner corner) const {
@@ -91,14 +91,14 @@ template <int ROW_GAP, int COLUMN_GAP> struct ThreadTile {
 #pragma unroll
       for (int j = 0; j < 2; j++)
         store_by_call(output, corner.row + row + i / 4 * ROW_GAP + i % 4,
-                      corner.column + column + j * COLUMN_GAP, sums[i][j]);
+                      corner.column + column + j * COLUMN_GAP, acc[i][j]);
   }
 };
 
 // The whole product for one block: stage, multiply, and store at the end.
-template <int BM, int BN, int BK, int THREADS, class Sums>
+template <int BM, int BN, int BK, int THREADS, class Accumulators>
 __device__ void multiply_by_vectors(const Operand<float> &a, const Operand<float> &b,
-                                    const Output<float> &output, Sums sums) {
+                                    const Output<float> &output, Accumulators acc) {
   __shared__ VectorTile<BM, BK, THREADS> tile_a;
   __shared__ VectorTile<BN, BK, THREADS> tile_b;
   const Corner corner = tile_corner<BM, BN>(output.n);
@@ -110,8 +110,8 @@ __device__ void multiply_by_vectors(const Operand<float> &a, const Operand<float
     __syncthreads();
 #pragma unroll
     for (int k = 0; k < BK; k++)
-      sums.add_products(tile_a, tile_b, k);
+      acc.add_products(tile_a, tile_b, k);
     __syncthreads();
   }
-  sums.store(output, corner);
+  acc.store(output, corner);
 }

@@ -2,9 +2,9 @@
 // to memory in every round. Here copies go straight into shared memory, several stages ahead of the
 // arithmetic, and the reads from there run one step of K ahead. The loop is fma/fma_tile.cuh; this file
 // gives it a tile for each size of C, and splits K where C alone cannot fill the card.
-#include "fma/async_pipeline_cost.h"
 #include "fma/fma_tile.cuh"
 #include "fma/tile_grid.cuh"
+#include "gemm/async_pipeline_cost.h"
 #include "ptx/grid_dependency.cuh"
 
 #include <array>
@@ -15,14 +15,14 @@ namespace {
 template <class T, FmaShape SHAPE, int BLOCKS_PER_SM, Copy COPY_B>
 __global__ __launch_bounds__(SHAPE.threads(), BLOCKS_PER_SM) void async_pipeline(Operand<T> a, Operand<T> b,
                                                                                  Output<T> output,
-                                                                                 int64_t part_depth) {
+                                                                                 int64_t split_depth) {
   const Corner corner = tile_corner<SHAPE.bm, SHAPE.bn>(output.n);
-  const int64_t first_k = blockIdx.z * part_depth;
+  const int64_t first_k = blockIdx.z * split_depth;
   FmaPipeline<T, SHAPE, Copy::ELEMENTS, COPY_B> pipeline(a, b, corner.row, corner.column, first_k,
                                                          dynamic_shared<AccumulatorOf<T>>());
   ptx::wait_for_previous_kernel();
   ptx::launch_dependents();
-  pipeline.multiply(min(part_depth, a.depth - first_k));
+  pipeline.multiply(min(split_depth, a.depth - first_k));
   pipeline.store(output, corner.row, corner.column);
 }
 
@@ -62,7 +62,7 @@ template <class T> constexpr auto tiles() {
     return std::array{tile<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>(0.56)};
 }
 
-// Variant 2t is tile t with K whole, and 2t + 1 the same with K in parts.
+// Variant 2t is tile t with K whole, and 2t + 1 the same with split-K.
 template <class T> const Tile<T> *tile_of(int variant) {
   static constexpr auto TILES = tiles<T>();
   static_assert(TILES.size() <= MOST_TILES);
@@ -85,7 +85,7 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
 
 gemmlab_status plan(gemmlab_job *job) {
   job->workspace_bytes =
-      gemmlab_partial_bytes(&job->problem, split_of(job->problem, job->card, job->variant).parts);
+      gemmlab_partial_bytes(&job->problem, split_of(job->problem, job->card, job->variant).splits);
   return GEMMLAB_OK;
 }
 
@@ -94,13 +94,13 @@ gemmlab_status multiply(const gemmlab_job &job, const gemmlab_operands &operands
                         const gemmlab_fma_split &split, cudaStream_t stream) {
   const Tile<T> &tile = *tile_of<T>(job.variant);
   const Operand<T> a = operand_a<T>(job.problem, operands), b = operand_b<T>(job.problem, operands);
-  const Launch shape = {.grid = dim3(tile_count(job.problem, tile.block.bm, tile.block.bn), 1, split.parts),
+  const Launch shape = {.grid = dim3(tile_count(job.problem, tile.block.bm, tile.block.bn), 1, split.splits),
                         .block = static_cast<unsigned>(tile.block.threads),
                         .shared_bytes = tile.block.shared_bytes,
                         .dependent = true,
                         .spread = true};
   return launch(allows_vectors(b) ? tile.b_by_vectors : tile.by_elements, shape, job.card, stream, a, b,
-                output_of<T>(job, operands, split.parts), split.depth);
+                output_of<T>(job, operands, split.splits), split.depth);
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
@@ -108,7 +108,7 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
   GEMMLAB_TRY(with_element(job->problem.type, [&](auto element) {
     return multiply<decltype(element)>(*job, *operands, split, stream);
   }));
-  return gemmlab_split_k_reduce(job, operands, split.parts, stream);
+  return gemmlab_split_k_reduce(job, operands, split.splits, stream);
 }
 
 } // namespace

@@ -27,26 +27,26 @@ __global__ __launch_bounds__(THREADS, 2) void register_tiled(Operand<float> a, O
   // A thread's rows and columns interleave with its neighbours', so that a warp reads consecutive words.
   const unsigned y = threadIdx.x / THREADS_N, x = threadIdx.x % THREADS_N;
 
-  float sums[TM][TN] = {};
+  float acc[TM][TN] = {};
   for (int64_t first_k = 0; first_k < a.depth; first_k += BK) {
     stage<BM>(tile_a, a, corner.row, first_k);
     stage<BN>(tile_b, b, corner.column, first_k);
     __syncthreads();
-    // Unrolled, the indices are constants: that keeps the sums in registers, and each value is read once.
+    // Unrolled, the indices are constants: the accumulators stay in registers, and each value is read once.
 #pragma unroll
     for (int k = 0; k < BK; k++)
 #pragma unroll
       for (int i = 0; i < TM; i++)
 #pragma unroll
         for (int j = 0; j < TN; j++)
-          sums[i][j] += tile_a[k][y + i * THREADS_M] * tile_b[k][x + j * THREADS_N];
+          acc[i][j] += tile_a[k][y + i * THREADS_M] * tile_b[k][x + j * THREADS_N];
     __syncthreads();
   }
 #pragma unroll
   for (int i = 0; i < TM; i++)
 #pragma unroll
     for (int j = 0; j < TN; j++)
-      store_by_call(output, corner.row + y + i * THREADS_M, corner.column + x + j * THREADS_N, sums[i][j]);
+      store_by_call(output, corner.row + y + i * THREADS_M, corner.column + x + j * THREADS_N, acc[i][j]);
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
@@ -58,7 +58,7 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
 extern "C" const gemmlab_strategy gemmlab_strategy_register_tiled = {
     .version = GEMMLAB_STRATEGY_VERSION,
     .name = "register_tiled",
-    .idea = "each thread keeps 8x8 sums in registers",
+    .idea = "each thread keeps 8x8 acc in registers",
     .arithmetic = "fma",
     .types = TYPE_F32,
     .flags = GEMMLAB_FUSES_EPILOGUE,

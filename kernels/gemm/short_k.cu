@@ -39,7 +39,7 @@ struct Tile {
 __host__ __device__ constexpr int pitch_of(int depth) { return depth % 8 == 0 ? depth + 4 : depth; }
 
 // Copies 2^line_bits lines of an operand, in the order in which they lie in memory, and pads K with zeros.
-// Lines past the edge are left out: nobody stores their sums.
+// Lines past the edge are left out: nobody stores their accumulators.
 template <class T, int DEPTH> class LineCopy {
   static constexpr int K_LANES = std::bit_ceil(unsigned{DEPTH});
 
@@ -114,13 +114,13 @@ template <class T, int DEPTH> struct Columns {
   __device__ Vector<Acc, COUNT> times(const T *a_line) const {
     Acc a[DEPTH];
     read_line(a_line, a);
-    Vector<Acc, COUNT> sums = {};
+    Vector<Acc, COUNT> acc = {};
 #pragma unroll
     for (int k = 0; k < DEPTH; k++)
 #pragma unroll
       for (int j = 0; j < COUNT; j++)
-        sums[j] += a[k] * b[j][k];
-    return sums;
+        acc[j] += a[k] * b[j][k];
+    return acc;
   }
 };
 
@@ -164,21 +164,21 @@ __global__ __launch_bounds__(THREADS) void short_k(Operand<T> a, Operand<T> b, O
   if (corner.is_plain()) {
 #pragma unroll 1
     for (int row = 0; row < rows; row += row_step, corner.c += row_step * corner.ld) {
-      const auto sums = columns.times(own_a + row * PITCH);
-      columns.each([&](int j, int column) { corner.c[column] = corner.epilogue(sums[j]); });
+      const auto acc = columns.times(own_a + row * PITCH);
+      columns.each([&](int j, int column) { corner.c[column] = corner.epilogue(acc[j]); });
     }
     return;
   }
 #pragma unroll 1
   for (int row = 0; row < rows; row += row_step) {
-    const auto sums = columns.times(own_a + row * PITCH);
+    const auto acc = columns.times(own_a + row * PITCH);
     if (corner.epilogue.fused)
       columns.each([&](int j, int column) {
-        corner.store(row, column, Vector<AccumulatorOf<T>, 1>{{sums[j]}}, inputs[j]);
+        corner.store(row, column, Vector<AccumulatorOf<T>, 1>{{acc[j]}}, inputs[j]);
       });
     else
       columns.each([&](int j, int column) {
-        corner.c[row * corner.ld + column] = corner.epilogue(sums[j], inputs[j][0].old);
+        corner.c[row * corner.ld + column] = corner.epilogue(acc[j], inputs[j][0].old);
       });
     fetch(row + row_step);
   }

@@ -2,7 +2,7 @@
 // that needs it, and past a few million multiply-adds that is its limit. Here the tiles are still small
 // enough to fill the card, and the threads of a block still split K, but each value is copied to shared
 // memory once. Thin tiles serve a matrix times a few dozen vectors. tf32 inputs keep all their bits.
-#include "skinny/sliced_kernel.cuh"
+#include "gemm/sliced_k_kernel.cuh"
 
 #include <utility>
 
@@ -23,7 +23,7 @@ struct Kernel {
 
 template <SlicedTile TILE, bool THIN_K_MAJOR, bool WIDE_K_MAJOR> Kernel kernel() {
   using Work = Sliced<float, TILE, THIN_K_MAJOR, WIDE_K_MAJOR>;
-  return {sliced_product<float, TILE, THIN_K_MAJOR, WIDE_K_MAJOR>, Work::STAGE, Work::Sums::SIZE};
+  return {sliced_product<float, TILE, THIN_K_MAJOR, WIDE_K_MAJOR>, Work::STAGE, Work::Reduction::SIZE};
 }
 
 template <size_t... AT> Kernel kernel_at(int at, std::index_sequence<AT...> /*all*/) {
@@ -43,7 +43,7 @@ SlicedGrid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int
 
 size_t shared_bytes(const gemmlab_problem &problem, const gemmlab_card &card, int variant) {
   const Kernel kernel = kernel_of(problem, variant);
-  const int64_t panels = grid_of(problem, card, variant).part_depth / TILES[variant / SPLIT_CHOICES].depth;
+  const int64_t panels = grid_of(problem, card, variant).split_depth / TILES[variant / SPLIT_CHOICES].depth;
   const int64_t stages = std::min<int64_t>(STAGES, panels);
   return std::max<int64_t>(stages * kernel.stage_size, kernel.sums_size) * sizeof(float);
 }
@@ -69,7 +69,7 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
   if (repeats || !grid.can_launch() || shared > card->shared_per_block)
     return INFINITY;
   const Orientation sides = orientation_of(*problem);
-  const double steps = static_cast<double>(grid.part_depth) / tile.depth, outputs = tile.thin * tile.wide;
+  const double steps = static_cast<double>(grid.split_depth) / tile.depth, outputs = tile.thin * tile.wide;
   const double step = ARITHMETIC_SLACK * multiply_add_clocks(*problem, *card, outputs * tile.depth) +
                       copy_clocks(sides.thin, tile.thin, tile.depth) +
                       copy_clocks(sides.wide, tile.wide, tile.depth);

@@ -37,7 +37,7 @@ struct SplitTf32 {
   // The tensor core rounds toward zero, and over a long sum that bias would grow. So it only sees short sums
   // that start from zero, small products first, and an ordinary add takes it from there.
   template <int M, int N, class A, class B>
-  __device__ static void multiply(float (&sums)[M][N][4], const A &a, const B &b) {
+  __device__ static void multiply(float (&acc)[M][N][4], const A &a, const B &b) {
     unrolled<M, N>([&](int m, int n) {
       float part[4] = {};
 #pragma unroll
@@ -50,22 +50,22 @@ struct SplitTf32 {
         multiply_block<ptx::mma_tf32>(part, a.high, m, b.high, n, j);
 #pragma unroll
       for (int i = 0; i < 4; i++)
-        sums[m][n][i] += part[i];
+        acc[m][n][i] += part[i];
     });
   }
 
-  // Scales the sums back. If any is not finite, whether through overflow or an Inf or NaN in the inputs, the
-  // block computes its tile again with multiply-adds. No thread is using `shared` afterwards.
+  // Scales the accumulators back. If any is not finite, whether through overflow or an Inf or NaN in the
+  // inputs, the block computes its tile again with multiply-adds. No thread is using `shared` afterwards.
   template <class Tile, class FindWork>
-  __device__ static void guard(typename Tile::Sums &sums, FindWork work, char *shared) {
+  __device__ static void guard(typename Tile::Accumulators &acc, FindWork work, char *shared) {
     float total = 0; // of scaled-back sums, so it cannot overflow by itself
-    for_each_pair<Tile>(sums, [&](float *pair, int, int) {
+    for_each_pair<Tile>(acc, [&](float *pair, int, int) {
       pair[0] *= TF32_SCALE_BACK;
       pair[1] *= TF32_SCALE_BACK;
       total += pair[0] + pair[1];
     });
     if (__builtin_expect(__syncthreads_or(!isfinite(total)), 0))
-      recompute<Tile>(sums, work(), reinterpret_cast<float *>(shared));
+      recompute<Tile>(acc, work(), reinterpret_cast<float *>(shared));
   }
 
   template <class Tile> __host__ __device__ static constexpr size_t guard_bytes() {
@@ -73,13 +73,13 @@ struct SplitTf32 {
   }
 
   template <class Tile>
-  __device__ static void recompute(typename Tile::Sums &sums, const Work<float> &work, float *shared) {
+  __device__ static void recompute(typename Tile::Accumulators &acc, const Work<float> &work, float *shared) {
     FmaPipeline<float, fallback_shape<Tile>(), Copy::ELEMENTS, Copy::ELEMENTS> pipeline(
         work.a, work.b, work.first_row, work.first_column, work.first_k, shared);
     pipeline.multiply(work.depth);
     pipeline.collect();
     constexpr int PITCH = decltype(pipeline)::PITCH;
-    for_each_pair<Tile>(sums, [&](float *pair, int row, int column) {
+    for_each_pair<Tile>(acc, [&](float *pair, int row, int column) {
       pair[0] = Tile::slice() == 0 ? shared[row * PITCH + column] : 0;
       pair[1] = Tile::slice() == 0 ? shared[row * PITCH + column + 1] : 0;
     });

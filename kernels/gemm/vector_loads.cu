@@ -10,9 +10,9 @@ constexpr int BM = 128, BN = 128, BK = 16, TM = 8, TN = 8, THREADS_N = BN / TN, 
 
 __global__ __launch_bounds__(THREADS, 2) void vector_loads(Operand<float> a, Operand<float> b,
                                                            Output<float> output) {
-  const ThreadTile<TM / 2, TN / 2> sums = {.row = threadIdx.x / THREADS_N * TM,
-                                           .column = threadIdx.x % THREADS_N * TN};
-  multiply_by_vectors<BM, BN, BK, THREADS>(a, b, output, sums);
+  const ThreadTile<TM / 2, TN / 2> acc = {.row = threadIdx.x / THREADS_N * TM,
+                                          .column = threadIdx.x % THREADS_N * TN};
+  multiply_by_vectors<BM, BN, BK, THREADS>(a, b, output, acc);
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {

@@ -4,7 +4,7 @@
 // stores straight from its registers.
 #include "cost/block_cost.cuh"
 #include "cost/even_cut.cuh"
-#include "skinny/strip_kernel.cuh"
+#include "gemm/whole_k_kernel.cuh"
 
 #include <climits>
 #include <cmath>
@@ -15,32 +15,32 @@ namespace {
 using namespace strip;
 
 constexpr int MOST_DEPTH = 96;
-constexpr Patch PATCHES[] = {{16, 4, 2}, {8, 4, 2}, {4, 4, 3}, {8, 2, 3}, {4, 2, 3}};
+constexpr ThreadTile THREAD_TILES[] = {{16, 4, 2}, {8, 4, 2}, {4, 4, 3}, {8, 2, 3}, {4, 2, 3}};
 
 // Strips are cut as tall as gives each SM so many blocks.
 constexpr struct {
-  int patch, blocks_per_sm;
+  int tile, blocks_per_sm;
 } VARIANTS[] = {{0, 1}, {0, 2}, {1, 1}, {1, 2}, {2, 1}, {2, 2}, {2, 3},
                 {3, 1}, {3, 2}, {3, 3}, {4, 1}, {4, 2}, {4, 3}};
 
 struct Grid {
-  Patch patch;
+  ThreadTile tile;
   int rows;
   int64_t down, across;
   size_t shared_bytes;
 };
 
 Grid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int variant) {
-  const Patch patch = PATCHES[VARIANTS[variant].patch];
+  const ThreadTile tile = THREAD_TILES[VARIANTS[variant].tile];
   const int per_sm = VARIANTS[variant].blocks_per_sm, quads = static_cast<int>(ceil_div(problem.k, QUAD));
   const auto bytes = [&](int rows) {
-    return (Panel::size(rows, quads) + Panel::size(patch.strip_columns(), quads)) * sizeof(float);
+    return (Panel::size(rows, quads) + Panel::size(tile.strip_columns(), quads)) * sizeof(float);
   };
-  const int64_t across = ceil_div(problem.n, patch.strip_columns());
-  const int rows = even_cut(card, per_sm, problem.m, patch.rows, across, bytes);
+  const int64_t across = ceil_div(problem.n, tile.strip_columns());
+  const int rows = even_cut(card, per_sm, problem.m, tile.rows, across, bytes);
   if (rows == 0)
     return {};
-  return {patch, rows, ceil_div(problem.m, rows), across, bytes(rows)};
+  return {tile, rows, ceil_div(problem.m, rows), across, bytes(rows)};
 }
 
 const char *refuse(const gemmlab_problem *problem, const gemmlab_card * /*card*/) {
@@ -64,24 +64,24 @@ BlockCost block_cost(const gemmlab_problem &problem, const gemmlab_card &card, c
   constexpr double SET_OUT = 450, ARITHMETIC_SLACK = 1.44, PER_STORE = 1.88, PER_READ_OF_C = 1.04;
   constexpr double START = 800, QUAD_LATENCY = 99, STORE_LATENCY = 22, READ_OF_C_LATENCY = 410;
   constexpr int SCHEDULERS = 4;
-  const Patch &patch = grid.patch;
+  const ThreadTile &tile = grid.tile;
   const auto [a_by_quads, b_by_quads] = copies_by_quads(problem, {});
   const auto quads = static_cast<double>(ceil_div(problem.k, QUAD));
-  const auto columns = static_cast<double>(std::min<int64_t>(patch.strip_columns(), problem.n));
-  const int patches = grid.rows / patch.rows, sums = patch.rows * patch.columns;
+  const auto columns = static_cast<double>(std::min<int64_t>(tile.strip_columns(), problem.n));
+  const int thread_tiles = grid.rows / tile.rows, sums = tile.rows * tile.columns;
   const double quad = ARITHMETIC_SLACK * multiply_add_clocks(problem, card, QUAD * sums * WARP_SIZE);
   const double store = PER_STORE + (problem.beta != 0 ? PER_READ_OF_C : 0);
   // A lone block is as slow as its busiest scheduler.
   const auto in_turn =
-      static_cast<double>(round_up(patches, grid.down * grid.across <= card.sm_count ? SCHEDULERS : 1));
+      static_cast<double>(round_up(thread_tiles, grid.down * grid.across <= card.sm_count ? SCHEDULERS : 1));
   return {.busy_clocks = SET_OUT + copy_clocks(problem, grid.rows, a_by_quads) +
                          copy_clocks(problem, columns, b_by_quads) + in_turn * quads * quad +
                          grid.rows * std::ceil(columns / WARP_SIZE) * store,
-          .waiting_clocks = START + static_cast<double>(ceil_div(patches, WARPS)) *
+          .waiting_clocks = START + static_cast<double>(ceil_div(thread_tiles, WARPS)) *
                                         (quads * QUAD_LATENCY + sums * STORE_LATENCY +
                                          (problem.beta != 0 ? READ_OF_C_LATENCY : 0)),
           .threads = THREADS,
-          .registers = 256 / patch.blocks_per_sm,
+          .registers = 256 / tile.blocks_per_sm,
           .shared_bytes = grid.shared_bytes};
 }
 
@@ -97,7 +97,7 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
 
 template <size_t... AT> auto kernel_at(int at, std::index_sequence<AT...> /*all*/) {
   void (*const kernels[])(Operand<float>, Operand<float>, Output<float>,
-                          Strips) = {multiply_strip<PATCHES[AT]>...};
+                          Strips) = {multiply_strip<THREAD_TILES[AT]>...};
   return kernels[at];
 }
 
@@ -111,7 +111,7 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
                         .shared_bytes = grid.shared_bytes,
                         .dependent = true,
                         .spread = true};
-  return launch(kernel_at(VARIANTS[job->variant].patch, std::make_index_sequence<std::size(PATCHES)>()),
+  return launch(kernel_at(VARIANTS[job->variant].tile, std::make_index_sequence<std::size(THREAD_TILES)>()),
                 shape, job->card, stream, a, b, output_of<float>(*job, *operands),
                 Strips{grid.rows, static_cast<unsigned>(grid.across), a_by_quads, b_by_quads});
 }

@@ -1,13 +1,13 @@
 /* Times are in clocks of one SM. A block is busy for each of its stages, and waits before the first and after
  * the last; blocks that share an SM fill each other's waits. The constants were fitted on Hopper. */
-#include "mma/cost.h"
+#include "mma/schedule.h"
 
 #include <math.h>
 
 #define LAUNCH_CLOCKS 600.0
 #define BLOCK_CLOCKS 2000.0    /* from a block's start to its first stage, and from its last to its stores */
 #define START_CLOCKS 550.0     /* hidden if the next launch finds idle SMs to start on */
-#define CLUSTER_CLOCKS 1000.0  /* to exchange the parts of K */
+#define CLUSTER_CLOCKS 1000.0  /* to exchange the partial sums */
 #define STAGE_CLOCKS 110.0     /* lost at each barrier */
 #define OWN_RINGS_SAVING 340.0 /* of a block's clocks, by planning its stores while it waits */
 #define SUM_CLOCKS 0.02        /* for a byte of sums to pass through shared memory */
@@ -35,10 +35,10 @@ static double overlapped(double first, double second) {
 }
 
 /* One operand's part of a stage. */
-typedef struct slab {
+typedef struct copy_cost {
   double load_clocks;  /* on the way from L2, which overlaps the multiplying */
   double issue_clocks; /* of awkward copies, which does not */
-} slab;
+} copy_cost;
 
 /* The widest copy, in bytes, for rows that are `pitch` bytes apart and `length` bytes long. */
 static uint64_t copy_width(uint64_t pitch, uint64_t length) {
@@ -54,7 +54,7 @@ static double issue_clocks_per_byte(uint64_t pitch, uint64_t width, bool through
   return pitch % GEMMLAB_SECTOR_BYTES == 0 ? 0 : SPLIT_SECTOR_CLOCKS;
 }
 
-static slab slab_of(const gemmlab_mma_shape *shape, const gemmlab_problem *problem, bool of_a) {
+static copy_cost operand_cost(const gemmlab_mma_shape *shape, const gemmlab_problem *problem, bool of_a) {
   const int tile_lines = of_a ? shape->bm : shape->bn;
   const int64_t lines = of_a ? problem->m : problem->n;
   const bool k_major = of_a ? !problem->trans_a : problem->trans_b;
@@ -62,15 +62,15 @@ static slab slab_of(const gemmlab_mma_shape *shape, const gemmlab_problem *probl
                  pitch = (uint64_t)(of_a ? problem->lda : problem->ldb) * size;
   const uint64_t width = copy_width(pitch, (uint64_t)(k_major ? problem->k : lines) * size);
   const double bytes = fmin(tile_lines, (double)lines) * fmin(shape->bk, (double)problem->k) * (double)size;
-  return (slab){.load_clocks =
-                    bytes / L2_BYTES_PER_CLOCK * (pitch % CACHE_LINE_BYTES == 0 ? 1 : SPLIT_LINE_SLOWDOWN),
-                .issue_clocks = (double)tile_lines * shape->bk * (double)size *
-                                issue_clocks_per_byte(pitch, width, shape->through_l1)};
+  return (copy_cost){.load_clocks = bytes / L2_BYTES_PER_CLOCK *
+                                    (pitch % CACHE_LINE_BYTES == 0 ? 1 : SPLIT_LINE_SLOWDOWN),
+                     .issue_clocks = (double)tile_lines * shape->bk * (double)size *
+                                     issue_clocks_per_byte(pitch, width, shape->through_l1)};
 }
 
-static slab stage_of(const gemmlab_mma_shape *shape, const gemmlab_problem *problem) {
-  const slab a = slab_of(shape, problem, true), b = slab_of(shape, problem, false);
-  return (slab){a.load_clocks + b.load_clocks, a.issue_clocks + b.issue_clocks};
+static copy_cost stage_cost(const gemmlab_mma_shape *shape, const gemmlab_problem *problem) {
+  const copy_cost a = operand_cost(shape, problem, true), b = operand_cost(shape, problem, false);
+  return (copy_cost){a.load_clocks + b.load_clocks, a.issue_clocks + b.issue_clocks};
 }
 
 static double multiply_clocks(const gemmlab_mma_family *family, const gemmlab_mma_shape *shape, size_t size,
@@ -87,18 +87,18 @@ static double ending_clocks(const gemmlab_mma_grid *grid, const gemmlab_problem 
   const size_t size = gemmlab_type_size(problem->type), sum_size = size == 8 ? 8 : 4;
   const double sums = shape->bm * shape->bn,
                collecting = sums * shape->slices * (double)sum_size * SUM_CLOCKS;
-  if (grid->split.parts > 1 && !grid->split.in_cluster)
+  if (grid->split.splits > 1 && !grid->split.in_cluster)
     return collecting + sums * (double)sum_size * STORE_CLOCKS;
   const bool in_vectors = (uint64_t)(problem->n | problem->ldc) * sum_size % VECTOR_BYTES == 0;
   const double per_element = (double)size * STORE_CLOCKS + (in_vectors ? 0 : UNALIGNED_STORE_CLOCKS) +
                              (problem->beta != 0 ? READ_C_CLOCKS : 0);
-  return collecting + sums / grid->split.parts * per_element;
+  return collecting + sums / grid->split.splits * per_element;
 }
 
 double gemmlab_mma_cost_us(const gemmlab_mma_family *family, const gemmlab_mma_grid *grid,
                            const gemmlab_problem *problem, const gemmlab_card *card) {
   const gemmlab_mma_shape *shape = &grid->kernel->shape;
-  const bool large_clusters = grid->split.in_cluster && grid->split.parts > 2;
+  const bool large_clusters = grid->split.in_cluster && grid->split.splits > 2;
   const double per_sm =
       ceil((double)grid->blocks / (card->sm_count * (large_clusters ? SMS_IN_LARGE_CLUSTERS : 1)));
   const double resident = fmin(fmin(per_sm, shape->blocks_per_sm),
@@ -106,7 +106,7 @@ double gemmlab_mma_cost_us(const gemmlab_mma_family *family, const gemmlab_mma_g
   const int warps = shape->bm / shape->wm * (shape->bn / shape->wn) * shape->slices;
 
   const double multiplying = multiply_clocks(family, shape, gemmlab_type_size(problem->type), card);
-  const slab stage = stage_of(shape, problem);
+  const copy_cost stage = stage_cost(shape, problem);
   /* With rings of their own, slices past the end of K take no turn on the tensor cores. */
   const double turns = shape->own_rings ? (double)shape->slices / TENSOR_CORES_PER_SM : 1;
   const double stages = ceil(turns * grid->split.depth / shape->bk) / turns;

@@ -10,20 +10,20 @@ struct F64 : Unprepared {
   static constexpr int WORDS = 2;
 
   template <int M, int N, class A, class B>
-  __device__ static void multiply(double (&sums)[M][N][4], const A &a, const B &b) {
-    unrolled<M, N>([&](int m, int n) { multiply_block<ptx::mma_f64>(sums[m][n], a, m, b, n, 0); });
+  __device__ static void multiply(double (&acc)[M][N][4], const A &a, const B &b) {
+    unrolled<M, N>([&](int m, int n) { multiply_block<ptx::mma_f64>(acc[m][n], a, m, b, n, 0); });
   }
 };
 
-// Half the depth a step, for a warp whose sums leave no registers for more.
+// Half the depth a step, for a warp whose accumulators leave no registers for more.
 struct ShallowF64 : Unprepared {
   using Element = double;
   static constexpr int WORDS = 1;
 
   template <int M, int N, class A, class B>
-  __device__ static void multiply(double (&sums)[M][N][4], const A &a, const B &b) {
+  __device__ static void multiply(double (&acc)[M][N][4], const A &a, const B &b) {
     unrolled<M, N>([&](int m, int n) {
-      ptx::mma_f64_shallow(sums[m][n], {a.word[2 * m][0], a.word[2 * m + 1][0]}, b.word[n][0]);
+      ptx::mma_f64_shallow(acc[m][n], {a.word[2 * m][0], a.word[2 * m + 1][0]}, b.word[n][0]);
     });
   }
 };

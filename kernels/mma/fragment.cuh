@@ -1,7 +1,7 @@
-// What a warp holds in registers, and how it reads that from a slab.
+// What a warp holds in registers, and how it reads that from a stage.
 #pragma once
 
-#include "mma/slab.cuh"
+#include "mma/operand_tile.cuh"
 #include "ptx/ldmatrix.cuh"
 
 #include <type_traits>
@@ -18,9 +18,9 @@ template <class Word, int GROUPS, int WORDS> struct Fragment {
 };
 
 // Runs `instruction` on words j and j + 1 of the 16 lines of A from 16m on and the 8 lines of B from 8n on.
-template <auto instruction, class Sum, class A, class B>
-__device__ void multiply_block(Sum (&sums)[4], const A &a, int m, const B &b, int n, int j) {
-  instruction(sums, {a.word[2 * m][j], a.word[2 * m + 1][j], a.word[2 * m][j + 1], a.word[2 * m + 1][j + 1]},
+template <auto instruction, class Acc, class A, class B>
+__device__ void multiply_block(Acc (&acc)[4], const A &a, int m, const B &b, int n, int j) {
+  instruction(acc, {a.word[2 * m][j], a.word[2 * m + 1][j], a.word[2 * m][j + 1], a.word[2 * m + 1][j + 1]},
               {b.word[n][j], b.word[n][j + 1]});
 }
 
@@ -55,8 +55,8 @@ public:
     start = Layout::offset(line, k);
   }
 
-  // The fragment that lies `k` further on, in the slab at `slab` bytes into `shared`.
-  __device__ Result read(const char *shared, unsigned slab, int k) const {
+  // The fragment that lies `k` further on, in the tile at `tile` bytes into `shared`.
+  __device__ Result read(const char *shared, unsigned tile, int k) const {
     constexpr int STRIDE = Layout::BY_LDMATRIX ? 2 : 1;
     Result fragment;
 #pragma unroll
@@ -64,7 +64,7 @@ public:
 #pragma unroll
       for (int j = 0; j < WORDS; j += STRIDE) {
         const char *from =
-            shared + Layout::moved(slab + start, Layout::offset(8 * i, k + 4 * K_PER_WORD * j));
+            shared + Layout::moved(tile + start, Layout::offset(8 * i, k + 4 * K_PER_WORD * j));
         if constexpr (Layout::BY_LDMATRIX)
           read_four(fragment, i, j, from);
         else

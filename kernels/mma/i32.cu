@@ -35,7 +35,7 @@ struct Limbs {
 
   // Horner's rule, from the heaviest products down.
   template <int M, int N, class A, class B>
-  __device__ static void multiply(uint32_t (&sums)[M][N][4], const A &a, const B &b) {
+  __device__ static void multiply(uint32_t (&acc)[M][N][4], const A &a, const B &b) {
     unrolled<M, N>([&](int m, int n) {
       uint32_t part[4] = {};
 #pragma unroll
@@ -49,8 +49,8 @@ struct Limbs {
       }
 #pragma unroll
       for (int i = 0; i < 4; i++)
-        sums[m][n][i] += part[i];
-      multiply_block<ptx::mma_u8>(sums[m][n], a.limb[0], m, b.limb[0], n, 0);
+        acc[m][n][i] += part[i];
+      multiply_block<ptx::mma_u8>(acc[m][n], a.limb[0], m, b.limb[0], n, 0);
     });
   }
 };

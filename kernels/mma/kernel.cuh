@@ -3,8 +3,8 @@
 
 #include "common/launch.cuh"
 #include "common/tile_order.cuh"
+#include "mma/accumulators.cuh"
 #include "mma/main_loop.cuh"
-#include "mma/tile_sums.cuh"
 #include "mma/tile_writer.cuh"
 #include "ptx/mma.cuh"
 
@@ -12,14 +12,14 @@
 
 namespace mma {
 
-// A policy with a guard has the last word on its sums; see gemm/split_tf32.cu.
+// A policy with a guard checks its accumulators before they are stored; see gemm/split_tf32.cu.
 template <class Tile>
 concept Guarded = requires { Tile::template guard_bytes<Tile>(); };
 
 template <class Tile> __host__ __device__ constexpr size_t shared_bytes() {
   size_t bytes = Tile::STAGES * Tile::STAGE_BYTES;
-  if (bytes < BlockSums<Tile>::BYTES)
-    bytes = BlockSums<Tile>::BYTES;
+  if (bytes < BlockAccumulators<Tile>::BYTES)
+    bytes = BlockAccumulators<Tile>::BYTES;
   if constexpr (Guarded<Tile>)
     if (bytes < Tile::template guard_bytes<Tile>())
       bytes = Tile::template guard_bytes<Tile>();
@@ -61,7 +61,7 @@ __global__ __launch_bounds__(Tile::THREADS, Tile::BLOCKS_PER_SM) void multiply_t
   constexpr bool HAS_CLUSTERS = __CUDA_ARCH__ >= 900 && Tile::CLUSTERS;
   const bool in_cluster = HAS_CLUSTERS && arguments.split.in_cluster;
   char *shared = dynamic_shared<char>();
-  const ClusterSums<Tile> cluster(shared + shared_bytes<Tile>());
+  const ClusterAccumulators<Tile> cluster(shared + shared_bytes<Tile>());
   if constexpr (HAS_CLUSTERS)
     if (in_cluster)
       cluster.open();
@@ -72,20 +72,20 @@ __global__ __launch_bounds__(Tile::THREADS, Tile::BLOCKS_PER_SM) void multiply_t
     return TileWriter<Tile>(arguments.output, arguments.writing, work.first_row + first, work.first_column,
                             rows);
   };
-  typename Tile::Sums sums = {};
-  // The smallest tiles work out where their sums go while they wait to start. Others lack the registers.
+  typename Tile::Accumulators acc = {};
+  // The smallest tiles compute their output addresses while they wait to start. Others lack the registers.
   constexpr bool WRITER_FIRST = Tile::RINGS > 1;
   TileWriter<Tile> writer;
   if constexpr (WRITER_FIRST) {
     writer = new_writer();
     writer.settle();
   }
-  add_products<Tile>(sums, work_of<Tile>(arguments), shared);
+  add_products<Tile>(acc, work_of<Tile>(arguments), shared);
   if constexpr (WRITER_FIRST)
     writer.start_reading();
 
   if constexpr (Guarded<Tile>)
-    Tile::template guard<Tile>(sums, [&] { return work_of<Tile>(arguments); }, shared);
+    Tile::template guard<Tile>(acc, [&] { return work_of<Tile>(arguments); }, shared);
   else
     __syncthreads();
 
@@ -93,7 +93,7 @@ __global__ __launch_bounds__(Tile::THREADS, Tile::BLOCKS_PER_SM) void multiply_t
     writer = new_writer();
     writer.start_reading();
   }
-  const BlockSums<Tile> block(sums, shared);
+  const BlockAccumulators<Tile> block(acc, shared);
   if constexpr (HAS_CLUSTERS)
     if (in_cluster) {
       cluster.exchange(block);
@@ -111,14 +111,14 @@ gemmlab_status launch_tile(const gemmlab_job *job, const gemmlab_operands *opera
   const Operand<T> a = operand_a<T>(job->problem, *operands), b = operand_b<T>(job->problem, *operands);
   const auto down = static_cast<unsigned>(ceil_div(a.lines, Tile::BM));
   const auto across = static_cast<unsigned>(ceil_div(b.lines, Tile::BN));
-  const unsigned parts = split.parts;
-  const Launch shape = {.grid = {down * across, 1, parts},
+  const unsigned splits = split.splits;
+  const Launch shape = {.grid = {down * across, 1, splits},
                         .block = Tile::THREADS,
                         .shared_bytes = bytes,
                         .dependent = true,
-                        .cluster = {1, 1, split.in_cluster ? parts : 1},
+                        .cluster = {1, 1, split.in_cluster ? splits : 1},
                         .spread = true};
-  const Output<T> output = output_of<T>(*job, *operands, split.in_cluster ? 1 : split.parts);
+  const Output<T> output = output_of<T>(*job, *operands, split.in_cluster ? 1 : split.splits);
   return launch(multiply_tile<Tile>, shape, job->card, stream,
                 Arguments<T>{a, b, output, copy_width(a), copy_width(b),
                              a.divides_into(16) && b.divides_into(16), writing_for(output), split,
@@ -126,9 +126,9 @@ gemmlab_status launch_tile(const gemmlab_job *job, const gemmlab_operands *opera
 }
 
 template <class Policy, Shape SHAPE>
-constexpr gemmlab_mma_kernel KERNEL = {SHAPE, shared_bytes<Tile<Policy, SHAPE>>(),
-                                       Tile<Policy, SHAPE>::CLUSTERS ? ClusterSums<Tile<Policy, SHAPE>>::BYTES
-                                                                     : 0,
-                                       launch_tile<Tile<Policy, SHAPE>>};
+constexpr gemmlab_mma_kernel KERNEL = {
+    SHAPE, shared_bytes<Tile<Policy, SHAPE>>(),
+    Tile<Policy, SHAPE>::CLUSTERS ? ClusterAccumulators<Tile<Policy, SHAPE>>::BYTES : 0,
+    launch_tile<Tile<Policy, SHAPE>>};
 
 } // namespace mma

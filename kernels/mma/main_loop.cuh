@@ -3,7 +3,7 @@
 //   using Element           what A and B hold
 //   WORDS                   how many words of a line a lane needs for one step; see Fragment
 //   prepare(fragment)       turns a fragment as it was read into what the instruction takes
-//   multiply(sums, a, b)    adds the product of two prepared fragments to a warp's sums
+//   multiply(acc, a, b)     adds the product of two prepared fragments to a warp's accumulators
 #pragma once
 
 #include "common/block_reduce.cuh"
@@ -33,10 +33,10 @@ using Shape = gemmlab_mma_shape;
 // What follows from a policy and a shape.
 template <class Policy, Shape SHAPE> struct Tile : Policy {
   using Element = typename Policy::Element;
-  using Sum = AccumulatorOf<Element>;
+  using Acc = AccumulatorOf<Element>;
   static constexpr int BM = SHAPE.bm, BN = SHAPE.bn, BK = SHAPE.bk, WM = SHAPE.wm, WN = SHAPE.wn;
   static constexpr int SLICES = SHAPE.slices, STAGES = SHAPE.stages, BLOCKS_PER_SM = SHAPE.blocks_per_sm;
-  static constexpr bool CLUSTERS = BM * BN <= 64 * 64; // a larger tile has too many sums to send around
+  static constexpr bool CLUSTERS = BM * BN <= 64 * 64; // larger ones take too long to exchange
   static constexpr bool READS_AHEAD = SHAPE.reads_ahead, THROUGH_L1 = SHAPE.through_l1;
   static constexpr int WARPS_M = BM / WM, WARPS_N = BN / WN, THREADS = 32 * WARPS_M * WARPS_N * SLICES;
   static constexpr int STEP = 4 * Policy::WORDS * sizeof(WordOf<Element>) / sizeof(Element);
@@ -46,7 +46,7 @@ template <class Policy, Shape SHAPE> struct Tile : Policy {
   static_assert(RINGS == 1 || THREADS == 32 * RINGS, "a ring is the block's or one warp's");
   static_assert(STEPS >= 1 && STAGES >= 2 && WM % 16 == 0 && WN % 16 == 0);
 
-  using Sums = Sum[WM / 16][WN / 8][4];
+  using Accumulators = Acc[WM / 16][WN / 8][4];
 
   // Where this thread's warp works.
   __device__ static int warp_row() { return threadIdx.x / 32 / WARPS_N % WARPS_M * WM; }
@@ -61,10 +61,10 @@ template <class Tile, bool A_K_MAJOR, bool B_K_MAJOR, bool WIDE> class MainLoop 
   using T = typename Tile::Element;
   static constexpr int RINGS = Tile::RINGS, RING_THREADS = Tile::THREADS / RINGS;
   static constexpr int DEPTH = Tile::BK / RINGS, STAGE_BYTES = Tile::STAGE_BYTES / RINGS;
-  using SlabA = Slab<T, Tile::BM, DEPTH, A_K_MAJOR>;
-  using SlabB = Slab<T, Tile::BN, DEPTH, B_K_MAJOR>;
-  using ReaderA = FragmentReader<SlabA, Side::A, Tile::WM / 8, Tile::WORDS>;
-  using ReaderB = FragmentReader<SlabB, Side::B, Tile::WN / 8, Tile::WORDS>;
+  using TileA = OperandTile<T, Tile::BM, DEPTH, A_K_MAJOR>;
+  using TileB = OperandTile<T, Tile::BN, DEPTH, B_K_MAJOR>;
+  using ReaderA = FragmentReader<TileA, Side::A, Tile::WM / 8, Tile::WORDS>;
+  using ReaderB = FragmentReader<TileB, Side::B, Tile::WN / 8, Tile::WORDS>;
   static constexpr int STAGES = Tile::STAGES, STEPS = Tile::STEPS;
 
   template <class A, class B> struct Both {
@@ -77,7 +77,7 @@ template <class Tile, bool A_K_MAJOR, bool B_K_MAJOR, bool WIDE> class MainLoop 
 public:
   __device__ MainLoop(const Work<T> &work, char *shared) : MainLoop(work, shared, own_ring()) {}
 
-  __device__ void add_to(typename Tile::Sums &sums) {
+  __device__ void add_to(typename Tile::Accumulators &acc) {
     fill_first_stages();
     wait_for_oldest_stage();
     Prepared ready;
@@ -99,7 +99,7 @@ public:
           change_stage();
         if (Tile::READS_AHEAD && last)
           next = read(0);
-        Tile::multiply(sums, ready.a, ready.b);
+        Tile::multiply(acc, ready.a, ready.b);
         if (Tile::READS_AHEAD)
           ready = prepare(next);
       }
@@ -143,15 +143,15 @@ private:
   }
 
   template <int PARTS> __device__ void copy(int part, bool wanted) {
-    char *slab_a = shared + writing, *slab_b = slab_a + SlabA::BYTES;
+    char *tile_a = shared + writing, *tile_b = tile_a + TileA::BYTES;
     if constexpr (WIDE) {
-      copier_a.template copy_wide<PARTS, Tile::THROUGH_L1>(slab_a, part, wanted);
-      copier_b.template copy_wide<PARTS, Tile::THROUGH_L1>(slab_b, part, wanted);
+      copier_a.template copy_wide<PARTS, Tile::THROUGH_L1>(tile_a, part, wanted);
+      copier_b.template copy_wide<PARTS, Tile::THROUGH_L1>(tile_b, part, wanted);
     } else if (wanted) {
       if (part == 0)
-        copier_a.copy_at_any_width(slab_a);
+        copier_a.copy_at_any_width(tile_a);
       if (part == PARTS / 2)
-        copier_b.copy_at_any_width(slab_b);
+        copier_b.copy_at_any_width(tile_b);
     }
   }
 
@@ -171,7 +171,7 @@ private:
 
   __device__ Fragments read(int step) const {
     return {reader_a.read(shared, reading, step * Tile::STEP),
-            reader_b.read(shared + SlabA::BYTES, reading, step * Tile::STEP)};
+            reader_b.read(shared + TileA::BYTES, reading, step * Tile::STEP)};
   }
 
   __device__ static Prepared prepare(const Fragments &raw) {
@@ -181,8 +181,8 @@ private:
   char *shared;
   unsigned reading = 0, writing = 0; // stages, as offsets into `shared`
   int stages_left;
-  SlabCopier<SlabA, RING_THREADS, Tile::BK> copier_a;
-  SlabCopier<SlabB, RING_THREADS, Tile::BK> copier_b;
+  TileCopier<TileA, RING_THREADS, Tile::BK> copier_a;
+  TileCopier<TileB, RING_THREADS, Tile::BK> copier_b;
   ReaderA reader_a;
   ReaderB reader_b;
 };
@@ -197,12 +197,12 @@ template <class Action> __device__ void with_constant(bool value, Action action)
 
 // One kernel holds a loop for each way that A and B may lie, and everything else once.
 template <class Tile>
-__device__ void add_products(typename Tile::Sums &sums, const Work<typename Tile::Element> &work,
+__device__ void add_products(typename Tile::Accumulators &acc, const Work<typename Tile::Element> &work,
                              char *shared) {
   with_constant(work.wide, [&]<class Wide>(Wide) {
     with_constant(work.a.k_major, [&]<class A>(A) {
       with_constant(work.b.k_major, [&]<class B>(B) {
-        MainLoop<Tile, A::value, B::value, Wide::value>(work, shared).add_to(sums);
+        MainLoop<Tile, A::value, B::value, Wide::value>(work, shared).add_to(acc);
       });
     });
   });

@@ -3,13 +3,12 @@
 #include "common/arithmetic.h"
 #include "common/status.h"
 #include "cost/fallback_cost.h"
-#include "mma/cost.h"
 #include "output/split_k.h"
 
 #include <math.h>
 
 enum {
-  DEPTH_MULTIPLE = 16, /* keeps the start of every part as aligned as the first */
+  DEPTH_MULTIPLE = 16, /* keeps the start of every split as aligned as the first */
   MOST_DEPTH = 1 << 30,
   LONG_K = 4096,
 };
@@ -33,24 +32,24 @@ static gemmlab_mma_grid grid_of(const gemmlab_mma_family *family, const gemmlab_
   const int64_t even = round_up(ceil_div(problem->k, wanted), DEPTH_MULTIPLE);
   const int64_t depth =
       even > kernel->shape.bk ? even : kernel->shape.bk; /* less than a stage is no faster */
-  const int64_t parts = ceil_div(problem->k, depth);
+  const int64_t splits = ceil_div(problem->k, depth);
   const size_t shared_bytes = kernel->shared_bytes + (cluster ? kernel->cluster_bytes : 0);
 
   if (tiles > INT32_MAX || depth > MOST_DEPTH || shared_bytes > card->shared_per_block ||
-      (way > 0 && parts == 1))
+      (way > 0 && splits == 1))
     return unsuited;
-  /* On a mostly idle card, one long sum is slow, and less accurate than the parts that cuBLAS adds there. */
-  if (parts == 1 && depth > LONG_K && 4 * tiles <= card->sm_count)
+  /* On a mostly idle card, one long sum is slow, and less accurate than cuBLAS's split-K. */
+  if (splits == 1 && depth > LONG_K && 4 * tiles <= card->sm_count)
     return unsuited;
-  if (cluster && (parts != cluster || card->code_arch < 90 || kernel->cluster_bytes == 0))
+  if (cluster && (splits != cluster || card->code_arch < 90 || kernel->cluster_bytes == 0))
     return unsuited;
   return (gemmlab_mma_grid){.kernel = kernel,
-                            .split = {.parts = (int)parts, .depth = (int)depth, .in_cluster = cluster > 0},
-                            .blocks = tiles * parts,
+                            .split = {.splits = (int)splits, .depth = (int)depth, .in_cluster = cluster > 0},
+                            .blocks = tiles * splits,
                             .shared_bytes = shared_bytes};
 }
 
-static int splits_in_workspace(gemmlab_mma_split split) { return split.in_cluster ? 1 : split.parts; }
+static int splits_in_workspace(gemmlab_mma_split split) { return split.in_cluster ? 1 : split.splits; }
 
 const char *gemmlab_mma_refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
   (void)problem;

@@ -8,9 +8,9 @@
 extern "C" {
 #endif
 
-/* A block computes bm x bn sums, and a warp wm x wn of them. A stage holds bk values of K. A tile too small
- * to occupy enough warps is computed `slices` times over, by groups of warps that each take a slice of a
- * stage. */
+/* A block computes bm x bn accumulators, and a warp wm x wn of them. A stage holds bk values of K. A tile too
+ * small to occupy enough warps is computed `slices` times over, by groups of warps that each take a slice of
+ * a stage. */
 typedef struct gemmlab_mma_shape {
   int bm, bn, bk, wm, wn, slices, stages;
   int blocks_per_sm; /* that the registers must leave room for */
@@ -19,10 +19,10 @@ typedef struct gemmlab_mma_shape {
   bool own_rings;    /* each slice is one warp, which copies its own values and waits for no other */
 } gemmlab_mma_shape;
 
-/* K is cut into `parts` of `depth`, one for each block along z. They are added up by the blocks themselves if
- * these form a cluster, and else by gemmlab_split_k_reduce. */
+/* K is cut into `splits` of `depth`, one for each block along z. They are added up by the blocks themselves
+ * if these form a cluster, and else by gemmlab_split_k_reduce. */
 typedef struct gemmlab_mma_split {
-  int parts, depth;
+  int splits, depth;
   bool in_cluster;
 } gemmlab_mma_split;
 
@@ -45,6 +45,18 @@ typedef struct gemmlab_mma_family {
 /* Variant v is kernel v / GEMMLAB_MMA_SPLITS of the family with the (v % GEMMLAB_MMA_SPLITS)-th way to split.
  */
 enum { GEMMLAB_MMA_SPLITS = 6, GEMMLAB_MMA_MOST_KERNELS = 6 };
+
+/* One variant, applied to one problem on one card. */
+typedef struct gemmlab_mma_grid {
+  const gemmlab_mma_kernel *kernel; /* NULL if the variant does not suit them */
+  gemmlab_mma_split split;
+  int64_t blocks;
+  size_t shared_bytes;
+} gemmlab_mma_grid;
+
+/* Microseconds for the kernel alone, without gemmlab_split_k_reduce. */
+double gemmlab_mma_cost_us(const gemmlab_mma_family *family, const gemmlab_mma_grid *grid,
+                           const gemmlab_problem *problem, const gemmlab_card *card);
 
 const char *gemmlab_mma_refuse(const gemmlab_problem *problem, const gemmlab_card *card);
 

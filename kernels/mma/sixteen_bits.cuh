@@ -1,4 +1,4 @@
-// f16 and bf16 on the tensor cores, with f32 sums. They differ only in the instruction.
+// f16 and bf16 on the tensor cores, with f32 accumulators. They differ only in the instruction.
 #pragma once
 
 #include "mma/kernel.cuh"
@@ -10,8 +10,8 @@ template <class T, auto instruction> struct SixteenBits : Unprepared {
   static constexpr int WORDS = 2;
 
   template <int M, int N, class A, class B>
-  __device__ static void multiply(float (&sums)[M][N][4], const A &a, const B &b) {
-    unrolled<M, N>([&](int m, int n) { multiply_block<instruction>(sums[m][n], a, m, b, n, 0); });
+  __device__ static void multiply(float (&acc)[M][N][4], const A &a, const B &b) {
+    unrolled<M, N>([&](int m, int n) { multiply_block<instruction>(acc[m][n], a, m, b, n, 0); });
   }
 };
 

@@ -20,8 +20,8 @@ struct Tf32 {
   }
 
   template <int M, int N, class A, class B>
-  __device__ static void multiply(float (&sums)[M][N][4], const A &a, const B &b) {
-    unrolled<M, N>([&](int m, int n) { multiply_block<ptx::mma_tf32>(sums[m][n], a, m, b, n, 0); });
+  __device__ static void multiply(float (&acc)[M][N][4], const A &a, const B &b) {
+    unrolled<M, N>([&](int m, int n) { multiply_block<ptx::mma_tf32>(acc[m][n], a, m, b, n, 0); });
   }
 };
 

@@ -9,7 +9,7 @@
 namespace mma {
 
 enum class Writing {
-  VECTORS,  // alpha times the sums, and C is aligned
+  VECTORS,  // alpha times the accumulators, and C is aligned
   ELEMENTS, // the same at any alignment
   READING,  // beta or an epilogue
   PARTIALS, // sums for gemmlab_split_k_reduce
@@ -23,11 +23,11 @@ template <class T> Writing writing_for(const Output<T> &output) {
   return aligned ? Writing::VECTORS : Writing::ELEMENTS;
 }
 
-// Sums come from an object with total<N>(row, column): BlockSums or ClusterSums.
+// Accumulators come from an object with total<N>(row, column): BlockAccumulators or ClusterAccumulators.
 template <class Tile> class TileWriter {
   using T = typename Tile::Element;
-  using Sum = typename Tile::Sum;
-  static constexpr int BN = Tile::BN, THREADS = Tile::THREADS, VECTOR = 16 / sizeof(Sum);
+  using Acc = typename Tile::Acc;
+  static constexpr int BN = Tile::BN, THREADS = Tile::THREADS, VECTOR = 16 / sizeof(Acc);
   static constexpr int PER_ROW = BN / VECTOR, ROWS_PER_PASS = THREADS / PER_ROW;
   static constexpr int PASSES = (Tile::BM + ROWS_PER_PASS - 1) / ROWS_PER_PASS, BATCH = PASSES < 2 ? 1 : 2;
   static_assert(THREADS % BN == 0);
@@ -53,51 +53,50 @@ public:
     ptx::settle(place.columns);
   }
 
-  // The first reads of C overlap the adding of the sums.
+  // The first reads of C overlap the adding of the accumulators.
   __device__ void start_reading() {
     if (writing == Writing::READING)
       fetch(own_column(), 0);
   }
 
-  template <class Sums> __device__ void write(const Sums &sums) {
+  template <class Accumulators> __device__ void write(const Accumulators &acc) {
     if (writing != Writing::PARTIALS)
-      return write_c(sums);
-    write_from_corner<VECTOR>(sums, Epilogue<Sum>{}, output->partial_matrix(blockIdx.z),
-                              output->partial_ld());
+      return write_c(acc);
+    write_from_corner<VECTOR>(acc, Epilogue<Acc>{}, output->partial_matrix(blockIdx.z), output->partial_ld());
   }
 
-  template <class Sums> __device__ void write_c(const Sums &sums) {
+  template <class Accumulators> __device__ void write_c(const Accumulators &acc) {
     if (writing == Writing::VECTORS)
-      write_scaled<VECTOR>(sums, output->epilogue, place.c, output->ld, place.rows);
+      write_scaled<VECTOR>(acc, output->epilogue, place.c, output->ld, place.rows);
     else if (writing == Writing::ELEMENTS)
-      write_from_corner<1>(sums, output->epilogue, output->c, output->ld);
+      write_from_corner<1>(acc, output->epilogue, output->c, output->ld);
     else
-      write_after_reading(sums);
+      write_after_reading(acc);
   }
 
 private:
-  template <int N, class Sums, class Target>
-  __device__ void write_from_corner(const Sums &sums, const Epilogue<Target> epilogue, Target *matrix,
+  template <int N, class Accumulators, class Target>
+  __device__ void write_from_corner(const Accumulators &acc, const Epilogue<Target> epilogue, Target *matrix,
                                     int64_t ld) const {
     const int row = threadIdx.x / (BN / N), column = threadIdx.x % (BN / N) * N;
-    write_scaled<N>(sums, epilogue, matrix + (first_row + row) * ld + first_column + column, ld,
+    write_scaled<N>(acc, epilogue, matrix + (first_row + row) * ld + first_column + column, ld,
                     column < columns ? rows - row : 0);
   }
 
   // Writes the thread's column of vectors of N, which starts at `target`.
-  template <int N, class Sums, class Target>
-  __device__ static void write_scaled(const Sums &sums, const Epilogue<Target> epilogue, Target *target,
-                                      int64_t ld, int rows_left) {
+  template <int N, class Accumulators, class Target>
+  __device__ static void write_scaled(const Accumulators &acc, const Epilogue<Target> epilogue,
+                                      Target *target, int64_t ld, int rows_left) {
     constexpr int ACROSS = BN / N, STEP = THREADS / ACROSS;
     const int row = threadIdx.x / ACROSS, column = threadIdx.x % ACROSS * N;
     // Single elements go in groups that share one wait for shared memory.
-    constexpr int GROUP = N == 1 && Sums::HAS_ALL_ROWS && Tile::BM >= 8 * STEP ? 8 : 1;
+    constexpr int GROUP = N == 1 && Accumulators::HAS_ALL_ROWS && Tile::BM >= 8 * STEP ? 8 : 1;
 #pragma unroll(GROUP == 1 ? 2 : 1)
     for (int down = 0; down < Tile::BM && down < rows_left; down += GROUP * STEP) {
       Vector<Target, N> values[GROUP];
 #pragma unroll
       for (int i = 0; i < GROUP; i++) {
-        const Vector<Sum, N> total = sums.template total<N>(row + down + i * STEP, column);
+        const Vector<Acc, N> total = acc.template total<N>(row + down + i * STEP, column);
 #pragma unroll
         for (int j = 0; j < N; j++)
           values[i][j] = epilogue(total[j]);
@@ -135,7 +134,7 @@ private:
       own.fetch(first + i * ROWS_PER_PASS, 0, inputs[i]);
   }
 
-  template <class Sums> __device__ void write_after_reading(const Sums &sums) {
+  template <class Accumulators> __device__ void write_after_reading(const Accumulators &acc) {
     const Output<T> own = own_column();
 #pragma unroll 1
     for (int first = 0; first < own.m;) {
@@ -146,10 +145,9 @@ private:
 #pragma unroll
       for (int i = 0; i < BATCH; i++, first += ROWS_PER_PASS)
         if (first < own.m)
-          own.store(
-              first, 0,
-              sums.template total<VECTOR>(threadIdx.x / PER_ROW + first, threadIdx.x % PER_ROW * VECTOR),
-              arrived[i]);
+          own.store(first, 0,
+                    acc.template total<VECTOR>(threadIdx.x / PER_ROW + first, threadIdx.x % PER_ROW * VECTOR),
+                    arrived[i]);
       if constexpr (BATCH == PASSES)
         return;
     }

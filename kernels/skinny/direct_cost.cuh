@@ -25,14 +25,14 @@ inline BlockCost direct_block_cost(const gemmlab_problem &problem, const gemmlab
   const int wide_lanes = std::min(tile.wide / tile.own_wide, lanes), slices = WARP_SIZE / lanes;
   const double touched = tile.own_thin * lines_touched(sides.thin, lanes / wide_lanes, slices, bytes) +
                          tile.own_wide * lines_touched(sides.wide, wide_lanes, slices, bytes);
-  const double steps = static_cast<double>(grid.part_depth) / tile.depth;
-  const double filled = static_cast<double>(problem.k) / static_cast<double>(grid.part_depth * grid.splits);
+  const double steps = static_cast<double>(grid.split_depth) / tile.depth;
+  const double filled = static_cast<double>(problem.k) / static_cast<double>(grid.split_depth * grid.splits);
   const int loads = tile.own_thin + tile.own_wide;
   const double width = bytes == 8 ? TWICE_THE_BYTES : bytes == 2 ? CONVERSION : 1;
   const double step = std::max(warps * depth * (loads + filled * touched) * width,
                                multiply_add_clocks(problem, card, tile.thin * tile.wide * tile.depth));
   return {.busy_clocks = PER_WARP * warps + steps * step +
-                         PER_SUM * warps * tile.own_sums() * (tile.along_k ? SHUFFLES : 1),
+                         PER_SUM * warps * tile.own_accumulators() * (tile.along_k ? SHUFFLES : 1),
           .waiting_clocks = steps * STEP_LATENCY,
           .threads = tile.threads(),
           .registers = 32 + 2 * loads * depth};

@@ -4,13 +4,13 @@
 #pragma once
 
 #include "ptx/grid_dependency.cuh"
-#include "skinny/slice_sums.cuh"
+#include "skinny/slice_reduction.cuh"
 #include "skinny/sliced_grid.cuh"
 
 #include <utility>
 
 // A thread's LINES x DEPTH values of an operand, step after step. Lines past the edge repeat the last one,
-// and nobody stores their sums.
+// and nobody stores their accumulators.
 template <class T, int LINES, int DEPTH> struct Stream {
   const T *first[LINES];
   unsigned stride;
@@ -43,33 +43,33 @@ template <class T, int LINES, int DEPTH> struct Stream {
   }
 };
 
-// Block z takes the z-th `part_depth` positions of K. With ONE_STEP those are at most the tile's depth, and
+// Block z takes the z-th `split_depth` positions of K. With ONE_STEP those are at most the tile's depth, and
 // every size fits 32 bits.
 template <class T, SlicedTile TILE, bool ONE_STEP>
 __global__ __launch_bounds__(TILE.threads(),
                              1) void direct_product(const __grid_constant__ Oriented<T> product,
-                                                    int part_depth) {
+                                                    int split_depth) {
   using Acc = AccumulatorOf<T>;
   using Index = std::conditional_t<ONE_STEP, uint32_t, uint64_t>;
   constexpr int THIN_LANES = TILE.thin / TILE.own_thin, WIDE_LANES = TILE.wide / TILE.own_wide;
   constexpr int DEPTH = TILE.depth / TILE.slices;
-  // Where a warp runs along K, it adds its sums by shuffles first.
+  // Where a warp runs along K, it adds its accumulators by shuffles first.
   constexpr int MERGED = TILE.along_k ? WARP_SIZE : 1;
-  using Sums = SliceSums<T, TILE.thin, TILE.wide, TILE.slices / MERGED, TILE.threads()>;
-  __shared__ Acc slices[Sums::SIZE];
+  using Reduction = SliceReduction<T, TILE.thin, TILE.wide, TILE.slices / MERGED, TILE.threads()>;
+  __shared__ Acc slices[Reduction::SIZE];
 
   const unsigned slice = TILE.along_k ? threadIdx.x % TILE.slices : threadIdx.x / TILE.lanes();
   const unsigned lane = TILE.along_k ? threadIdx.x / TILE.slices : threadIdx.x % TILE.lanes();
   const unsigned thin_lane = lane / WIDE_LANES, wide_lane = lane % WIDE_LANES;
   const Index first_thin = blockIdx.y * TILE.thin, first_wide = Index{blockIdx.x} * TILE.wide;
-  const Index first_k = ONE_STEP ? 0 : Index{blockIdx.z} * part_depth;
+  const Index first_k = ONE_STEP ? 0 : Index{blockIdx.z} * split_depth;
   Stream<T, TILE.own_thin, DEPTH> thin(product.thin, first_thin + thin_lane, THIN_LANES, first_k + slice,
                                        TILE.slices);
   Stream<T, TILE.own_wide, DEPTH> wide(product.wide, first_wide + wide_lane, WIDE_LANES, first_k + slice,
                                        TILE.slices);
-  Sums result(product, slices, first_thin, first_wide);
-  Acc *own = slices + Sums::index(slice / MERGED, thin_lane, wide_lane);
-  int left = count_before(product.wide.depth, first_k, part_depth) - static_cast<int>(slice);
+  Reduction result(product, slices, first_thin, first_wide);
+  Acc *own = slices + Reduction::index(slice / MERGED, thin_lane, wide_lane);
+  int left = count_before(product.wide.depth, first_k, split_depth) - static_cast<int>(slice);
   ptx::settle_shared(own);
   ptx::settle(left);
   // This branch is also what keeps the assembler from sinking the settled values below the wait.
@@ -80,7 +80,7 @@ __global__ __launch_bounds__(TILE.threads(),
   ptx::wait_for_previous_kernel();
   ptx::launch_dependents();
 
-  Acc sums[TILE.own_thin][TILE.own_wide] = {};
+  Acc acc[TILE.own_thin][TILE.own_wide] = {};
 #pragma unroll 1
   do {
 #pragma unroll
@@ -94,7 +94,7 @@ __global__ __launch_bounds__(TILE.threads(),
       for (int i = 0; i < TILE.own_thin; i++)
 #pragma unroll
         for (int j = 0; j < TILE.own_wide; j++)
-          sums[i][j] += Acc(thin.values[k][i]) * Acc(wide.values[k][j]);
+          acc[i][j] += Acc(thin.values[k][i]) * Acc(wide.values[k][j]);
     thin.advance();
     wide.advance();
     left -= TILE.depth;
@@ -104,9 +104,9 @@ __global__ __launch_bounds__(TILE.threads(),
   for (int i = 0; i < TILE.own_thin; i++)
 #pragma unroll
     for (int j = 0; j < TILE.own_wide; j++) {
-      const Acc sum = warp_sum<MERGED>(sums[i][j]);
+      const Acc sum = warp_sum<MERGED>(acc[i][j]);
       if (slice % MERGED == 0)
-        own[Sums::index(0, i * THIN_LANES, j * WIDE_LANES)] = sum;
+        own[Reduction::index(0, i * THIN_LANES, j * WIDE_LANES)] = sum;
     }
   result.add_and_store();
 }

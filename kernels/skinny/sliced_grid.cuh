@@ -17,17 +17,17 @@ struct SlicedTile {
   bool along_k = false;   // whether neighbouring threads differ in their slice, rather than in their lines
 
   __host__ __device__ constexpr int lanes() const { return thin / own_thin * (wide / own_wide); }
-  __host__ __device__ constexpr int own_sums() const { return own_thin * own_wide; }
+  __host__ __device__ constexpr int own_accumulators() const { return own_thin * own_wide; }
   __host__ __device__ constexpr int threads() const { return lanes() * slices; }
 };
 
 struct SlicedGrid {
   int64_t wide_blocks, thin_blocks;
-  int64_t splits, part_depth; // of K, over blockIdx.z
+  int64_t splits, split_depth; // of K, over blockIdx.z
 
   double blocks() const { return static_cast<double>(wide_blocks) * thin_blocks * splits; }
   bool can_launch() const {
-    return wide_blocks <= INT_MAX && thin_blocks <= UINT16_MAX && part_depth <= INT_MAX / 2;
+    return wide_blocks <= INT_MAX && thin_blocks <= UINT16_MAX && split_depth <= INT_MAX / 2;
   }
 };
 
@@ -35,9 +35,9 @@ struct SlicedGrid {
 inline SlicedGrid sliced_grid(const gemmlab_problem &problem, const SlicedTile &tile, int wanted_blocks) {
   const int64_t wide_blocks = ceil_div(std::max(problem.m, problem.n), tile.wide);
   const int64_t thin_blocks = ceil_div(std::min(problem.m, problem.n), tile.thin);
-  const int64_t parts = std::max<int64_t>(wanted_blocks / wide_blocks / thin_blocks, 1);
-  const int64_t part_depth = round_up(ceil_div(problem.k, parts), tile.depth);
-  return {wide_blocks, thin_blocks, ceil_div(problem.k, part_depth), part_depth};
+  const int64_t splits = std::max<int64_t>(wanted_blocks / wide_blocks / thin_blocks, 1);
+  const int64_t split_depth = round_up(ceil_div(problem.k, splits), tile.depth);
+  return {wide_blocks, thin_blocks, ceil_div(problem.k, split_depth), split_depth};
 }
 
 inline double sliced_us(const gemmlab_problem &problem, const gemmlab_card &card, const SlicedGrid &grid,
@@ -50,7 +50,7 @@ inline size_t sliced_workspace_bytes(const gemmlab_problem &problem, const Slice
   return gemmlab_partial_bytes(&problem, static_cast<int>(grid.splits));
 }
 
-template <class T> using SlicedFunction = void (*)(Oriented<T>, int part_depth);
+template <class T> using SlicedFunction = void (*)(Oriented<T>, int split_depth);
 
 template <class T>
 gemmlab_status launch_sliced(SlicedFunction<T> kernel, const SlicedTile &tile, const SlicedGrid &grid,
@@ -65,6 +65,6 @@ gemmlab_status launch_sliced(SlicedFunction<T> kernel, const SlicedTile &tile, c
                         .dependent = true,
                         .spread = shared_bytes > 0 && nearly_one_each};
   GEMMLAB_TRY(launch(kernel, shape, job.card, stream, oriented<T>(job, operands, splits),
-                     static_cast<int>(grid.part_depth)));
+                     static_cast<int>(grid.split_depth)));
   return gemmlab_split_k_reduce(&job, &operands, splits, stream);
 }

@@ -1,4 +1,4 @@
-#include "fma/async_pipeline_cost.h"
+#include "gemm/async_pipeline_cost.h"
 #include "harness/check/verify.h"
 
 #include <math.h>
@@ -25,9 +25,9 @@ static const gemmlab_fma_block BLOCK = {.bm = 64,
                                         .efficiency = 0.7,
                                         .efficiency_by_vectors = 0.8};
 
-static gemmlab_fma_split split_of(int64_t m, int64_t n, int64_t k, bool in_parts) {
+static gemmlab_fma_split split_of(int64_t m, int64_t n, int64_t k, bool split_k) {
   const gemmlab_problem problem = dense_problem(GEMMLAB_F32, m, n, k, false, false);
-  return gemmlab_split_fma(&problem, &CARD, &BLOCK, in_parts);
+  return gemmlab_split_fma(&problem, &CARD, &BLOCK, split_k);
 }
 
 static void parts_cover_k_and_none_is_empty(void **state) {
@@ -36,9 +36,9 @@ static void parts_cover_k_and_none_is_empty(void **state) {
     for (int64_t k = BLOCK.bk + 1; k < INT64_C(1) << 36; k = k * 3 / 2) {
       const gemmlab_fma_split split = split_of(side, side, k, true);
       assert_true(isfinite(split.estimate_us));
-      assert_in_range(split.parts, 2, 65535);
+      assert_in_range(split.splits, 2, 65535);
       assert_int_equal(split.depth % BLOCK.bk, 0);
-      assert_in_range(k, (split.parts - 1) * split.depth + 1, split.parts * split.depth);
+      assert_in_range(k, (split.splits - 1) * split.depth + 1, split.splits * split.depth);
     }
 }
 

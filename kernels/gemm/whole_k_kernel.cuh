@@ -1,4 +1,4 @@
-// The kernel of whole_k. A block takes a strip of C, and a thread one patch of it after another.
+// The kernel of whole_k. A block takes a strip of C, and a thread one small tile of it after another.
 #pragma once
 
 #include "common/block_reduce.cuh"
@@ -8,9 +8,9 @@
 #include "ptx/settle.cuh"
 #include "skinny/oriented.cuh"
 
-// A thread's sums. Its rows are neighbours, and its columns lie a warp apart, so that a warp writes 128 bytes
-// in a row however C is aligned. nvcc cannot launch a kernel on a value of a type from a namespace.
-struct StripPatch {
+// A thread's accumulators. Its rows are neighbours, and its columns lie a warp apart, so that a warp writes
+// 128 bytes in a row however C is aligned. nvcc cannot launch a kernel on a value of a type from a namespace.
+struct StripThreadTile {
   int rows, columns;
   int blocks_per_sm; // that the registers must leave room for
 
@@ -19,7 +19,7 @@ struct StripPatch {
 
 namespace strip {
 
-using Patch = StripPatch;
+using ThreadTile = StripThreadTile;
 
 constexpr int THREADS = 256, WARPS = THREADS / WARP_SIZE, QUAD = 4;
 using Quad = Vector<float, QUAD>;
@@ -40,7 +40,7 @@ struct Panel {
 };
 
 // A thread's share of filling a panel. The block covers as many whole stored rows at once as it has threads
-// for, or else one row in several passes. Lines past the edge are left out: nobody stores their sums.
+// for, or else one row in several passes. Lines past the edge are left out: nobody stores their accumulators.
 class PanelCopy {
 public:
   __device__ PanelCopy(const Operand<float> &operand, int64_t first_line, int lines, bool by_quads,
@@ -92,8 +92,8 @@ private:
   bool by_quads;
 };
 
-template <Patch PATCH> struct Sums {
-  static constexpr int ROWS = PATCH.rows, COLUMNS = PATCH.columns;
+template <ThreadTile TILE> struct Accumulators {
+  static constexpr int ROWS = TILE.rows, COLUMNS = TILE.columns;
   float sum[ROWS][COLUMNS] = {};
 
   // All lanes read the same values of A, four at a time.
@@ -166,7 +166,7 @@ template <Patch PATCH> struct Sums {
     }
   }
 
-  // The epilogue's code is long, so the loop stays rolled, and the sums move up to meet it.
+  // The epilogue's code is long, so the loop stays rolled, and the accumulators move up to meet it.
   __device__ void store_with_epilogue(const Output<float> &corner, int rows, int reach) {
     constexpr int BATCH = 8 / COLUMNS < ROWS ? 8 / COLUMNS : ROWS;
 #pragma unroll 1
@@ -196,11 +196,11 @@ struct Strips {
   bool a_by_quads, b_by_quads;
 };
 
-template <Patch PATCH>
+template <ThreadTile TILE>
 __global__ __launch_bounds__(THREADS,
-                             PATCH.blocks_per_sm) void multiply_strip(Operand<float> a, Operand<float> b,
-                                                                      Output<float> output, Strips strips) {
-  constexpr int COLUMNS = PATCH.strip_columns();
+                             TILE.blocks_per_sm) void multiply_strip(Operand<float> a, Operand<float> b,
+                                                                     Output<float> output, Strips strips) {
+  constexpr int COLUMNS = TILE.strip_columns();
   const int quads = (static_cast<int>(a.depth) + QUAD - 1) >> 2, lane = threadIdx.x % WARP_SIZE;
   const int64_t first_row = int64_t{blockIdx.x / strips.across} * strips.rows;
   const int64_t first_column = int64_t{blockIdx.x % strips.across} * COLUMNS;
@@ -224,21 +224,21 @@ __global__ __launch_bounds__(THREADS,
   __syncthreads();
 
 #pragma unroll 1
-  for (int row = warp_uniform(threadIdx.x / WARP_SIZE) * PATCH.rows; row < rows; row += WARPS * PATCH.rows) {
-    Sums<PATCH> sums;
+  for (int row = warp_uniform(threadIdx.x / WARP_SIZE) * TILE.rows; row < rows; row += WARPS * TILE.rows) {
+    Accumulators<TILE> acc;
     if (a.k_major && strips.b_by_quads)
-      sums.template multiply<true, COLUMNS>(of_a, row, of_b, lane, quads);
+      acc.template multiply<true, COLUMNS>(of_a, row, of_b, lane, quads);
     else if (a.k_major)
-      sums.template multiply<true, COLUMNS + 1>(of_a, row, of_b, lane, quads);
+      acc.template multiply<true, COLUMNS + 1>(of_a, row, of_b, lane, quads);
     else if (strips.b_by_quads)
-      sums.template multiply<false, COLUMNS>(of_a, row, of_b, lane, quads);
+      acc.template multiply<false, COLUMNS>(of_a, row, of_b, lane, quads);
     else
-      sums.template multiply<false, COLUMNS + 1>(of_a, row, of_b, lane, quads);
+      acc.template multiply<false, COLUMNS + 1>(of_a, row, of_b, lane, quads);
     const Output<float> corner = output.from(first_row + row, first_column + lane);
     if (corner.epilogue.fused)
-      sums.store_with_epilogue(corner, rows - row, columns - lane);
+      acc.store_with_epilogue(corner, rows - row, columns - lane);
     else
-      sums.store_scaled(corner, rows - row, columns - lane);
+      acc.store_scaled(corner, rows - row, columns - lane);
   }
 }
 

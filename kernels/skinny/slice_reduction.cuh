@@ -1,5 +1,6 @@
 // The end of a kernel whose block has split K into slices, one for each group of its threads. Every group
-// leaves its sums for the block's whole tile in shared memory; this adds them in a fixed order and writes C.
+// leaves its accumulators for the block's whole tile in shared memory; this adds them in a fixed order and
+// writes C.
 #pragma once
 
 #include "common/block_reduce.cuh"
@@ -9,7 +10,7 @@
 
 #include <algorithm>
 
-template <class T, int THIN, int WIDE, int SLICES, int THREADS> class SliceSums {
+template <class T, int THIN, int WIDE, int SLICES, int THREADS> class SliceReduction {
   using Acc = AccumulatorOf<T>;
   static constexpr int OUTPUTS = THIN * WIDE;
   // Neighbouring threads share an output where one alone would have a long row of slices to add.
@@ -25,7 +26,8 @@ public:
   __device__ static int index(int slice, int thin, int wide) { return slice * SLICE + thin * PITCH + wide; }
 
   // Touches no memory, so it may run before the previous kernel has ended.
-  __device__ SliceSums(const Oriented<T> &product, const Acc *slices, int64_t first_thin, int64_t first_wide)
+  __device__ SliceReduction(const Oriented<T> &product, const Acc *slices, int64_t first_thin,
+                            int64_t first_wide)
       : output(product.output) {
     // Neighbouring outputs are neighbours in a row of C.
     const unsigned at = threadIdx.x / SHARERS, sharer = threadIdx.x % SHARERS;
@@ -53,24 +55,24 @@ public:
       inputs[round][0] = corner.fetch_if(round * row_step < rows_left, round * row_step, 0);
   }
 
-  // For all threads of the block, once each has put its sums in `slices`.
+  // For all threads of the block, once each has put its accumulators in `slices`.
   __device__ void add_and_store() {
     static_assert(OUTPUTS * SHARERS % WARP_SIZE == 0 || SHARERS == 1, "shuffles need whole warps");
     __syncthreads();
     if (AT_ONCE > OUTPUTS && threadIdx.x >= OUTPUTS * SHARERS)
       return;
-    Vector<Acc, 1> sums[ROUNDS];
+    Vector<Acc, 1> acc[ROUNDS];
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++)
-      sums[round][0] = warp_sum<SHARERS>(tree_sum<SLICES / SHARERS>(source + round * source_step));
+      acc[round][0] = warp_sum<SHARERS>(tree_sum<SLICES / SHARERS>(source + round * source_step));
     if (!output.partials && !output.epilogue.fused)
       each_round([&](int round, int rows_down) {
-        corner.c[rows_down * corner.ld] = corner.epilogue(sums[round][0], inputs[round][0].old);
+        corner.c[rows_down * corner.ld] = corner.epilogue(acc[round][0], inputs[round][0].old);
       });
     else if (output.partials)
-      each_round([&](int round, int rows_down) { output.store(row + rows_down, column, sums[round]); });
+      each_round([&](int round, int rows_down) { output.store(row + rows_down, column, acc[round]); });
     else
-      each_round([&](int round, int rows_down) { corner.store(rows_down, 0, sums[round], inputs[round]); });
+      each_round([&](int round, int rows_down) { corner.store(rows_down, 0, acc[round], inputs[round]); });
   }
 
 private:

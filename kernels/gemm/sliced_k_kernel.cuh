@@ -4,7 +4,7 @@
 
 #include "ptx/cp_async.cuh"
 #include "ptx/grid_dependency.cuh"
-#include "skinny/slice_sums.cuh"
+#include "skinny/slice_reduction.cuh"
 #include "skinny/sliced_grid.cuh"
 
 // Threads read shared memory in squares of QUAD lines by QUAD K positions, which are four vectors whichever
@@ -113,14 +113,14 @@ template <class T, SlicedTile TILE, bool THIN_K_MAJOR, bool WIDE_K_MAJOR> struct
                        WIDE_LANES = TILE.wide / TILE.own_wide;
   using Thin = Panel<T, TILE.thin, TILE.depth, THIN_LANES, THREADS, THIN_K_MAJOR>;
   using Wide = Panel<T, TILE.wide, TILE.depth, WIDE_LANES, THREADS, WIDE_K_MAJOR>;
-  using Sums = SliceSums<T, TILE.thin, TILE.wide, TILE.slices, THREADS>;
+  using Reduction = SliceReduction<T, TILE.thin, TILE.wide, TILE.slices, THREADS>;
   static constexpr int STAGE = Thin::SIZE + Wide::SIZE;
   static_assert(TILE.depth % (TILE.slices * QUAD) == 0);
 
   int slice, thin_lane, wide_lane, thin_square, wide_square;
-  T sums[TILE.own_thin][TILE.own_wide] = {};
+  T acc[TILE.own_thin][TILE.own_wide] = {};
 
-  // Each four neighbouring threads form a 2 x 2 patch: shared memory serves such reads twice as fast.
+  // Each four neighbouring threads form a 2 x 2 square: shared memory serves such reads twice as fast.
   __device__ Sliced() : slice(threadIdx.x / TILE.lanes()) {
     const unsigned lane = threadIdx.x % TILE.lanes();
     if constexpr (THIN_LANES > 1 && WIDE_LANES > 1) {
@@ -136,7 +136,8 @@ template <class T, SlicedTile TILE, bool THIN_K_MAJOR, bool WIDE_K_MAJOR> struct
 
   __device__ void multiply(const T *stage) {
     // Two squares of each operand at once would spill where all vectors lie along K and registers are capped.
-    [[maybe_unused]] constexpr int UNROLL = THIN_K_MAJOR && WIDE_K_MAJOR && TILE.own_sums() == 32 ? 1 : 2;
+    [[maybe_unused]] constexpr int UNROLL =
+        THIN_K_MAJOR && WIDE_K_MAJOR && TILE.own_accumulators() == 32 ? 1 : 2;
 #pragma unroll UNROLL
     for (int first = 0; first < TILE.depth; first += TILE.slices * QUAD) {
       T thin[TILE.own_thin][QUAD], wide[TILE.own_wide][QUAD];
@@ -148,40 +149,40 @@ template <class T, SlicedTile TILE, bool THIN_K_MAJOR, bool WIDE_K_MAJOR> struct
         for (int i = 0; i < TILE.own_thin; i++)
 #pragma unroll
           for (int j = 0; j < TILE.own_wide; j++)
-            sums[i][j] += thin[i][k] * wide[j][k];
+            acc[i][j] += thin[i][k] * wide[j][k];
     }
   }
 
-  __device__ void leave_sums(T *slices) const {
-    T *own = slices + Sums::index(slice, Thin::line_of(thin_lane, 0), Wide::line_of(wide_lane, 0));
+  __device__ void put_accumulators(T *slices) const {
+    T *own = slices + Reduction::index(slice, Thin::line_of(thin_lane, 0), Wide::line_of(wide_lane, 0));
 #pragma unroll
     for (int i = 0; i < TILE.own_thin; i++)
 #pragma unroll
       for (int j = 0; j < TILE.own_wide; j += QUAD)
-        *reinterpret_cast<Vector<T, QUAD> *>(own +
-                                             Sums::index(0, Thin::line_of(0, i), Wide::line_of(0, j))) = {
-            {sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]}};
+        *reinterpret_cast<Vector<T, QUAD> *>(
+            own + Reduction::index(0, Thin::line_of(0, i), Wide::line_of(0, j))) = {
+            {acc[i][j], acc[i][j + 1], acc[i][j + 2], acc[i][j + 3]}};
   }
 };
 
 // Two where the registers allow, so that the next launch finds room beside this one.
 __host__ __device__ constexpr int blocks_per_sm(const SlicedTile &tile) {
-  return tile.own_sums() > 32 ? 1 : 2;
+  return tile.own_accumulators() > 32 ? 1 : 2;
 }
 
-// Block z takes the z-th `part_depth` positions of K.
+// Block z takes the z-th `split_depth` positions of K.
 template <class T, SlicedTile TILE, bool THIN_K_MAJOR, bool WIDE_K_MAJOR>
 __global__ __launch_bounds__(TILE.threads(), blocks_per_sm(TILE)) void sliced_product(
-    const __grid_constant__ Oriented<T> product, int part_depth) {
+    const __grid_constant__ Oriented<T> product, int split_depth) {
   using Work = Sliced<T, TILE, THIN_K_MAJOR, WIDE_K_MAJOR>;
   T *ring = dynamic_shared<T>();
   const int64_t first_thin = blockIdx.y * TILE.thin, first_wide = int64_t{blockIdx.x} * TILE.wide;
-  const int64_t first_k = int64_t{blockIdx.z} * part_depth;
+  const int64_t first_k = int64_t{blockIdx.z} * split_depth;
   typename Work::Thin thin(product.thin, first_thin, first_k);
   typename Work::Wide wide(product.wide, first_wide, first_k);
-  typename Work::Sums result(product, ring, first_thin, first_wide);
+  typename Work::Reduction result(product, ring, first_thin, first_wide);
   Work work;
-  int uncopied = count_before(product.wide.depth, first_k, part_depth);
+  int uncopied = count_before(product.wide.depth, first_k, split_depth);
   const int panels = (uncopied + TILE.depth - 1) / TILE.depth;
   const auto copy_next = [&](unsigned panel) {
     if (uncopied > 0) {
@@ -200,8 +201,8 @@ __global__ __launch_bounds__(TILE.threads(), blocks_per_sm(TILE)) void sliced_pr
 #pragma unroll 1
   for (int panel = 0; panel < AHEAD; panel++)
     copy_next(panel);
-  // Threads with many sums have no registers to hold these reads meanwhile.
-  constexpr bool FETCH_EARLY = TILE.own_sums() <= QUAD * QUAD;
+  // Threads with many accumulators have no registers to hold these reads meanwhile.
+  constexpr bool FETCH_EARLY = TILE.own_accumulators() <= QUAD * QUAD;
   if (FETCH_EARLY && result.needs_fetch())
     result.fetch();
 #pragma unroll 1
@@ -214,6 +215,6 @@ __global__ __launch_bounds__(TILE.threads(), blocks_per_sm(TILE)) void sliced_pr
   if (!FETCH_EARLY && result.needs_fetch())
     result.fetch();
   __syncthreads();
-  work.leave_sums(ring);
+  work.put_accumulators(ring);
   result.add_and_store();
 }

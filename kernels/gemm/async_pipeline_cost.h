@@ -1,4 +1,5 @@
-#include "fma/async_pipeline_cost.h"
+/* How long async_pipeline takes, and into how many splits it cuts K. */
+#pragma once
 
 #include "common/arithmetic.h"
 #include "cost/rates.h"
@@ -15,7 +16,22 @@
 #define EXPOSED_OUTPUT_SHARE 0.87 /* where other blocks compute meanwhile */
 #define UNALIGNED_OUTPUT_COST 1.49
 #define READ_OUTPUT_COST 1.84
-#define MOST_WAVES_OF_PARTS 4
+#define MOST_WAVES_OF_SPLITS 4
+
+typedef struct gemmlab_fma_block {
+  int bm, bn, bk, threads;
+  int most_per_sm; /* as its registers allow */
+  size_t shared_bytes;
+  /* The share of the multiply-add rate that its main loop reaches with warps to spare: with B copied by
+   * elements, and by vectors (0 where it has no such kernel). */
+  double efficiency, efficiency_by_vectors;
+} gemmlab_fma_block;
+
+typedef struct gemmlab_fma_split {
+  int splits;
+  int64_t depth; /* of each split but the last */
+  double estimate_us;
+} gemmlab_fma_split;
 
 /* As the launcher decides, for aligned pointers. */
 static double loop_efficiency(const gemmlab_problem *problem, const gemmlab_fma_block *block) {
@@ -31,8 +47,8 @@ static int64_t blocks_per_sm(const gemmlab_card *card, const gemmlab_fma_block *
 /* What one sum costs to store, in bytes of an aligned write. */
 static double output_bytes(const gemmlab_problem *problem) {
   const bool by_vectors = problem->n % 4 == 0 && problem->ldc % 4 == 0;
-  return (problem->type == GEMMLAB_F64 ? 8 : 4) * (by_vectors ? 1 : UNALIGNED_OUTPUT_COST) *
-         (problem->beta != 0 ? READ_OUTPUT_COST : 1);
+  return (double)round_up((int64_t)gemmlab_type_size(problem->type), 4) *
+         (by_vectors ? 1 : UNALIGNED_OUTPUT_COST) * (problem->beta != 0 ? READ_OUTPUT_COST : 1);
 }
 
 /* For `count` blocks that run side by side on one SM. */
@@ -49,33 +65,36 @@ static double wave_clocks(const gemmlab_problem *problem, const gemmlab_card *ca
 static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_card *card,
                                   const gemmlab_fma_block *block, int64_t tiles, int64_t wanted) {
   const int64_t stages = ceil_div(ceil_div(problem->k, block->bk), wanted), depth = stages * block->bk;
-  const int parts = (int)ceil_div(problem->k, depth);
+  const int splits = (int)ceil_div(problem->k, depth);
   if (stages > INT_MAX)
     return (gemmlab_fma_split){.estimate_us = INFINITY};
-  const int64_t on_busiest_sm = ceil_div(tiles * parts, card->sm_count), at_once = blocks_per_sm(card, block);
+  const int64_t on_busiest_sm = ceil_div(tiles * splits, card->sm_count),
+                at_once = blocks_per_sm(card, block);
   const int64_t full_waves = on_busiest_sm / at_once, rest = on_busiest_sm % at_once;
   const double clocks = (double)full_waves * wave_clocks(problem, card, block, stages, at_once) +
                         (rest > 0 ? wave_clocks(problem, card, block, stages, rest) : 0);
   const double product_us = fmax(gemmlab_clocks_to_us(card, clocks), gemmlab_operands_us(problem, card));
-  return (gemmlab_fma_split){.parts = parts,
+  return (gemmlab_fma_split){.splits = splits,
                              .depth = depth,
                              .estimate_us =
-                                 LAUNCH_US + product_us + gemmlab_split_k_us(problem, card, parts)};
+                                 LAUNCH_US + product_us + gemmlab_split_k_us(problem, card, splits)};
 }
 
-gemmlab_fma_split gemmlab_split_fma(const gemmlab_problem *problem, const gemmlab_card *card,
-                                    const gemmlab_fma_block *block, bool in_parts) {
+/* K in one split, or in the best number of splits above one. The estimate is INFINITY if the block does not
+ * fit the card, or K cannot be cut. */
+static gemmlab_fma_split gemmlab_split_fma(const gemmlab_problem *problem, const gemmlab_card *card,
+                                           const gemmlab_fma_block *block, bool split_k) {
   const int64_t tiles = ceil_div(problem->m, block->bm) * ceil_div(problem->n, block->bn);
   gemmlab_fma_split best = {.estimate_us = INFINITY};
   if (block->shared_bytes > card->shared_per_block || tiles > INT_MAX)
     return best;
-  if (!in_parts)
+  if (!split_k)
     return split_in(problem, card, block, tiles, 1);
-  /* Only the most parts that give each SM some whole number of blocks are worth a look. */
-  for (int64_t per_sm = 1; per_sm <= MOST_WAVES_OF_PARTS * blocks_per_sm(card, block); per_sm++) {
+  /* Only the most splits that give each SM some whole number of blocks are worth a look. */
+  for (int64_t per_sm = 1; per_sm <= MOST_WAVES_OF_SPLITS * blocks_per_sm(card, block); per_sm++) {
     const int64_t wanted = per_sm * card->sm_count / tiles;
     const gemmlab_fma_split split = split_in(problem, card, block, tiles, wanted > 2 ? wanted : 2);
-    if (split.parts > 1 && split.estimate_us < best.estimate_us)
+    if (split.splits > 1 && split.estimate_us < best.estimate_us)
       best = split;
   }
   return best;

@@ -14,16 +14,17 @@ namespace {
 constexpr int THREADS = 256, WIDTH = 4, MOST_SHARERS = 32, BATCH = 8;
 
 // Adds `count` vectors that lie `pitch` apart. All of a batch's reads are in flight before the first is used.
-template <class Sums> __device__ void add_all(Sums &total, const Sums *parts, unsigned pitch, int count) {
+template <class Partial>
+__device__ void add_all(Partial &total, const Partial *parts, unsigned pitch, int count) {
 #pragma unroll 1
   for (; count > 0; count -= BATCH, parts += size_t{pitch} * BATCH) {
-    Sums batch[BATCH] = {};
+    Partial batch[BATCH] = {};
 #pragma unroll
     for (int j = 0; j < BATCH; j++)
       if (j < count)
         batch[j] = parts[size_t{pitch} * j];
 #pragma unroll
-    for (const Sums &part : batch)
+    for (const Partial &part : batch)
 #pragma unroll
       for (int i = 0; i < WIDTH; i++)
         total[i] += part[i];
@@ -35,23 +36,23 @@ template <class Sums> __device__ void add_all(Sums &total, const Sums *parts, un
 template <class T>
 __global__ __launch_bounds__(THREADS, 2) void split_k_reduce(const AccumulatorOf<T> *partials, int splits,
                                                              Output<T> output) {
-  using Sums = Vector<AccumulatorOf<T>, WIDTH>;
-  __shared__ Sums shares[THREADS];
+  using Partial = Vector<AccumulatorOf<T>, WIDTH>;
+  __shared__ Partial shares[THREADS];
   const int64_t per_row = output.partial_ld() / WIDTH, count = output.m * per_row;
   const int64_t at = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   int64_t row = at / per_row, column = at % per_row * WIDTH;
   const bool inside = at < count && column < output.n;
-  int own_parts = inside ? static_cast<int>((splits + blockDim.y - 1 - threadIdx.y) / blockDim.y) : 0;
-  const Sums *first_part = reinterpret_cast<const Sums *>(partials) + threadIdx.y * count + at;
+  int own_splits = inside ? static_cast<int>((splits + blockDim.y - 1 - threadIdx.y) / blockDim.y) : 0;
+  const Partial *first = reinterpret_cast<const Partial *>(partials) + threadIdx.y * count + at;
   ptx::settle(row);
   ptx::settle(column);
-  ptx::settle(own_parts);
-  ptx::settle_global(first_part);
+  ptx::settle(own_splits);
+  ptx::settle_global(first);
   ptx::wait_once_settled();
   ptx::launch_dependents();
 
-  Sums total = {};
-  add_all(total, first_part, static_cast<unsigned>(blockDim.y * count), own_parts);
+  Partial total = {};
+  add_all(total, first, static_cast<unsigned>(blockDim.y * count), own_splits);
   if (blockDim.y > 1) {
     shares[threadIdx.y * blockDim.x + threadIdx.x] = total;
     __syncthreads();

@@ -8,7 +8,7 @@
 namespace mma {
 
 // LINES x BK values, in the order that they have in global memory, so that a copy never transposes.
-template <class T, int LINES, int BK, bool IS_K_MAJOR> struct Slab {
+template <class T, int LINES, int BK, bool IS_K_MAJOR> struct OperandTile {
   using Element = T;
   static constexpr bool K_MAJOR = IS_K_MAJOR;
   static constexpr int ROWS = K_MAJOR ? LINES : BK, COLUMNS = K_MAJOR ? BK : LINES;
@@ -48,16 +48,16 @@ template <class T> int copy_width(const Operand<T> &operand) {
   return operand.rows_aligned(16) ? 16 : width;
 }
 
-// A thread's share of copying one slab after another, BK apart along K. What lies outside the operand becomes
+// A thread's share of copying one tile after another, BK apart along K. What lies outside the operand becomes
 // zero. In a pass, THREADS threads copy neighbouring pieces of `width` bytes: a whole number of rows.
-template <class Layout, int THREADS, int BK> class SlabCopier {
+template <class Layout, int THREADS, int BK> class TileCopier {
   using T = typename Layout::Element;
   static constexpr int ELEMENT = sizeof(T);
   static constexpr int WIDE_PASSES = Layout::BYTES / (16 * THREADS);
   static_assert(Layout::ROW_BYTES / ELEMENT <= THREADS && WIDE_PASSES >= 1);
 
 public:
-  __device__ SlabCopier(const Operand<T> &operand, int width, int64_t first_line, int64_t first_k, int depth,
+  __device__ TileCopier(const Operand<T> &operand, int width, int64_t first_line, int64_t first_k, int depth,
                         unsigned thread)
       : ld(operand.ld), width(width), target(Layout::swizzled(thread * width)) {
     const int row = thread * width / Layout::ROW_BYTES;
@@ -72,28 +72,28 @@ public:
 
   // For whole pieces of 16 bytes: in PARTS parts and with no branch, so that they can go between
   // multiplications.
-  template <int PARTS, bool THROUGH_L1> __device__ void copy_wide(char *slab, int part, bool wanted) {
+  template <int PARTS, bool THROUGH_L1> __device__ void copy_wide(char *tile, int part, bool wanted) {
     if (part == 0)
       cursor = source;
 #pragma unroll
     for (int pass = 0; pass < WIDE_PASSES; pass++)
       if (pass * PARTS / WIDE_PASSES == part) {
         if (wanted)
-          ptx::cp_async_or_zero<16, THROUGH_L1>(slab + after<16>(target, pass), cursor,
+          ptx::cp_async_or_zero<16, THROUGH_L1>(tile + after<16>(target, pass), cursor,
                                                 pass * ROWS_PER_PASS<16> < rows_left());
         skip_pass<16>(cursor);
       }
   }
 
-  __device__ void copy_at_any_width(char *slab) const {
+  __device__ void copy_at_any_width(char *tile) const {
     if (width == 16)
-      copy_all<16>(slab);
+      copy_all<16>(tile);
     else if (width == 8 || ELEMENT == 8)
-      copy_all<8>(slab);
+      copy_all<8>(tile);
     else if (width == 4 || ELEMENT == 4)
-      copy_all<4>(slab);
+      copy_all<4>(tile);
     else
-      copy_all<2>(slab);
+      copy_all<2>(tile);
   }
 
   __device__ void advance() {
@@ -116,7 +116,7 @@ private:
   __device__ int columns_left() const { return Layout::K_MAJOR ? k_left : lines_left; }
   __device__ int rows_left() const { return columns_left() <= 0 ? 0 : Layout::K_MAJOR ? lines_left : k_left; }
 
-  template <int WIDTH> __device__ void copy_all(char *slab) const {
+  template <int WIDTH> __device__ void copy_all(char *tile) const {
     if constexpr (WIDTH >= ELEMENT) {
       constexpr int PASSES = Layout::ROWS / ROWS_PER_PASS<WIDTH>;
       constexpr int MOST = WIDTH == 2 ? 16 : 4, BATCH = PASSES < MOST ? PASSES : MOST;
@@ -127,7 +127,7 @@ private:
         const int rows = rows_left() - first * ROWS_PER_PASS<WIDTH>;
 #pragma unroll
         for (int pass = 0; pass < BATCH; pass++) {
-          copy_piece<WIDTH>(slab + after<WIDTH>(start, pass), from, rows - pass * ROWS_PER_PASS<WIDTH>);
+          copy_piece<WIDTH>(tile + after<WIDTH>(start, pass), from, rows - pass * ROWS_PER_PASS<WIDTH>);
           skip_pass<WIDTH>(from);
         }
       }
@@ -151,7 +151,7 @@ private:
       *reinterpret_cast<uint16_t *>(to) = exists ? __ldg(reinterpret_cast<const uint16_t *>(from)) : 0;
   }
 
-  const char *source, *cursor; // the first piece of this slab, and the next
+  const char *source, *cursor; // the first piece of this tile, and the next
   int64_t ld;
   int width;
   unsigned target;
