@@ -9,7 +9,6 @@ constexpr int WARP_SIZE = 32;
 // Returns a value that is the same in all lanes. After the shuffle the compiler knows that, and keeps it in a
 // register instead of recomputing it from threadIdx, which is slow to read, in every iteration of a loop.
 template <class T> __device__ T warp_uniform(T value) { return __shfl_sync(0xffffffff, value, 0); }
-template <class T> __device__ T settled(T value) { return warp_uniform(value); } // OLD
 
 // The value held by lane (own ^ distance), for any type made of whole 32-bit words.
 template <class T> __device__ T shuffle_xor(T value, int distance) {

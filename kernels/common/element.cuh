@@ -10,7 +10,6 @@
 
 // The 16-bit types accumulate in f32.
 template <class T> using AccumulatorOf = std::conditional_t<sizeof(T) == 2, float, T>;
-template <class T> using SumOf = AccumulatorOf<T>; // OLD
 
 // N elements that move in one instruction, or in several of 16 bytes.
 template <class T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Vector {

@@ -172,7 +172,7 @@ __global__ __launch_bounds__(THREADS) void short_k(Operand<T> a, Operand<T> b, O
 #pragma unroll 1
   for (int row = 0; row < rows; row += row_step) {
     const auto acc = columns.times(own_a + row * PITCH);
-    if (corner.epilogue.fused)
+    if (std::is_same_v<T, float> && corner.epilogue.fused)
       columns.each([&](int j, int column) {
         corner.store(row, column, Vector<AccumulatorOf<T>, 1>{{acc[j]}}, inputs[j]);
       });

@@ -13,9 +13,7 @@ template <class T> struct Output {
   int64_t m, n, ld;
   bool rows_aligned; // to 16 bytes
   Epilogue<T> epilogue;
-  Acc *partials;     // the split-K workspace, or null if K is whole
-  Acc alpha, beta;   // OLD
-  bool has_epilogue; // OLD
+  Acc *partials; // the split-K workspace, or null if K is whole
 
   // Whether an element is just epilogue(acc), with nothing to read first.
   __host__ __device__ bool is_plain() const { return epilogue.beta == 0 && !epilogue.fused && !partials; }
@@ -128,16 +126,11 @@ template <class T> struct Output {
 // With `splits` above 1 the accumulators go to the start of the job's workspace; see output/split_k.h.
 template <class T>
 Output<T> output_of(const gemmlab_job &job, const gemmlab_operands &operands, int splits = 1) {
-  return {
-      .c = static_cast<T *>(operands.c),
-      .m = job.problem.m,
-      .n = job.problem.n,
-      .ld = job.problem.ldc,
-      .rows_aligned = is_aligned(operands.c, 16) && job.problem.ldc * sizeof(T) % 16 == 0,
-      .epilogue = epilogue_of<T>(job),
-      .partials = splits > 1 ? static_cast<AccumulatorOf<T> *>(job.workspace) : nullptr,
-      .alpha = epilogue_of<T>(job).alpha,
-      .beta = epilogue_of<T>(job).beta,
-      .has_epilogue = job.epilogue != nullptr // OLD
-  };
+  return {.c = static_cast<T *>(operands.c),
+          .m = job.problem.m,
+          .n = job.problem.n,
+          .ld = job.problem.ldc,
+          .rows_aligned = is_aligned(operands.c, 16) && job.problem.ldc * sizeof(T) % 16 == 0,
+          .epilogue = epilogue_of<T>(job),
+          .partials = splits > 1 ? static_cast<AccumulatorOf<T> *>(job.workspace) : nullptr};
 }
