@@ -1,8 +1,9 @@
 /* Reads each device once: the clock queries alone can take longer than a small plan may. */
-#include "common/code_arch.h"
 #include "common/status.h"
 
 #include <pthread.h>
+
+gemmlab_status gemmlab_code_arch(int *code_arch); /* in code_arch.cu, since it needs a kernel */
 
 enum { REMEMBERED_DEVICES = 64 };
 
