@@ -11,7 +11,7 @@
 static const char USAGE[] =
     "usage: gemmlab compare BASE.csv NEW.csv\n"
     "       gemmlab compare BASE.csv... vs NEW.csv...\n"
-    "Judges saved results of run, step or reduce. A folder stands for its gemm*.csv, step*.csv and reduce*.csv.\n"
+    "Judges saved results of run, step or reduce. A folder stands for the files that `make bench` writes.\n"
     "Exits 1 if a row is broken or surely slower, and 4 if one process a side cannot tell: then use gate.\n"
     "  --sure-slowdown PERCENT  more than this is a regression (15)\n" JUDGING_USAGE;
 

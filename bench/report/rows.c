@@ -19,7 +19,8 @@ static bool read_row(const report_file *file, size_t index, report_row *row) {
   if (!saved_row_read(file->table, index, file->kind, &row->saved))
     return false;
   for (size_t i = 0; file->kind->keys[i].name; i++)
-    add_key(row, &file->kind->keys[i], row->saved.keys[i]);
+    if (row->saved.keys[i])
+      add_key(row, &file->kind->keys[i], row->saved.keys[i]);
   return row->saved.status != ROW_OK || number_at(file, index, file->kind->metrics.ratio, &row->ratio);
 }
 

@@ -1,6 +1,7 @@
 #include "harness/results/compare.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,17 @@ const char *judgement_name(judgement judgement) {
 }
 
 static bool is_timed(const saved_row *row) { return row && row->status == ROW_OK; }
+
+__attribute__((format(printf, 2, 3))) static void add_remark(comparison *comparison, const char *format,
+                                                             ...) {
+  FILE *note = must_have(fmemopen(comparison->note, sizeof comparison->note - 1, "a"));
+  va_list arguments;
+  va_start(arguments, format);
+  fputs(*comparison->note ? "; " : "", note);
+  vfprintf(note, format, arguments);
+  va_end(arguments);
+  fclose(note);
+}
 
 static void judge_times(comparison *comparison, const saved_row *base, const saved_row *new,
                         const comparison_limits *limits) {
@@ -33,6 +45,29 @@ static void judge_times(comparison *comparison, const saved_row *base, const sav
                                                                                  : JUDGED_FINE;
 }
 
+/* Saved times that cannot be trusted decide nothing, either way. */
+static void doubt_disturbed_rows(comparison *comparison, const saved_row *base, const saved_row *new) {
+  if (!base->was_disturbed && !new->was_disturbed)
+    return;
+  comparison->judgement = JUDGED_INCONCLUSIVE;
+  add_remark(comparison, "the card's clock was far too low for the %s time to count",
+             new->was_disturbed ? "new" : "base");
+}
+
+/* The fastest copy was judged. If the slowest copies show a regression, the row is in doubt. */
+static void doubt_repeated_rows(comparison *comparison, const saved_row *base, const saved_row *new,
+                                const comparison_limits *limits) {
+  const saved_row *sides[] = {base, new};
+  for (int side = 0; side < 2; side++)
+    if (sides[side]->copies > 1)
+      add_remark(comparison,
+                 "the %s side has this row %zu times, the slowest taking %.3g times as long as this",
+                 side ? "new" : "base", sides[side]->copies, sides[side]->slowest_us / sides[side]->time_us);
+  if (comparison->judgement == JUDGED_FINE &&
+      new->slowest_us / base->slowest_us - 1 > limits->sure_slowdown + ROUNDING)
+    comparison->judgement = JUDGED_INCONCLUSIVE;
+}
+
 comparison compare_rows(const saved_row *base, const saved_row *new, const comparison_limits *limits) {
   comparison comparison = {.row = new ? new : base,
                            .judgement = is_timed(new) ? JUDGED_NEW : JUDGED_SKIPPED,
@@ -44,6 +79,8 @@ comparison compare_rows(const saved_row *base, const saved_row *new, const compa
                            .change_high = NAN};
   if (is_timed(base) && is_timed(new)) {
     judge_times(&comparison, base, new, limits);
+    doubt_disturbed_rows(&comparison, base, new);
+    doubt_repeated_rows(&comparison, base, new, limits);
   } else if (!is_timed(new)) {
     if (is_timed(base) || (new && new->status > ROW_SKIPPED))
       comparison.judgement = JUDGED_BROKEN;

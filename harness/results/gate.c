@@ -10,6 +10,8 @@ enum { MOST_SCREENING_ROUNDS = 6, FIRST_ROUNDS = 4 };
 #define SIGNIFICANCE_OF_ONE_ROW 0.01
 #define COIN_FLIP_ALARMS 0.001
 #define EARLY_SHARE_OF_LIMIT (2.0 / 3)
+#define WIDEST_SHARE_OF_LIMIT (5.0 / 3)
+#define FLOOR_SHARE_OF_LIMIT (1.0 / 5)
 
 /* ---- One row ---- */
 
@@ -72,6 +74,17 @@ static int recheck_rounds_for(size_t judged_rows, int first_rounds) {
   return (int)fmax(in_all - FIRST_ROUNDS, fmin(first_rounds - 1, MOST_SCREENING_ROUNDS));
 }
 
+/* A small slowdown means little where the times scatter. Either its interval must rule out a large one, or
+ * each side's best time must have been reached twice, as it is where processes land on one of two speeds. */
+static bool is_cleared(const gate *gate, const slowdown *slowdown, bool has_enough) {
+  const double limit = limit_of(gate);
+  const bool looks_small = slowdown->least < early_limit_of(gate) || (has_enough && slowdown->mean < limit);
+  const bool is_narrow = slowdown->mean + slowdown_margin(slowdown) < WIDEST_SHARE_OF_LIMIT * limit;
+  const bool floors_agree =
+      slowdown->floor_gap < FLOOR_SHARE_OF_LIMIT * limit && slowdown->of_fastest < early_limit_of(gate);
+  return floors_agree || (looks_small && is_narrow);
+}
+
 static void judge(const gate *gate, gate_row *row, size_t judged_rows) {
   const int rounds = gate->rounds[row->part], count = rounds - row->recheck_from;
   const bool is_recheck = row->recheck_from > 0;
@@ -81,11 +94,13 @@ static void judge(const gate *gate, gate_row *row, size_t judged_rows) {
   const bool has_enough =
       count >= (is_recheck ? recheck_rounds_for(judged_rows, row->recheck_from) : FIRST_ROUNDS);
   const double significance = fmin(SIGNIFICANCE_OF_ONE_ROW, SIGNIFICANCE_OF_ALL_ROWS / (double)judged_rows);
-  if (slowdown.least < early_limit_of(gate) || (has_enough && slowdown.mean < limit_of(gate)))
+  const bool is_slower = has_enough && slowdown.mean >= limit_of(gate) &&
+                         slowdown.least >= early_limit_of(gate) && slowdown.p < significance;
+  if (is_cleared(gate, &slowdown, has_enough))
     row->state = GATE_CLEARED;
-  else if (has_enough && slowdown.p < significance && is_recheck)
+  else if (is_slower && is_recheck)
     row->state = final_state(gate, row, rounds);
-  else if (has_enough && slowdown.p < significance)
+  else if (is_slower)
     row->recheck_from = rounds;
 }
 

@@ -1,7 +1,7 @@
 /* What the rows of each command hold. Code that reads saved results asks this, and names no kind. */
 #pragma once
 
-enum { MOST_KEYS = 3, RESULT_KIND_COUNT = 3 };
+enum { MOST_KEYS = 8, RESULT_KIND_COUNT = 3 };
 
 #define PHASE_COLUMNS "phase_forward_us,phase_head_us,phase_backward_us,phase_update_us"
 
@@ -10,9 +10,12 @@ enum { MOST_KEYS = 3, RESULT_KIND_COUNT = 3 };
 typedef enum key_form { KEY_WORD, KEY_LAYERS, KEY_SHAPE, KEY_COUNT, KEY_LENGTH } key_form;
 
 typedef struct key_column {
-  const char *name, *option;
+  const char *name, *option; /* the option that selects a value, if any does */
   key_form form;
   const char *prefix; /* what stands before its value in a row's name */
+  /* What an absent or empty cell means for a row of this type. NULL for a column that format 1 has. Names
+   * leave this value out, so that rows of every format match. */
+  const char *(*default_for)(const char *type);
 } key_column;
 
 typedef struct result_kind {

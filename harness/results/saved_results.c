@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NEWEST_FORMAT = 1 };
+enum { NEWEST_FORMAT = 2 };
 
 /* ---- One row ---- */
 
@@ -45,22 +45,46 @@ static bool read_time(source_row from, const char *column, double *time_us) {
          (*time_us > 0 || reject(from, column, "a time must be above zero"));
 }
 
-/* NULL after a complaint. */
-static char *read_key(source_row from, const key_column *key, saved_row *row) {
-  int64_t count;
+static bool holds_default(source_row from, const key_column *key) {
+  char *type = lower_case_of(from, "type");
+  const char *text = text_of(from, key->name);
+  const bool is_default = key->default_for && (!*text || strcasecmp(text, key->default_for(type)) == 0);
+  free(type);
+  return is_default;
+}
+
+static bool read_shape(source_row from, saved_row *row, char **value) {
   shape shape;
-  if (key->form < KEY_SHAPE)
-    return lower_case_of(from, key->name);
-  if (key->form == KEY_SHAPE ? !shape_from_row(from.table, from.index, &shape)
-                             : !read_count(from, key->name, &count))
-    return NULL;
-  if (key->form != KEY_SHAPE) {
-    row->size = (double)count;
-    return formatted("%" PRId64, count);
-  }
+  if (!shape_from_row(from.table, from.index, &shape))
+    return false;
   row->size = cbrt((double)shape.m * (double)shape.n * (double)shape.k);
   row->is_square = shape.m == shape.n && shape.n == shape.k && !shape.trans_a && !shape.trans_b;
-  return formatted("%s", shape_as_size(&shape).text);
+  *value = formatted("%s", shape_as_size(&shape).text);
+  return true;
+}
+
+static bool read_key(source_row from, const key_column *key, saved_row *row, char **value) {
+  int64_t count;
+  if (holds_default(from, key))
+    return true;
+  if (key->form == KEY_SHAPE)
+    return read_shape(from, row, value);
+  if (key->form < KEY_SHAPE) {
+    *value = lower_case_of(from, key->name);
+    return true;
+  }
+  if (!read_count(from, key->name, &count))
+    return false;
+  *value = formatted("%" PRId64, count);
+  if (!key->default_for)
+    row->size = (double)count;
+  else if (strcmp(*value, key->default_for("")) != 0)
+    row->is_square = false;
+  else { /* the default, written as a spreadsheet may: 1.0 */
+    free(*value);
+    *value = NULL;
+  }
+  return true;
 }
 
 static bool read_status_and_times(source_row from, saved_row *row) {
@@ -72,7 +96,9 @@ static bool read_status_and_times(source_row from, saved_row *row) {
     return true;
   if (!read_time(from, "time_us", &row->time_us))
     return false;
-  row->low_us = row->high_us = row->time_us;
+  row->low_us = row->high_us = row->slowest_us = row->time_us;
+  row->copies = 1;
+  row->was_disturbed = *text_of(from, "disturbed") == '1';
   return (!*text_of(from, "time_lo_us") || read_time(from, "time_lo_us", &row->low_us)) &&
          (!*text_of(from, "time_hi_us") || read_time(from, "time_hi_us", &row->high_us));
 }
@@ -83,7 +109,8 @@ static char *name_with_kernel(const saved_row *row, const char *kernel) {
   FILE *stream = must_have(open_memstream(&name, &length));
   fputs(kernel, stream);
   for (size_t i = 0; row->kind->keys[i].name; i++)
-    fprintf(stream, " %s%s", row->kind->keys[i].prefix, row->keys[i]);
+    if (row->keys[i])
+      fprintf(stream, " %s%s", row->kind->keys[i].prefix, row->keys[i]);
   fprintf(stream, " %s", row->cache);
   fclose(stream);
   return name;
@@ -102,7 +129,7 @@ static bool read_row(source_row from, saved_row *row) {
   row->device = must_have(strdup(text_of(from, "device")));
   row->note = must_have(strdup(text_of(from, "note")));
   for (size_t i = 0; row->kind->keys[i].name; i++)
-    if (!(row->keys[i] = read_key(from, &row->kind->keys[i], row)))
+    if (!read_key(from, &row->kind->keys[i], row, &row->keys[i]))
       return false;
   if (!read_status_and_times(from, row))
     return false;
@@ -137,6 +164,8 @@ static void write_option(FILE *stream, const char *option, const char *value) {
 void write_row_selection(FILE *stream, const saved_row *row) {
   write_option(stream, "--kernels", row->kernel);
   for (size_t i = 0; row->kind->keys[i].name; i++) {
+    if (!row->keys[i] || !row->kind->keys[i].option)
+      continue;
     char *value = must_have(strdup(row->keys[i]));
     for (char *dash = value; row->kind->keys[i].form == KEY_LAYERS && (dash = strchr(dash, '-'));)
       *dash = ',';
@@ -182,7 +211,7 @@ static bool add_file(saved_results *results, const char *path) {
 }
 
 static int is_results_file(const struct dirent *entry) {
-  return fnmatch("@(gemm|step|reduce)*.csv", entry->d_name, FNM_EXTMATCH) == 0;
+  return fnmatch("@(gemm|ordinary|step|reduce)*.csv", entry->d_name, FNM_EXTMATCH) == 0;
 }
 
 static bool add_path(saved_results *results, const char *path) {
@@ -190,7 +219,7 @@ static bool add_path(saved_results *results, const char *path) {
   const int count = scandir(path, &entries, is_results_file, alphasort);
   if (count < 0)
     return add_file(results, path);
-  bool is_read = count > 0 || complain("%s has no gemm*.csv, step*.csv or reduce*.csv", path);
+  bool is_read = count > 0 || complain("%s has no gemm*.csv, ordinary*.csv, step*.csv or reduce*.csv", path);
   for (int i = 0; i < count; i++) {
     char *file = formatted("%s/%s", path, entries[i]->d_name);
     is_read = is_read && add_file(results, file);
@@ -211,6 +240,20 @@ static bool is_preferred_to(const saved_row *row, const saved_row *other) {
   return row->status > ROW_SKIPPED || (row->status == ROW_OK && other->status == ROW_SKIPPED);
 }
 
+/* Leaves one of the two in `kept`, and frees the other. */
+static void merge_copy(saved_row *kept, saved_row *copy) {
+  const size_t copies = kept->copies + copy->copies;
+  const double slowest_us = fmax(kept->slowest_us, copy->slowest_us);
+  if (is_preferred_to(copy, kept)) {
+    saved_row_free(kept);
+    *kept = *copy;
+  } else {
+    saved_row_free(copy);
+  }
+  kept->copies = copies;
+  kept->slowest_us = slowest_us;
+}
+
 bool saved_results_add(saved_results *results, const char *path) {
   if (!add_path(results, path))
     return false;
@@ -221,11 +264,8 @@ bool saved_results_add(saved_results *results, const char *path) {
   for (saved_row *row = last + 1; row < results->rows + results->count; row++)
     if (by_name(row, last) != 0)
       *++last = *row;
-    else if (is_preferred_to(row, last)) {
-      saved_row_free(last);
-      *last = *row;
-    } else
-      saved_row_free(row);
+    else
+      merge_copy(last, row);
   results->count = (size_t)(last + 1 - results->rows);
   return true;
 }

@@ -11,12 +11,15 @@ typedef struct saved_row {
   const result_kind *kind;
   char *name; /* the whole key, as in "best f32 64x32x128:NT warm" */
   char *kernel, *cache;
-  char *keys[MOST_KEYS]; /* the values of the kind's key columns */
+  char *keys[MOST_KEYS]; /* the values of the kind's key columns; NULL for a default */
   double size;           /* the side of a cube of as much work, the batch or the length */
   bool is_square;
   row_status status;
   double time_us, low_us, high_us; /* time_us is NAN unless the status is ok */
   char *device, *note;
+  bool was_disturbed; /* the card's clock was far below its usual one */
+  size_t copies;      /* how many rows with a time had this key; see saved_results_add */
+  double slowest_us;  /* of those */
 } saved_row;
 
 /* Reads a results file, and tells which command wrote it. NULL on failure. */
@@ -32,8 +35,8 @@ typedef struct saved_results {
   size_t count;
 } saved_results;
 
-/* Adds a file's rows, or those of the gemm*.csv, step*.csv and reduce*.csv in a folder. Of rows with the same
- * key one is kept: a faulty one, else the fastest. */
+/* Adds a file's rows, or those of the gemm*.csv, ordinary*.csv, step*.csv and reduce*.csv in a folder. Of
+ * rows with the same key one is kept: a faulty one, else the fastest. */
 bool saved_results_add(saved_results *results, const char *path);
 
 void saved_results_free(saved_results *results);

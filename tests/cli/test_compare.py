@@ -52,6 +52,32 @@ class CompareTest(ScratchTest):
         skipped = HEADER + row(status="skipped")
         self.assertIn("no row has a time", self.compare(skipped, skipped, status=4))
 
+    def test_a_row_that_is_there_twice_is_named(self):
+        once, twice = HEADER + row(), HEADER + row(500) + row()
+        self.assertRegex(
+            self.compare(once, twice, status=4), "new side has this row 2 times, .* 5 times as long"
+        )
+        self.assertIn("base side has this row 2 times", self.compare(twice, once, status=0))
+        self.compare(twice, twice, status=0)
+        self.compare(once, HEADER + row(101) + row(), status=0)
+
+    def test_rows_of_format_1_match_the_defaults_of_format_2(self):
+        header = HEADER.replace("\n", ",inputs,batch,groups,out_type,epilogue,scaling\n")
+
+        def keyed(cells, time=100):
+            return row(time).replace(",1,H100", ",2,H100").replace("\r\n", f",{cells}\n")
+
+        for defaults in ("uniform,1,,,,", ",,,,,", "Uniform,1.0,none,F32,none,none"):
+            self.assertIn(": 1 fine.", self.compare(HEADER + row(), header + keyed(defaults), status=0))
+            self.assertIn(": 1 fine.", self.compare(header + keyed(defaults), HEADER + row(), status=0))
+        others = ("relu,1,,,,", ",8,,,,", ",,8,,,", ",,,f16,,", ",,,,bias+gelu,", ",,,,,row")
+        all_of_them = header + keyed(",,,,,") + "".join(map(keyed, others))
+        self.assertIn("1 fine, 6 new", self.compare(HEADER + row(), all_of_them, status=0))
+        output = self.compare(header + keyed("relu,1,,,,"), header + keyed("relu,1,,,,", 200), status=1)
+        self.assertRegex(
+            output, "(?s)best f32 64 on relu warm +regressed.*--sizes 64 --inputs relu --cache warm"
+        )
+
     def test_another_card_needs_leave(self):
         self.assertIn("H100, then A100", self.compare(HEADER + row(), HEADER + row(device="A100"), status=4))
         self.compare(HEADER + row(), HEADER + row(device="A100"), "--allow-other-card", status=0)
@@ -106,7 +132,7 @@ class CompareTest(ScratchTest):
             good.replace(",100,", ",nan,"),
             good.replace(",100,", ",0,"),
             good.replace("ok", "good"),
-            good.replace(",1,H100", ",2,H100"),
+            good.replace(",1,H100", ",3,H100"),
         ):
             self.assertIn("new.csv:2: ", self.compare(good, bad, status=2))
 

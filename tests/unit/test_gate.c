@@ -184,6 +184,49 @@ static void a_noisy_card_is_given_up_on_within_the_budget(void **state) {
   assert_true(tally.longest_s <= DEFAULT_GATE_SETTINGS.budget_s);
 }
 
+static void a_noisy_card_seldom_passes_a_slowdown(void **state) {
+  (void)state;
+  const world worlds[] = {
+      {.planted = 0.08, .noise = 0.08},
+      {.planted = 0.08, .noise = 0.08, .pairs = 1},
+      {.planted = 0.08, .noise = 0.08, .pairs = 1, .round_s = 0.01},
+      {.planted = 0.08, .noise = 0.08, .pairs = 1, .round_s = 10},
+      {.planted = 0.08, .noise = 0.04, .pairs = 1},
+  };
+  for (size_t i = 0; i < sizeof worlds / sizeof *worlds; i++)
+    assert_in_range(simulate(worlds[i]).ended[GATE_CLEARED], 0, RUNS / 10);
+}
+
+static void a_quiet_card_passes_no_change(void **state) {
+  (void)state;
+  const world worlds[] = {
+      {.noise = 0.01},
+      {.noise = 0.01, .pairs = 1},
+      {.noise = 0.005, .drift = 0.03},
+      {.noise = 0.005, .pairs = 60, .round_s = 20},
+      {.noise = 0.002, .peak_gap = 25.5 / 22.5 - 1, .shares_peak = true},
+  };
+  for (size_t i = 0; i < sizeof worlds / sizeof *worlds; i++)
+    assert_in_range(simulate(worlds[i]).ended[GATE_CLEARED], RUNS * 99 / 100, RUNS);
+}
+
+/* The new side is 4% slower in the mean, give or take 9%, and has the one fastest process. */
+static double scattered_round(gate *gate, int part, int round) {
+  (void)part;
+  static const double times[SIDE_COUNT][4] = {{100, 104, 108, 112}, {99, 116, 111, 115}};
+  for (int side = 0; side < SIDE_COUNT; side++)
+    gate->rows[0].log_us[side][round] = log(times[side][round % 4] + 0.9 * (round >= 4));
+  return round < 3 ? 1 : DEFAULT_GATE_SETTINGS.budget_s;
+}
+
+static void a_wide_interval_is_inconclusive(void **state) {
+  (void)state;
+  gate_row row = {.control = GATE_NO_CONTROL, .state = GATE_SUSPECT};
+  gate gate = {DEFAULT_GATE_SETTINGS, &row, 1, 1, {0}, scattered_round, NULL};
+  assert_true(gate_run(&gate));
+  assert_int_equal(row.state, GATE_SUSPECT);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(students_tail_matches_the_tables),
@@ -195,6 +238,9 @@ int main(void) {
       cmocka_unit_test(a_slowdown_under_the_minimum_passes),
       cmocka_unit_test(a_control_that_follows_the_program_neither_hides_nor_makes_a_regression),
       cmocka_unit_test(slow_or_uneven_processes_still_reach_a_verdict),
+      cmocka_unit_test(a_noisy_card_seldom_passes_a_slowdown),
+      cmocka_unit_test(a_quiet_card_passes_no_change),
+      cmocka_unit_test(a_wide_interval_is_inconclusive),
       cmocka_unit_test(a_noisy_card_is_given_up_on_within_the_budget),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
