@@ -3,14 +3,10 @@
 #include "core/best.h"
 
 #include <stdlib.h>
-#include <strings.h>
-
-#define CLASS_BIT(inputs) (1U << (inputs))
-#define HARD_CLASSES (CLASS_BIT(INPUT_CLASS_COUNT) - CLASS_BIT(INPUTS_POSITIVE))
 
 typedef struct request {
   unsigned types;
-  unsigned classes; /* CLASS_BIT of each that the user named */
+  input_set classes; /* that the user named */
   bool variants, huge;
 } request;
 
@@ -23,33 +19,20 @@ static char *usage_text(void) {
   char *text;
   size_t size;
   FILE *to = must_have(open_memstream(&text, &size));
-  fputs("usage: gemmlab check [OPTIONS]\n\n"
-        "Checks matrix products, with no timing. By default: every strategy in each type that it offers, on\n"
-        "hard shapes and hard inputs. Shapes that you name are tried with every transpose, padded rows,\n"
-        "unaligned pointers, alpha and beta, and with the hard inputs.\n\n"
-        "  --variants             every variant NAME:N of each built-in strategy, with one call a case\n"
-        "  --no-huge              leave out the shapes that take gigabytes or have a side of 500000 or more\n"
-        "  --inputs A,B           only these classes of values; 'hard' is all from 'positive' on:\n",
-        to);
+  fputs(
+      "usage: gemmlab check [OPTIONS]\n\n"
+      "Checks matrix products, with no timing. By default: every strategy in each type that it offers, on\n"
+      "hard shapes and on hard and ordinary inputs. Shapes that you name are tried with every transpose,\n"
+      "padded rows, unaligned pointers, alpha and beta, and with those inputs.\n\n"
+      "  --variants             every variant NAME:N of each built-in strategy, with one call a case\n"
+      "  --no-huge              leave out the shapes that take gigabytes or have a side of 500000 or more\n"
+      "  --inputs A,B           only these classes of values. 'hard' is all from 'positive' to 'not_finite',\n"
+      "                         and 'ordinary' all from 'gaussian' on:\n",
+      to);
   for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
     fprintf(to, "      %-18s %s\n", input_class_name(inputs), input_class_idea(inputs));
   fclose(to);
   return text;
-}
-
-static unsigned classes_in(const char *text) {
-  word_list words = {0};
-  add_words(&words, text, ",");
-  if (words.count == 0)
-    choose_inputs(text);
-  unsigned classes = 0;
-  for (size_t i = 0; i < words.count; i++) {
-    classes |=
-        strcasecmp(words.items[i], "hard") == 0 ? HARD_CLASSES : CLASS_BIT(choose_inputs(words.items[i]));
-    free(words.items[i]);
-  }
-  free((void *)words.items);
-  return classes;
 }
 
 static kernel_list with_variants(kernel_list chosen) {
@@ -73,7 +56,8 @@ static kernel_list with_variants(kernel_list chosen) {
 }
 
 static bool wants(const request *asked, gemmlab_type type, input_class inputs) {
-  return (asked->classes ? asked->classes : HARD_CLASSES) & CLASS_BIT(inputs) &&
+  const input_set by_default = HARD_INPUTS | (type == GEMMLAB_F32 ? ORDINARY_INPUTS : 0);
+  return (asked->classes ? asked->classes : by_default) & INPUT_BIT(inputs) &&
          input_class_suits(inputs, type);
 }
 
@@ -90,9 +74,13 @@ static void add_named_shape(case_list *cases, const request *asked, gemmlab_type
 static void add_default_cases(case_list *cases, const request *asked, gemmlab_type type) {
   if (!asked->classes)
     add_hard_shapes(cases, type);
-  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
-    if (wants(asked, type, inputs))
-      add_hard_inputs(cases, type, inputs);
+  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++) {
+    if (!wants(asked, type, inputs))
+      continue;
+    add_hard_inputs(cases, type, inputs);
+    if (type == GEMMLAB_F32 && (asked->classes || !asked->variants))
+      add_long_sums(cases, type, inputs, asked->huge);
+  }
   if (!asked->classes && asked->huge)
     add_huge_shapes(cases, type);
 }
@@ -156,7 +144,7 @@ int command_check(int argc, char **argv) {
   const command_syntax syntax = {usage, own_options,
                                  WITH_SEED | WITH_DEVICE | WITH_KERNELS | WITH_KERNEL_FILES | WITH_SHAPES};
   for (int code; (code = next_option(argc, argv, &syntax, &options)) != -1;) {
-    asked.classes |= code == 'i' ? classes_in(optarg) : 0;
+    asked.classes |= code == 'i' ? parse_input_set(optarg) : 0;
     asked.variants |= code == 'v';
     asked.huge &= code != 'n';
   }

@@ -94,10 +94,11 @@ static void print_closest(const report *own, FILE *to) {
     if (!worst->kernel)
       continue;
     if (printed++ == 0)
-      fprintf(to,
-              "\nHard f32 inputs: the error, in 2^-23 |A||B|, that came closest to its limit of %g or twice "
-              "cuBLAS's\n%-16s %8s %8s %8s  where\n",
-              BLAS_SCORE_LIMIT, "inputs", "error", "cuBLAS", "limit");
+      fprintf(
+          to,
+          "\nClasses of f32 inputs: the error, in 2^-23 |A||B|, that came closest to its limit of %g or twice "
+          "cuBLAS's\n%-16s %8s %8s %8s  where\n",
+          BLAS_SCORE_LIMIT, "inputs", "error", "cuBLAS", "limit");
     fprintf(to, "%-16s %8.3g %8.3g %8.3g  %s at %.*s\n", input_class_name(inputs), worst->score,
             worst->cublas_score, worst->limit, worst->kernel, (int)strcspn(worst->info.label, " "),
             worst->info.label);

@@ -114,7 +114,8 @@ static double cublas_score(open_case *opened, gemmlab_stream stream) {
 /* `best` promises to stand in for SGEMM on any input, and a kernel that splits its values must earn that. */
 static bool promises_strict_limit(const kernel_run *run, const check_case *the_case) {
   const kernel *kernel = run->kernel;
-  return the_case->problem.type == GEMMLAB_F32 && input_class_is_hard(the_case->inputs) && !kernel->foreign &&
+  return the_case->problem.type == GEMMLAB_F32 && input_class_is_uneven(the_case->inputs) &&
+         !kernel->foreign &&
          (kernel->strategy == &gemmlab_strategy_best || strncmp(run->result->arithmetic, "split", 5) == 0);
 }
 
@@ -137,7 +138,6 @@ static finding examine(kernel_run *run) {
 static bool verify(kernel_run *run) {
   const open_case *opened = run->shared;
   const finding found = examine(run);
-  run->result->metrics.score = found.score;
   *faults_of(opened->exam, run->kernel, opened->the_case->problem.type) += found.status > CHECK_SKIPPED;
   return accept_finding(run->result, &found);
 }

@@ -19,6 +19,8 @@ bool accept_finding(result *result, const finding *found) {
   static const row_status statuses[] = {
       [CHECK_SKIPPED] = ROW_SKIPPED, [CHECK_WRONG] = ROW_WRONG, [CHECK_CRASHED] = ROW_CRASHED};
   result->error = found->error;
+  result->metrics.bits = found->bits;
+  result->metrics.score = found->score;
   if (found->status != CHECK_RIGHT)
     return result_fail(result, statuses[found->status], "%s", found->note);
   result_remark(result, "%s", found->note);

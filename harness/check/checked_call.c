@@ -1,6 +1,7 @@
 #include "harness/check/checked_call.h"
 
 #include "common/status.h"
+#include "harness/check/expected.h"
 
 #include <stdlib.h>
 
@@ -12,7 +13,7 @@ enum { MOST_REFERENCES = 4 };
 struct checker {
   check_case the_case;
   operand_set operands[SIDE_COUNT];
-  reference_cell *references[SIDE_COUNT][INPUT_CLASS_COUNT];
+  expected classes[INPUT_CLASS_COUNT];
 };
 
 double checker_reference_bytes(const gemmlab_problem *problem) {
@@ -34,11 +35,8 @@ checker *checker_create(const check_case *the_case) {
 void checker_destroy(checker *checks) {
   if (!checks)
     return;
-  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++) {
-    free(checks->references[ON_HOST][inputs]);
-    if (checks->references[ON_DEVICE][inputs])
-      cudaFree(checks->references[ON_DEVICE][inputs]);
-  }
+  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
+    expected_free(&checks->classes[inputs]);
   operands_free(&checks->operands[ON_DEVICE]);
   operands_free(&checks->operands[ON_HOST]);
   free(checks);
@@ -48,22 +46,6 @@ const check_case *checker_case(const checker *checks) { return &checks->the_case
 
 const gemmlab_operands *checker_operands(const checker *checks, bool on_host) {
   return &checks->operands[on_host].pointers;
-}
-
-static gemmlab_status provide_reference(checker *checks, const draw *values,
-                                        const kernel_under_test *tested) {
-  reference_cell **host = &checks->references[ON_HOST][values->inputs];
-  reference_cell **device = &checks->references[ON_DEVICE][values->inputs];
-  if (!*host && !(*host = reference_compute(values)))
-    return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for the reference");
-  if (runs_on_host(tested) || *device)
-    return GEMMLAB_OK;
-  const size_t bytes = reference_bytes(values);
-  void *memory;
-  GEMMLAB_TRY(gemmlab_cuda_status(cudaMalloc(&memory, bytes + sizeof **host), "allocating the reference"));
-  *device = memory;
-  return gemmlab_cuda_status(cudaMemcpyAsync(memory, *host, bytes, cudaMemcpyHostToDevice, tested->stream),
-                             "copying the reference");
 }
 
 /* Near 1e-4, where an absolute tolerance would pass anything; f16 and i32 cannot go there. */
@@ -86,9 +68,9 @@ static gemmlab_status stage(checker *checks, const kernel_under_test *tested, co
     data->allowed.limit = call->limit;
   if (!operands->pointers.c)
     GEMMLAB_TRY(operands_allocate(operands, &data->problem, the_case->offset, on_host));
-  GEMMLAB_TRY(provide_reference(checks, &data->values, tested));
+  GEMMLAB_TRY(expected_provide(&checks->classes[call->inputs], on_host, tested->stream, &data->values,
+                               &data->reference));
   memcpy(data->buffers, operands->buffers, sizeof data->buffers);
-  data->reference = checks->references[on_host][call->inputs];
   return operands_fill(operands, data, tested->stream);
 }
 
@@ -129,6 +111,8 @@ static gemmlab_status call_and_judge(checker *checks, const kernel_under_test *t
 outcome checked_call(checker *checks, const kernel_under_test *tested, const call_spec *call) {
   outcome seen = {0};
   seen.status = call_and_judge(checks, tested, call, &seen);
+  if (seen.status == GEMMLAB_OK) /* a diagnosis reads the values and the reference on the host */
+    expected_provide(&checks->classes[call->inputs], true, NULL, &seen.data.values, &seen.data.reference);
   return seen;
 }
 
@@ -139,12 +123,6 @@ uint64_t checker_peek(const checker *checks, const kernel_under_test *tested, ma
   uint64_t bits = 0; /* CUDA's hosts are little-endian */
   operands_peek(operands, &bits, (const char *)operands->buffers[matrix].memory + (size_t)index * size, size);
   return bits;
-}
-
-double checker_expected(const checker *checks, const outcome *seen, int64_t row, int64_t column) {
-  test_data on_host = seen->data;
-  on_host.reference = checks->references[ON_HOST][on_host.values.inputs];
-  return element_rounded(on_host.problem.type, expected_at(&on_host, row, column).product);
 }
 
 gemmlab_status planned_case_open(planned_case *opened, const check_case *the_case,

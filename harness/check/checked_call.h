@@ -16,7 +16,7 @@ typedef struct call_spec {
 
 typedef struct outcome {
   gemmlab_status status; /* of the call and the sweeps; the rest holds only for GEMMLAB_OK */
-  test_data data;
+  test_data data;        /* its tables and reference are on the host, and last as long as the checker */
   tally found;
   bool late; /* C was right only once the other streams had finished too; `found` is from before that */
 } outcome;
@@ -26,9 +26,6 @@ outcome checked_call(checker *checks, const kernel_under_test *tested, const cal
 /* What stands at `index` of one of the kernel's buffers now. */
 uint64_t checker_peek(const checker *checks, const kernel_under_test *tested, matrix_name matrix,
                       int64_t index);
-
-/* What C[row][column] should have been, rounded to its type. */
-double checker_expected(const checker *checks, const outcome *seen, int64_t row, int64_t column);
 
 /* A checker and a plan for one case. */
 typedef struct planned_case {
@@ -42,6 +39,11 @@ void planned_case_close(planned_case *opened);
 
 static inline bool outcome_is_right(const outcome *seen) {
   return seen->status == GEMMLAB_OK && tally_is_clean(&seen->found);
+}
+
+/* What C[row][column] should have been, rounded to its type. */
+static inline double outcome_expected(const outcome *seen, int64_t row, int64_t column) {
+  return element_rounded(seen->data.problem.type, expected_at(&seen->data, row, column).product);
 }
 
 static inline double relative_error(const tally *found) {

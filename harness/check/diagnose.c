@@ -18,7 +18,7 @@ static witness witness_at(const checker *checks, const kernel_under_test *tested
                    .index = index,
                    .bits = checker_peek(checks, tested, matrix, index),
                    .expected = matrix == MATRIX_C && at.inside
-                                   ? checker_expected(checks, seen, at.row, at.column)
+                                   ? outcome_expected(seen, at.row, at.column)
                                    : element_value(data->problem.type, starting_bits(data, matrix, at))};
 }
 
@@ -53,7 +53,7 @@ static bool lies_transposed(const checker *checks, const kernel_under_test *test
   for (int sample = 0; sample < SAMPLES; sample++) {
     const position at = sample_position(seen, sample);
     const int64_t row = at.row % side, column = at.column % side;
-    const double expected = checker_expected(checks, seen, row, column);
+    const double expected = outcome_expected(seen, row, column);
     if (value_in_c(checks, tested, seen, column * pitch + row) != expected)
       return false;
     explains_a_fault |= value_in_c(checks, tested, seen, row * ldc + column) != expected;
@@ -143,7 +143,7 @@ static bool is_right_on(checker *checks, const kernel_under_test *tested, call_s
 static bool looks_rounded(const outcome *seen) {
   const tally *found = &seen->found;
   const double typical = sqrt(found->error_squares / (double)(seen->data.problem.m * seen->data.problem.n));
-  return !seen->data.allowed.exact && !input_class_is_hard(seen->data.values.inputs) &&
+  return !seen->data.allowed.exact && !input_class_is_uneven(seen->data.values.inputs) &&
          found->unwritten == 0 && found->not_finite == 0 && relative_error(found) < 0.125 &&
          found->worst_error <= 64 * typical;
 }

@@ -1,5 +1,6 @@
 /* The values in A, B and C. Each is a hash of the seed and its position, so the device fills its operands
- * itself, and the host computes any of them again without a copy.
+ * itself, and the host computes any of them again without a copy. The ordinary classes need whole rows and
+ * exp(), which the two sides round differently, so their values of A and B come from tables (ordinary.h).
  *
  * A line is a row of op(A) or a column of op(B): K values. */
 #pragma once
@@ -19,6 +20,8 @@ typedef struct draw {
   /* The lines of A and B, and how many random vectors they are taken from: fewer, in a large case. */
   int64_t lines[2], vectors[2];
   double factor; /* on every value of A and B; it changes no significant bit */
+  bool tabled;
+  const void *tables[2]; /* the vectors of A and of B in the draw's type, on the side that reads them */
 } draw;
 
 /* The depth at which split kernels renew their scales, and which several classes aim at. */
@@ -54,6 +57,8 @@ HOST_DEVICE uint64_t stream_key(const draw *from, int kind, int matrix) {
 HOST_DEVICE int64_t vector_of_line(const draw *from, matrix_name side, int64_t line) {
   if (from->vectors[side] == from->lines[side])
     return line;
+  if (from->tabled) /* neighbours share a vector, which keeps a matrix's structure */
+    return line * from->vectors[side] / from->lines[side];
   return between(hashed(stream_key(from, OF_VECTOR_CHOICE, side), line), 0, from->vectors[side] - 1);
 }
 
@@ -167,17 +172,19 @@ HOST_DEVICE uint64_t vector_hash(const draw *from, matrix_name side, int64_t vec
 }
 
 /* Element k of a vector, before the draw's factor. For MATRIX_C, the vector is the row and k the column. */
-HOST_DEVICE double vector_value(const draw *from, matrix_name side, uint64_t of_vector, int64_t k) {
+HOST_DEVICE double vector_value(const draw *from, matrix_name side, int64_t vector, int64_t k) {
+  if (from->tabled && side != MATRIX_C)
+    return element_value(from->type, element_load(from->type, from->tables[side], vector * from->depth + k));
+  const uint64_t of_vector = vector_hash(from, side, vector);
   const spot at = {side, k, of_vector, hashed(of_vector, k)};
   return element_rounded(from->type, unrounded_value(from, at));
 }
 
 HOST_DEVICE double input_value(const draw *from, matrix_name side, int64_t line, int64_t k) {
-  return from->factor *
-         vector_value(from, side, vector_hash(from, side, vector_of_line(from, side, line)), k);
+  return from->factor * vector_value(from, side, vector_of_line(from, side, line), k);
 }
 
 /* What C holds before a call with beta != 0. */
 HOST_DEVICE double old_c_value(const draw *from, int64_t row, int64_t column) {
-  return vector_value(from, MATRIX_C, vector_hash(from, MATRIX_C, row), column);
+  return vector_value(from, MATRIX_C, row, column);
 }

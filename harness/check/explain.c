@@ -80,7 +80,7 @@ static void put_values_cause(FILE *to, const diagnosis *found) {
     fputs(" on small integers, whose sums are exact: look for a wrong index or bound, a missing barrier, or "
           "sums in a narrower type",
           to);
-  else if (input_class_is_hard(inputs))
+  else if (input_class_is_uneven(inputs))
     fprintf(to, " (the worst error is %.3g eps * |A||B|, and the limit %.3g)", found->seen.found.worst_score,
             data->allowed.limit);
   else
@@ -108,7 +108,8 @@ static void put_cause(FILE *to, const diagnosis *found) {
     break;
   case FAULT_NOT_FINITE:
     fprintf(to, "C holds NaN or Inf where it should not (%" PRId64 " in all)%s", counts->not_finite,
-            input_class_is_hard(found->call.inputs) ? "" : ": note that the memory around A and B holds NaN");
+            input_class_is_uneven(found->call.inputs) ? ""
+                                                      : ": note that the memory around A and B holds NaN");
     break;
   case FAULT_ZEROS:
     fputs("C is all zeros, which is wrong at any scale", to);
@@ -184,7 +185,7 @@ static void put_command(FILE *to, const check_case *the_case, const kernel_under
     fputs(" --sizes ", to);
     put_size(to, problem);
   }
-  if (input_class_is_hard(inputs) || inputs == INPUTS_FEW_TERMS)
+  if (input_class_is_uneven(inputs) || inputs == INPUTS_FEW_TERMS)
     fprintf(to, " --inputs %s", input_class_name(inputs));
   fprintf(to, " --seed %" PRIu64, the_case->seed);
 }

@@ -80,3 +80,12 @@ void add_hard_inputs(case_list *list, gemmlab_type type, input_class inputs) {
     add_case(list, made);
   }
 }
+
+void add_long_sums(case_list *list, gemmlab_type type, input_class inputs, bool huge) {
+  static const int64_t shapes[][3] = {{1280, 1280, 4096}, {96, 80, 65536}, {1280, 1280, 65536}};
+  for (size_t i = 0; i < COUNT_OF(shapes) - !huge; i++) {
+    check_case made = case_in_layout(type, shapes[i][0], shapes[i][1], shapes[i][2], 0);
+    made.inputs = inputs;
+    add_case(list, made);
+  }
+}

@@ -18,6 +18,10 @@ void add_huge_shapes(case_list *list, gemmlab_type type);
 /* One class of inputs on shapes that reach small, skinny, split-K and tensor-core kernels. */
 void add_hard_inputs(case_list *list, gemmlab_type type, input_class inputs);
 
+/* One class on sums of 4096 and 65536 terms. With `huge`, also the longer one on so many tiles that no kernel
+ * shortens it by split-K. */
+void add_long_sums(case_list *list, gemmlab_type type, input_class inputs, bool huge);
+
 void add_every_layout(case_list *list, gemmlab_type type, int64_t m, int64_t n, int64_t k);
 
 void add_case(case_list *list, check_case the_case);

@@ -1,7 +1,17 @@
 #include "harness/check/inputs.h"
 
+#include "harness/base/complain.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
 #define F32 GEMMLAB_TYPE_BIT(GEMMLAB_F32)
 #define FLOATS (GEMMLAB_ALL_TYPES & ~GEMMLAB_TYPE_BIT(GEMMLAB_I32))
+#define WIDE_FLOATS (FLOATS & ~GEMMLAB_TYPE_BIT(GEMMLAB_F16))
+
+_Static_assert(INPUT_CLASS_COUNT < 64, "an input_set has a bit for each class");
 
 static const struct {
   const char *name;
@@ -31,6 +41,28 @@ static const struct {
     [INPUTS_UNDERFLOW] = {"underflow", F32, "normal values whose products are subnormal"},
     [INPUTS_LARGEST] = {"largest", F32, "values at and near the largest f32 against tiny ones"},
     [INPUTS_NOT_FINITE] = {"not_finite", FLOATS, "Inf and NaN in a quarter of the lines, among zeros"},
+    [INPUTS_GAUSSIAN] = {"gaussian", FLOATS, "G by G, where G is Gaussian"},
+    [INPUTS_RELU] = {"relu", FLOATS, "ReLU(G) by G"},
+    [INPUTS_GELU] = {"gelu", FLOATS, "GELU(3G) by G"},
+    [INPUTS_SOFTMAX_4] = {"softmax_4", FLOATS, "the softmax of the rows of 4G, by G"},
+    [INPUTS_SOFTMAX_10] = {"softmax_10", FLOATS, "the softmax of the rows of 10G, by G"},
+    [INPUTS_SOFTMAX_CAUSAL] = {"softmax_causal", FLOATS,
+                               "the softmax of the rows of 3G under a causal mask, by G"},
+    [INPUTS_CROSS_ENTROPY] = {"cross_entropy", FLOATS,
+                              "the softmax of the rows of G minus one-hot rows, by G"},
+    [INPUTS_LOGNORMAL] = {"lognormal", WIDE_FLOATS, "exp(3G) by exp(3G)"},
+    [INPUTS_SIGNED_LOGNORMAL] = {"signed_lognormal", WIDE_FLOATS, "exp(2G) with random signs, in both"},
+    [INPUTS_SPARSE] = {"sparse", FLOATS, "G with 99% zeros, in both"},
+    [INPUTS_ONE_HOT_ROWS] = {"one_hot_rows", FLOATS, "rows with a single 1, by G"},
+    [INPUTS_TRIANGULAR] = {"triangular", FLOATS, "lower triangular by lower triangular"},
+    [INPUTS_ORTHOGONAL] = {"orthogonal", FLOATS, "Q^T by Q, for a random orthogonal Q"},
+    [INPUTS_INVERSE] = {"inverse", WIDE_FLOATS, "a matrix of condition 1e6 by its inverse"},
+    [INPUTS_RBF] = {"rbf", FLOATS, "the RBF kernel matrix of random points, by G"},
+    [INPUTS_RBF_SQUARED] = {"rbf_squared", FLOATS, "that kernel matrix by itself"},
+    [INPUTS_MIXED_UNITS] = {"mixed_units", WIDE_FLOATS,
+                            "columns whose units span 1e7, by weights that undo them"},
+    [INPUTS_WEIGHT_GRADIENT] = {"weight_gradient", FLOATS,
+                                "activations by deltas that span 40 binades, with dead units"},
 };
 
 const char *input_class_name(input_class inputs) { return classes[inputs].name; }
@@ -39,4 +71,28 @@ const char *input_class_idea(input_class inputs) { return classes[inputs].idea; 
 
 bool input_class_suits(input_class inputs, gemmlab_type type) {
   return classes[inputs].types & GEMMLAB_TYPE_BIT(type);
+}
+
+static input_set set_named(const char *name) {
+  if (strcasecmp(name, "hard") == 0)
+    return HARD_INPUTS;
+  if (strcasecmp(name, "ordinary") == 0)
+    return ORDINARY_INPUTS;
+  char choices[1024] = "hard, ordinary";
+  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++) {
+    if (strcasecmp(name, classes[inputs].name) == 0)
+      return INPUT_BIT(inputs);
+    const size_t used = strlen(choices);
+    snprintf(choices + used, sizeof choices - used, ", %s", classes[inputs].name);
+  }
+  usage_error("input class '%.200s' is unknown; the choices are %s", name, choices);
+}
+
+input_set parse_input_set(const char *text) {
+  char *copy = formatted("%s", text), *rest = copy;
+  input_set set = 0;
+  for (const char *name; (name = strsep(&rest, ",; \t"));)
+    set |= *name ? set_named(name) : 0;
+  free(copy);
+  return set ? set : set_named(text);
 }

@@ -5,10 +5,10 @@
 
 #include "common/arithmetic.h"
 #include "harness/base/complain.h"
+#include "harness/check/large_array.h"
 
 #include <cblas.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 enum {
   SIDE = 256, /* of a tile, and the depth of a panel */
@@ -48,17 +48,30 @@ static span piece(int64_t index, int64_t count) {
   return (span){index * SIDE, (int)smaller(SIDE, count - index * SIDE)};
 }
 
+static bool exceeds(const draw *from, double products, double elements) {
+  const double m = (double)from->vectors[MATRIX_A], n = (double)from->vectors[MATRIX_B],
+               k = (double)from->depth;
+  return m * n * k > products || m * n + (m + n) * k > elements;
+}
+
 draw draw_for(const gemmlab_problem *problem, uint64_t seed, input_class inputs) {
-  const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
-  const bool large = m * n * k > FULL_CHECK_PRODUCTS || m * n + (m + n) * k > FULL_CHECK_ELEMENTS;
-  const int64_t most = large ? POOL_VECTORS : INT64_MAX;
-  return (draw){.type = problem->type,
-                .inputs = inputs,
-                .key = hashed(scrambled(seed), inputs),
-                .depth = problem->k,
-                .lines = {problem->m, problem->n},
-                .vectors = {smaller(problem->m, most), smaller(problem->n, most)},
-                .factor = 1};
+  draw made = {.type = problem->type,
+               .inputs = inputs,
+               .key = hashed(scrambled(seed), inputs),
+               .depth = problem->k,
+               .lines = {problem->m, problem->n},
+               .vectors = {problem->m, problem->n},
+               .factor = 1,
+               .tabled = input_class_is_ordinary(inputs)};
+  int64_t *const a = &made.vectors[MATRIX_A], *const b = &made.vectors[MATRIX_B];
+  if (made.tabled) {
+    while (exceeds(&made, TABLED_PRODUCTS, TABLED_ELEMENTS) && larger(*a, *b) > 1)
+      *(*a > *b ? a : b) = ceil_div(larger(*a, *b), 2);
+  } else if (exceeds(&made, FULL_CHECK_PRODUCTS, FULL_CHECK_ELEMENTS)) {
+    *a = smaller(*a, POOL_VECTORS);
+    *b = smaller(*b, POOL_VECTORS);
+  }
+  return made;
 }
 
 /* For i32 the part that leads is the low half, since the product of the high halves vanishes modulo 2^32. */
@@ -72,11 +85,10 @@ static void cut_panel(gemmlab_type type, panel *values, int count) {
 
 static void make_panel(const work *job, matrix_name side, span vectors, span depth, panel *values) {
   const draw from = *job->from;
-  for (int vector = 0; vector < vectors.count; vector++) {
-    const uint64_t of_vector = vector_hash(&from, side, vectors.first + vector);
+  for (int vector = 0; vector < vectors.count; vector++)
     for (int k = 0; k < depth.count; k++)
-      values->whole[vector * depth.count + k] = vector_value(&from, side, of_vector, depth.first + k);
-  }
+      values->whole[vector * depth.count + k] =
+          vector_value(&from, side, vectors.first + vector, depth.first + k);
   if (job->cut)
     cut_panel(from.type, values, vectors.count * depth.count);
 }
@@ -156,22 +168,6 @@ static void run_tasks(const work *job, int64_t tasks) {
   for (int64_t task = 0; task < tasks; task++)
     run_task(job, task, own_scratch());
   openblas_set_num_threads(blas_threads);
-}
-
-/* Zeros on huge pages where the system has them: faulting in small ones takes longer than the DGEMMs. */
-static void *zeroed_array(size_t count, size_t size) {
-  enum { HUGE_PAGE = 2 << 20 };
-  const size_t bytes = (count + 1) * size, pages = bytes / HUGE_PAGE + 1;
-  if (pages == 1)
-    return calloc(1, bytes);
-  char *array = aligned_alloc(HUGE_PAGE, pages * HUGE_PAGE);
-  if (!array)
-    return NULL;
-  madvise(array, pages * HUGE_PAGE, MADV_HUGEPAGE);
-#pragma omp parallel for
-  for (size_t page = 0; page < pages; page++)
-    memset(array + page * HUGE_PAGE, 0, HUGE_PAGE);
-  return array;
 }
 
 reference_cell *reference_compute(const draw *from) {

@@ -16,7 +16,7 @@ static double score_limit(gemmlab_type type, double k, input_class inputs) {
     limit += TENSOR_DRIFT_PER_ROOT_K * sqrt(inputs == INPUTS_FEW_TERMS ? fmin(k, 64) : k);
   if (type == GEMMLAB_TF32 && inputs != INPUTS_NEAR_TF32)
     limit += TF32_INPUT_ROUNDING;
-  if (input_class_is_hard(inputs))
+  if (input_class_is_uneven(inputs))
     limit += k / 2; /* each addition of an FMA loop may round the same way */
   return limit;
 }

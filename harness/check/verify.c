@@ -69,7 +69,10 @@ static finding success(const outcome *seen) {
     return result;
   if (inputs != INPUTS_UNIFORM)
     fprintf(note, "inputs: %s", input_class_name(inputs));
-  if (draw_is_pooled(&seen->data.values))
+  const draw *values = &seen->data.values;
+  if (draw_is_pooled(values) && values->tabled)
+    fputs("; large case: neighbouring lines of A and B hold the same values", note);
+  else if (draw_is_pooled(values))
     fprintf(note, "%slarge case: checked with the lines of A and B drawn from %d random vectors",
             inputs != INPUTS_UNIFORM ? "; " : "", POOL_VECTORS);
   fclose(note);

@@ -16,12 +16,34 @@ class CheckTest(ScratchTest):
         selection = ("--kernels", "cpu_naive", "--sizes", "9x7x70", "--types")
         self.assertEqual(self.right_cases(*selection, "i32"), 17)
         self.assertEqual(self.right_cases(*selection, "f64"), 18)
-        self.assertEqual(self.right_cases(*selection, "f32"), 35)
+        self.assertEqual(self.right_cases(*selection, "f32"), 53)
 
     def test_inputs_narrow_the_cases(self):
         selection = ("--kernels", "cpu_blas", "--sizes", "20", "--types", "f32", "--inputs")
         self.assertEqual(self.right_cases(*selection, "Wide_A, subnormal"), 2)
         self.assertEqual(self.right_cases(*selection, "hard"), 18)
+        self.assertEqual(self.right_cases(*selection, "ordinary"), 18)
+        self.assertEqual(self.right_cases(*selection, "ordinary,relu,uniform"), 19)
+
+    def test_ordinary_classes_exist_in_other_types_and_every_transpose(self):
+        selection = (
+            "--kernels",
+            "cpu_naive",
+            "--inputs",
+            "ordinary",
+            "--trans",
+            "NN,NT,TN,TT",
+            "--types",
+            "f64",
+        )
+        self.assertEqual(self.right_cases(*selection, "--sizes", "1,9x30x7,5x3x70"), 18 * 12)
+
+    def test_every_class_is_tried_on_long_sums(self):
+        output = self.check(
+            "--kernels", "cpu_naive", "--types", "f32", "--inputs", "lognormal", "--cpu-budget", "0.05"
+        )
+        for shape in ("1280x1280x4096", "1280x1280x65536"):
+            self.assertIn(f"f32 {shape} lognormal", output)
 
     def test_shards_share_out_the_hard_shapes(self):
         def cases(shard):
