@@ -295,7 +295,7 @@ diagnosis smallest_failure(const check_case *the_case, const kernel_under_test *
                            const diagnosis *found) {
   static const unsigned all_sides_then_each[] = {7, 1, 2, 4};
   diagnosis smallest = *found;
-  for (int i = 0; i < 4 && found->kind > FAULT_RACE && !found->call.replay; i++)
+  for (int i = 0; i < 4 && found->kind > FAULT_RACE && !found->call.replay && found->call.limit == 0; i++)
     shrink(the_case, tested, all_sides_then_each[i], &smallest);
   return smallest;
 }
