@@ -70,7 +70,7 @@ gemmlab_status gemmlab_plan_create(gemmlab_plan **plan, const char *strategy, co
  * give the same bits. Runs of one plan share its workspace, so they must not overlap; different plans may. */
 gemmlab_status gemmlab_plan_run(gemmlab_plan *plan, const gemmlab_operands *operands, gemmlab_stream stream);
 
-/* Frees the plan. NULL is allowed. */
+/* Frees the plan. One that has a workspace first waits for the device. NULL is allowed. */
 void gemmlab_plan_destroy(gemmlab_plan *plan);
 
 /* How the plan computes its answer: "fma", "split-f16", "tensor", ... */
@@ -80,6 +80,19 @@ const char *gemmlab_plan_arithmetic(const gemmlab_plan *plan);
 const char *gemmlab_plan_choice(const gemmlab_plan *plan);
 
 size_t gemmlab_plan_workspace_bytes(const gemmlab_plan *plan);
+
+/* The microseconds that the cost model predicts for one run; 0 for a strategy that has no model. */
+double gemmlab_plan_estimate_us(const gemmlab_plan *plan);
+
+/* Runs the product once, waits for it, and gives the share of its multiplications, from 0 to 1, that these
+ * operands sent down a slower path than the kernel's usual one. It cannot be captured. */
+gemmlab_status gemmlab_plan_fallback_share(gemmlab_plan *plan, const gemmlab_operands *operands,
+                                           gemmlab_stream stream, double *share);
+
+/* From now on, plans for "best" take their choice from this file of `gemmlab tune`, in place of the one that
+ * GEMMLAB_TUNING names; NULL means no file. Rows that are damaged, or from another card or release, are
+ * passed over. `usable_rows`, which may be NULL, counts the others for the current device. */
+gemmlab_status gemmlab_use_tuning(const char *path, size_t *usable_rows);
 
 /* Why the last call on this thread failed, in a sentence. Valid until the thread's next failure. */
 const char *gemmlab_last_error(void);
@@ -119,6 +132,9 @@ typedef struct gemmlab_job {
   void *state;            /* the strategy's own, from `plan` to `release` */
   const struct gemmlab_epilogue *epilogue; /* NULL unless the strategy says GEMMLAB_FUSES_EPILOGUE */
   const struct gemmlab_strategy *strategy;
+  /* NULL, or a counter on the device. A kernel adds the multiplications of each tile that it computes a
+   * slower way: rows x columns x depth, inside the problem. */
+  unsigned long long *fallback_products;
 } gemmlab_job;
 
 enum {

@@ -9,7 +9,8 @@ emulated = $(patsubst %,$(EMULATOR)/%.o,$(1))
 # are found as kernels/fma/STRATEGY_*.
 NOT_EMULATED := split_f16 split_short wgmma int8_limbs cublas cublaslt
 EMULATED_STRATEGIES ?= $(filter-out $(NOT_EMULATED),$(BUILT_STRATEGIES))
-EMULATED_LIBRARY := $(filter-out kernels/core/card.c,$(wildcard kernels/core/*.c kernels/common/*.c kernels/cost/*.c)) \
+EMULATED_LIBRARY := $(filter-out kernels/core/card.c kernels/common/driver.c kernels/common/prepare_launch.c, \
+                      $(wildcard kernels/core/*.c kernels/common/*.c kernels/cost/*.c)) \
                     kernels/output/split_k_reduce.cu \
                     $(foreach name,$(EMULATED_STRATEGIES),$(filter kernels/gemm/$(name).% kernels/fma/$(name)_%,$(LIBRARY_SOURCES)))
 EMULATED_LIBRARY += $(if $(filter mma_sync split_tf32,$(EMULATED_STRATEGIES)),$(call sources,kernels/mma))

@@ -72,7 +72,7 @@ limit limit_of(const gemmlab_problem *problem, const gemmlab_card *card, const c
   limit limit = {.peak_gflops = peaks.named > 0 ? peaks.named : assumed};
 
   const double arithmetic_us = problem_operations(problem) / (limit.peak_gflops * 1e3);
-  const double l2_us = problem_bytes(problem) * gemmlab_streaming_us(card, 1);
+  const double l2_us = gemmlab_l2_us(card, problem_bytes(problem));
   const double memory_us = fmax(bus_us(problem, card, mode), l2_us);
   const double least_us = fmax(launch_us, fmax(arithmetic_us, memory_us));
   limit.bound = least_us == arithmetic_us ? "arithmetic" : least_us == memory_us ? "memory" : "launch";

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/arithmetic.h"
+#include "common/prepare_launch.h"
 #include "common/status.h"
 
 #include <algorithm>
@@ -34,16 +35,11 @@ inline size_t shared_bytes_to_ask(const Launch &shape, const gemmlab_card &card)
   return std::max(shape.shared_bytes, std::min(card.shared_per_sm / (share + 1), card.shared_per_block));
 }
 
+// GEMMLAB_UNSUPPORTED means that the stream has too few SMs for the cluster. Nothing was launched or
+// disturbed, so the caller may try a smaller one. A cluster of two always fits.
 template <class... Parameters, class... Arguments>
 gemmlab_status launch(void (*kernel)(Parameters...), const Launch &shape, const gemmlab_card &card,
                       cudaStream_t stream, const Arguments &...arguments) {
-  constexpr size_t SHARED_WITHOUT_ASKING = 48 << 10;
-  const size_t shared_bytes = shared_bytes_to_ask(shape, card);
-  // The limit is global, and one thread must not lower it under another, so it is always all that there is.
-  // A kernel that asks for this much can have no static shared memory.
-  if (shared_bytes >= SHARED_WITHOUT_ASKING)
-    GEMMLAB_TRY_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                          static_cast<int>(card.shared_per_block)));
   cudaLaunchAttribute attributes[3] = {};
   unsigned count = 0;
   if (shape.dependent && card.code_arch >= 90) {
@@ -58,6 +54,8 @@ gemmlab_status launch(void (*kernel)(Parameters...), const Launch &shape, const 
     attributes[count].id = cudaLaunchAttributeCooperative;
     attributes[count++].val.cooperative = 1;
   }
-  const cudaLaunchConfig_t config = {shape.grid, shape.block, shared_bytes, stream, attributes, count};
+  const cudaLaunchConfig_t config = {shape.grid, shape.block, shared_bytes_to_ask(shape, card),
+                                     stream,     attributes,  count};
+  GEMMLAB_TRY(gemmlab_prepare_launch(reinterpret_cast<const void *>(kernel), &config, &card));
   return gemmlab_cuda_status(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }

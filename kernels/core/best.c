@@ -38,9 +38,16 @@ static gemmlab_choice refused(const char *reason) {
   return (gemmlab_choice){.estimate_us = INFINITY, .refusal = reason};
 }
 
+static const char *refusal_of(const gemmlab_strategy *strategy, const gemmlab_problem *problem) {
+  if (!(strategy->types & GEMMLAB_TYPE_BIT(problem->type)))
+    return "it has no kernel for this type";
+  if (!(GEMMLAB_BUILT_TYPES & GEMMLAB_TYPE_BIT(problem->type)))
+    return "this build leaves the type out (see TYPES in `make help`)";
+  return NULL;
+}
+
 static gemmlab_choice fastest_variant(const gemmlab_strategy *strategy, int wanted,
-                                      const gemmlab_problem *problem, const gemmlab_card *card,
-                                      double limit_us) {
+                                      const gemmlab_problem *problem, const gemmlab_card *card) {
   const char *reason = strategy->refuse ? strategy->refuse(problem, card) : NULL;
   if (reason)
     return refused(reason);
@@ -49,45 +56,68 @@ static gemmlab_choice fastest_variant(const gemmlab_strategy *strategy, int want
     if (wanted != GEMMLAB_ANY_VARIANT && variant != wanted)
       continue;
     const double estimate_us = strategy->estimate ? strategy->estimate(problem, card, variant) : 0;
-    if (estimate_us < fastest.estimate_us &&
-        (!strategy->estimate_fallback ||
-         estimate_us + strategy->estimate_fallback(problem, card, variant) <= limit_us))
+    if (estimate_us < fastest.estimate_us)
       fastest = (gemmlab_choice){.strategy = strategy, .variant = variant, .estimate_us = estimate_us};
   }
   return fastest;
 }
 
-static bool offers(const gemmlab_strategy *strategy, gemmlab_type type) {
-  return strategy->types & GEMMLAB_TYPE_BIT(type);
+static bool is_fma(const gemmlab_strategy *strategy) { return strcmp(strategy->arithmetic, "fma") == 0; }
+
+/* Behind its equals, so that a tie goes to the lower rung and the lower variant. */
+static size_t insert(gemmlab_choice choices[], size_t count, gemmlab_choice choice) {
+  size_t at = count;
+  for (; at > 0 && choices[at - 1].estimate_us > choice.estimate_us; at--)
+    choices[at] = choices[at - 1];
+  choices[at] = choice;
+  return count + 1;
 }
 
-static gemmlab_choice fastest_strategy(bool fma_only, const gemmlab_problem *problem,
-                                       const gemmlab_card *card, double limit_us) {
-  gemmlab_choice fastest = refused("no kernel takes this problem on this card");
-  for (size_t i = 0; gemmlab_strategy_at(i); i++) {
+static void mark_risky(gemmlab_choice choices[], size_t count, const gemmlab_problem *problem,
+                       const gemmlab_card *card) {
+  size_t by_fma = 0;
+  while (by_fma < count && !is_fma(choices[by_fma].strategy))
+    by_fma++;
+  const double limit_us = by_fma < count ? worst_input_limit_us(choices[by_fma].estimate_us) : INFINITY;
+  for (gemmlab_choice *choice = choices; choice < choices + count; choice++)
+    choice->risky =
+        choice->strategy->estimate_fallback &&
+        choice->estimate_us + choice->strategy->estimate_fallback(problem, card, choice->variant) > limit_us;
+}
+
+size_t gemmlab_rank(const gemmlab_strategy *best, const gemmlab_problem *problem, const gemmlab_card *card,
+                    gemmlab_choice choices[GEMMLAB_MOST_CHOICES]) {
+  size_t count = 0;
+  for (size_t i = 0; gemmlab_strategy_at(i) && gemmlab_reads_inputs(problem); i++) {
     const gemmlab_strategy *rival = gemmlab_strategy_at(i);
-    if (!rival->estimate || !offers(rival, problem->type) ||
-        (fma_only && strcmp(rival->arithmetic, "fma") != 0))
+    if (!rival->estimate || refusal_of(rival, problem) ||
+        (best == &gemmlab_strategy_best_fma && !is_fma(rival)) ||
+        (rival->refuse && rival->refuse(problem, card)))
       continue;
-    const gemmlab_choice choice = fastest_variant(rival, GEMMLAB_ANY_VARIANT, problem, card, limit_us);
-    if (choice.estimate_us < fastest.estimate_us)
-      fastest = choice;
+    for (int variant = 0; variant < gemmlab_variant_count(rival) && count < GEMMLAB_MOST_CHOICES; variant++) {
+      const double estimate_us = rival->estimate(problem, card, variant);
+      if (estimate_us < INFINITY)
+        count = insert(choices, count,
+                       (gemmlab_choice){.strategy = rival, .variant = variant, .estimate_us = estimate_us});
+    }
   }
-  return fastest;
+  mark_risky(choices, count, problem, card);
+  return count;
 }
 
 gemmlab_choice gemmlab_choose(const gemmlab_strategy *strategy, int variant, const gemmlab_problem *problem,
                               const gemmlab_card *card) {
-  if (!offers(strategy, problem->type))
-    return refused("it has no kernel for this type");
-  if (!(GEMMLAB_BUILT_TYPES & GEMMLAB_TYPE_BIT(problem->type)))
-    return refused("this build leaves the type out (see TYPES in `make help`)");
+  const char *reason = refusal_of(strategy, problem);
+  if (reason)
+    return refused(reason);
   if (!gemmlab_reads_inputs(problem) && !(strategy->flags & GEMMLAB_ON_HOST))
     return (gemmlab_choice){.strategy = strategy};
-  if (strategy != &gemmlab_strategy_best && strategy != &gemmlab_strategy_best_fma)
-    return fastest_variant(strategy, variant, problem, card, INFINITY);
-  const gemmlab_choice by_fma = fastest_strategy(true, problem, card, INFINITY);
-  return strategy == &gemmlab_strategy_best_fma
-             ? by_fma
-             : fastest_strategy(false, problem, card, worst_input_limit_us(by_fma.estimate_us));
+  if (!gemmlab_is_best(strategy))
+    return fastest_variant(strategy, variant, problem, card);
+  gemmlab_choice choices[GEMMLAB_MOST_CHOICES];
+  const size_t count = gemmlab_rank(strategy, problem, card, choices);
+  for (size_t i = 0; i < count; i++)
+    if (!choices[i].risky)
+      return choices[i];
+  return refused("no kernel takes this problem on this card");
 }

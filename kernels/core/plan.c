@@ -2,20 +2,19 @@
 #include "common/problem.h"
 #include "common/status.h"
 #include "core/best.h"
+#include "core/device.h"
+#include "core/tuning.h"
 #include "output/epilogue.h"
 #include "output/split_k.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum { NAME_BYTES = 128 };
 
 struct gemmlab_plan {
   gemmlab_job job;
   bool strategy_planned; /* false for an empty product on the GPU, which the strategy never sees */
-  char choice[NAME_BYTES];
+  gemmlab_choice_name choice;
+  double estimate_us;
 };
 
 static bool on_host(const gemmlab_strategy *strategy) { return strategy->flags & GEMMLAB_ON_HOST; }
@@ -34,37 +33,59 @@ static gemmlab_status check_strategy(const gemmlab_strategy *strategy, int varia
   return GEMMLAB_OK;
 }
 
-static gemmlab_status allocate_workspace(gemmlab_job *job) {
-  if (job->workspace_bytes == 0)
-    return GEMMLAB_OK;
-  char action[NAME_BYTES];
-  snprintf(action, sizeof action, "allocating a workspace of %zu bytes", job->workspace_bytes);
-  GEMMLAB_TRY(gemmlab_cuda_status(cudaMalloc(&job->workspace, job->workspace_bytes), action));
-  GEMMLAB_TRY_CUDA(cudaMemsetAsync(job->workspace, 0, job->workspace_bytes, cudaStreamPerThread));
-  GEMMLAB_TRY_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
-  return GEMMLAB_OK;
+static void release_kernel(gemmlab_plan *plan) {
+  if (plan->strategy_planned && plan->job.strategy->release)
+    plan->job.strategy->release(&plan->job);
+  gemmlab_free_on_device(plan->job.workspace);
+  *plan = (gemmlab_plan){.job = {.problem = plan->job.problem, .card = plan->job.card}};
 }
 
-static gemmlab_status prepare(gemmlab_plan *plan, const gemmlab_strategy *asked, int variant) {
+/* Gives up at once on a workspace of `too_many_bytes` or more. */
+static gemmlab_status plan_kernel(gemmlab_plan *plan, gemmlab_choice choice, size_t too_many_bytes) {
   gemmlab_job *job = &plan->job;
-  if (!on_host(asked))
-    GEMMLAB_TRY(gemmlab_current_card(&job->card));
-  const gemmlab_choice choice = gemmlab_choose(asked, variant, &job->problem, &job->card);
-  if (choice.refusal)
-    return gemmlab_fail(GEMMLAB_UNSUPPORTED, "%s", choice.refusal);
-
   const gemmlab_strategy *strategy = choice.strategy;
   job->strategy = strategy;
   job->variant = choice.variant;
   job->arithmetic = strategy->arithmetic ? strategy->arithmetic : "unknown";
-  snprintf(plan->choice, sizeof plan->choice, strategy->variants > 1 ? "%s:%d" : "%s", strategy->name,
-           choice.variant);
+  plan->choice = gemmlab_name_choice(strategy, choice.variant);
+  plan->estimate_us = choice.estimate_us;
   if (!on_host(strategy) && !gemmlab_reads_inputs(&job->problem))
     return GEMMLAB_OK;
   if (strategy->plan)
     GEMMLAB_TRY(strategy->plan(job));
   plan->strategy_planned = true;
-  return allocate_workspace(job);
+  if (job->workspace_bytes >= too_many_bytes)
+    return GEMMLAB_OUT_OF_MEMORY;
+  return job->workspace_bytes ? gemmlab_allocate_zeroed(&job->workspace, job->workspace_bytes) : GEMMLAB_OK;
+}
+
+/* After a workspace did not fit: the next kernel in the order of the estimates whose workspace does. */
+static gemmlab_status plan_smaller_kernel(gemmlab_plan *plan, const gemmlab_strategy *best) {
+  gemmlab_choice choices[GEMMLAB_MOST_CHOICES];
+  const size_t count = gemmlab_rank(best, &plan->job.problem, &plan->job.card, choices);
+  gemmlab_status status = GEMMLAB_OUT_OF_MEMORY;
+  size_t too_many_bytes = SIZE_MAX;
+  for (size_t i = 0; i < count && status == GEMMLAB_OUT_OF_MEMORY; i++) {
+    if (choices[i].risky)
+      continue;
+    if (plan->job.workspace_bytes > 0 && plan->job.workspace_bytes < too_many_bytes)
+      too_many_bytes = plan->job.workspace_bytes;
+    release_kernel(plan);
+    status = plan_kernel(plan, choices[i], too_many_bytes);
+  }
+  return status;
+}
+
+static gemmlab_status prepare(gemmlab_plan *plan, const gemmlab_strategy *asked, int variant) {
+  gemmlab_job *job = &plan->job;
+  gemmlab_choice choice;
+  if (asked != &gemmlab_strategy_best || !gemmlab_tuned_choice(&job->problem, &job->card, &choice))
+    choice = gemmlab_choose(asked, variant, &job->problem, &job->card);
+  if (choice.refusal)
+    return gemmlab_fail(GEMMLAB_UNSUPPORTED, "%s", choice.refusal);
+  const gemmlab_status status = plan_kernel(plan, choice, SIZE_MAX);
+  return status == GEMMLAB_OUT_OF_MEMORY && gemmlab_is_best(asked) ? plan_smaller_kernel(plan, asked)
+                                                                   : status;
 }
 
 gemmlab_status gemmlab_plan_create_with(gemmlab_plan **plan, const gemmlab_strategy *strategy, int variant,
@@ -78,7 +99,12 @@ gemmlab_status gemmlab_plan_create_with(gemmlab_plan **plan, const gemmlab_strat
   if (!made)
     return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for a plan");
   made->job.problem = *problem;
-  const gemmlab_status status = prepare(made, strategy, variant);
+  gemmlab_status status = on_host(strategy) ? GEMMLAB_OK : gemmlab_current_card(&made->job.card);
+  if (status == GEMMLAB_OK) {
+    const int capture_mode = gemmlab_relax_capture(!on_host(strategy));
+    status = prepare(made, strategy, variant);
+    gemmlab_restore_capture(capture_mode);
+  }
   if (status == GEMMLAB_OK)
     *plan = made;
   else
@@ -101,19 +127,9 @@ gemmlab_status gemmlab_plan_create(gemmlab_plan **plan, const char *strategy,
     *plan = NULL;
   if (!strategy)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "the strategy's name is NULL");
-  char name[NAME_BYTES];
-  snprintf(name, sizeof name, "%s", strategy);
-  long variant = GEMMLAB_ANY_VARIANT;
-  char *colon = strchr(name, ':');
-  if (colon) {
-    char *end;
-    variant = strtol(colon + 1, &end, 10);
-    if (end == colon + 1 || *end || variant < 0 || variant > INT_MAX)
-      return fail_unknown(strategy);
-    *colon = '\0';
-  }
-  const gemmlab_strategy *found = gemmlab_strategy_find(name);
-  return found ? gemmlab_plan_create_with(plan, found, (int)variant, problem) : fail_unknown(strategy);
+  int variant;
+  const gemmlab_strategy *found = gemmlab_find_choice(strategy, &variant);
+  return found ? gemmlab_plan_create_with(plan, found, variant, problem) : fail_unknown(strategy);
 }
 
 gemmlab_status gemmlab_plan_run_fused(gemmlab_plan *plan, const gemmlab_operands *operands,
@@ -125,6 +141,9 @@ gemmlab_status gemmlab_plan_run_fused(gemmlab_plan *plan, const gemmlab_operands
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "an epilogue needs an f32 plan on the GPU");
   if (epilogue && epilogue->bias && epilogue->activated)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "a backward epilogue takes no bias");
+
+  if (!on_host(plan->job.strategy))
+    gemmlab_bind_context(stream);
 
   gemmlab_job job = plan->job;
   job.epilogue = epilogue;
@@ -141,18 +160,45 @@ gemmlab_status gemmlab_plan_run(gemmlab_plan *plan, const gemmlab_operands *oper
   return gemmlab_plan_run_fused(plan, operands, NULL, stream);
 }
 
+static gemmlab_status count_fallback(gemmlab_plan counting, const gemmlab_operands *operands,
+                                     gemmlab_stream stream, unsigned long long *products) {
+  GEMMLAB_TRY(gemmlab_plan_run(&counting, operands, stream));
+  GEMMLAB_TRY_CUDA(cudaMemcpyAsync(products, counting.job.fallback_products, sizeof *products,
+                                   cudaMemcpyDeviceToHost, stream));
+  return gemmlab_cuda_status(cudaStreamSynchronize(stream), "running the product");
+}
+
+gemmlab_status gemmlab_plan_fallback_share(gemmlab_plan *plan, const gemmlab_operands *operands,
+                                           gemmlab_stream stream, double *share) {
+  if (!plan || !share)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "the plan, or the place for the share, is NULL");
+  *share = 0;
+  if (on_host(plan->job.strategy))
+    return gemmlab_plan_run(plan, operands, stream);
+  gemmlab_plan counting = *plan;
+  unsigned long long products = 0;
+  GEMMLAB_TRY(gemmlab_allocate_zeroed((void **)&counting.job.fallback_products, sizeof products));
+  const gemmlab_status status = count_fallback(counting, operands, stream, &products);
+  gemmlab_free_on_device(counting.job.fallback_products);
+  const gemmlab_problem *problem = &plan->job.problem;
+  if (products > 0)
+    *share = (double)products / ((double)problem->m * (double)problem->n * (double)problem->k);
+  return status;
+}
+
 void gemmlab_plan_destroy(gemmlab_plan *plan) {
   if (!plan)
     return;
-  if (plan->strategy_planned && plan->job.strategy->release)
-    plan->job.strategy->release(&plan->job);
-  if (plan->job.workspace)
-    cudaFree(plan->job.workspace);
+  const int capture_mode = gemmlab_relax_capture(plan->strategy_planned && !on_host(plan->job.strategy));
+  release_kernel(plan);
+  gemmlab_restore_capture(capture_mode);
   free(plan);
 }
 
 const char *gemmlab_plan_arithmetic(const gemmlab_plan *plan) { return plan->job.arithmetic; }
 
-const char *gemmlab_plan_choice(const gemmlab_plan *plan) { return plan->choice; }
+const char *gemmlab_plan_choice(const gemmlab_plan *plan) { return plan->choice.text; }
+
+double gemmlab_plan_estimate_us(const gemmlab_plan *plan) { return plan->estimate_us; }
 
 size_t gemmlab_plan_workspace_bytes(const gemmlab_plan *plan) { return plan->job.workspace_bytes; }

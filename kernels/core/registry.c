@@ -2,7 +2,9 @@
  * gemm/, and that file defines gemmlab_strategy_<name>. */
 #include "core/best.h"
 
+#include <limits.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,4 +41,25 @@ const gemmlab_strategy *gemmlab_strategy_find(const char *name) {
     if (strcmp(gemmlab_strategy_at(i)->name, name) == 0)
       return gemmlab_strategy_at(i);
   return NULL;
+}
+
+gemmlab_choice_name gemmlab_name_choice(const gemmlab_strategy *strategy, int variant) {
+  gemmlab_choice_name name;
+  snprintf(name.text, sizeof name.text, strategy->variants > 1 ? "%s:%d" : "%s", strategy->name, variant);
+  return name;
+}
+
+const gemmlab_strategy *gemmlab_find_choice(const char *name, int *variant) {
+  gemmlab_choice_name own;
+  snprintf(own.text, sizeof own.text, "%s", name);
+  *variant = GEMMLAB_ANY_VARIANT;
+  char *colon = strchr(own.text, ':'), *end;
+  if (colon) {
+    const long number = strtol(colon + 1, &end, 10);
+    if (end == colon + 1 || *end || number < 0 || number > INT_MAX)
+      return NULL;
+    *variant = (int)number;
+    *colon = '\0';
+  }
+  return gemmlab_strategy_find(own.text);
 }

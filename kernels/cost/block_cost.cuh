@@ -1,7 +1,7 @@
-// The cost model of the kernels whose blocks are small and short. Their factors, in clocks, are fitted to
-// timings on Hopper; docs/choice.md says how to check them.
+// The cost model of the kernels whose blocks are small and short.
 #pragma once
 
+#include "cost/coefficients.h"
 #include "cost/rates.h"
 
 #include <algorithm>
@@ -33,24 +33,23 @@ inline double traffic_us(const gemmlab_problem &problem, const gemmlab_card &car
   };
   const double wide = bytes(std::max(problem.m, problem.n), problem.k);
   const double reads = 2 * wide > static_cast<double>(card.l2_bytes) ? static_cast<double>(passes) : 1;
-  return gemmlab_streaming_us(&card, wide * reads + bytes(std::min(problem.m, problem.n), problem.k) +
-                                         bytes(problem.m, problem.n) * (problem.beta != 0 ? 2 : 1));
+  return gemmlab_traffic_us(&problem, &card,
+                            wide * reads + bytes(std::min(problem.m, problem.n), problem.k) +
+                                bytes(problem.m, problem.n) * (problem.beta != 0 ? 2 : 1));
 }
 
 // Where writing C is most of the work. Writes are slower than reads, and more so where two blocks share a
 // sector. With beta, the read has already brought that sector into L2.
 inline double writing_us(const gemmlab_problem &problem, const gemmlab_card &card) {
-  constexpr double IN_SECTORS = 1.3, ACROSS_SECTORS = 1.61;
   const bool across = problem.ldc * gemmlab_type_size(problem.type) % GEMMLAB_SECTOR_BYTES != 0;
-  const double slowdown = across ? ACROSS_SECTORS : IN_SECTORS;
+  const double slowdown =
+      across ? FITTED(&card, "block.unaligned_write_slowdown") : FITTED(&card, "block.write_slowdown");
   return gemmlab_operands_us(&problem, &card) * (problem.beta != 0 ? 1 : slowdown);
 }
 
 inline double grid_us(const gemmlab_card &card, double blocks, const BlockCost &cost, double memory_us) {
-  constexpr double LAUNCH_US = 0.42;
   const double per_sm = std::ceil(blocks / card.sm_count),
                waves = std::ceil(per_sm / blocks_at_once(card, cost));
-  const double sm_us = gemmlab_clocks_to_us(&card, per_sm * cost.busy_clocks + waves * cost.waiting_clocks);
-  // The slower of the SMs and memory, and somewhat more where they are close.
-  return LAUNCH_US + std::cbrt(sm_us * sm_us * sm_us + memory_us * memory_us * memory_us);
+  return gemmlab_kernel_us(&card, 0, per_sm * cost.busy_clocks + waves * cost.waiting_clocks, memory_us,
+                           FITTED(&card, "block.overlap_power"));
 }

@@ -1,5 +1,7 @@
 #include "cost/rates.h"
 
+#include "cost/coefficients.h"
+
 /* Dense rates from NVIDIA's architecture white papers. Where one compute capability covers both consumer and
  * professional cards, the tensor rates are the professional ones, so that they remain upper limits. A card
  * takes the last row at or below its compute capability. */
@@ -12,9 +14,6 @@ static const struct {
     {86, {128, 2, 64, 2, 256, 512, 1024}},      {90, {128, 64, 64, 128, 1024, 2048, 4096}},
     {100, {128, 64, 64, 64, 2048, 4096, 8192}}, {120, {128, 2, 128, 2, 256, 512, 1024}},
 };
-
-#define L2_BYTES_PER_SM_CLOCK 22.0
-#define REACHABLE_MEMORY_SHARE 0.9
 
 gemmlab_unit gemmlab_fma_unit(gemmlab_type type) {
   switch (type) {
@@ -38,18 +37,36 @@ double gemmlab_sm_rate(const gemmlab_card *card, gemmlab_unit unit) {
   return unit < GEMMLAB_UNIT_COUNT ? architectures[row].rate[unit] : 0;
 }
 
+double gemmlab_l2_us(const gemmlab_card *card, double bytes) {
+  const double bytes_per_sm_clock = 22;
+  return gemmlab_clocks_to_us(card, bytes / (bytes_per_sm_clock * card->sm_count));
+}
+
+static double memory_us(const gemmlab_card *card, double bytes) {
+  return bytes / (FITTED(card, "memory.reachable_share") * card->memory_gb_per_s * 1e3);
+}
+
 double gemmlab_streaming_us(const gemmlab_card *card, double bytes) {
-  const double from_l2 = gemmlab_clocks_to_us(card, bytes / (L2_BYTES_PER_SM_CLOCK * card->sm_count));
-  const double from_memory = bytes / (REACHABLE_MEMORY_SHARE * card->memory_gb_per_s * 1e3);
-  /* Hits fade out between half of L2's size and all of it. */
-  const double missed = 2 * bytes / (double)card->l2_bytes - 1;
+  const double from_l2 = FITTED(card, "memory.l2_slack") * gemmlab_l2_us(card, bytes);
+  const double from_memory = memory_us(card, bytes);
+  const double missed = (bytes / (double)card->l2_bytes - FITTED(card, "memory.l2_kept_share")) /
+                        FITTED(card, "memory.l2_fading_share");
   if (missed >= 1)
     return from_memory;
   return missed <= 0 ? from_l2 : from_l2 + missed * (from_memory - from_l2);
 }
 
+bool gemmlab_streams_weights(const gemmlab_problem *problem) {
+  return gemmlab_type_size(problem->type) == 2 && problem->m <= 128 &&
+         2 * (double)problem->n * (double)problem->k > 4e6;
+}
+
+double gemmlab_traffic_us(const gemmlab_problem *problem, const gemmlab_card *card, double bytes) {
+  return gemmlab_streams_weights(problem) ? memory_us(card, bytes) : gemmlab_streaming_us(card, bytes);
+}
+
 double gemmlab_operands_us(const gemmlab_problem *problem, const gemmlab_card *card) {
   const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
   const double elements = (m + n) * k + m * n * (problem->beta != 0 ? 2 : 1);
-  return gemmlab_streaming_us(card, elements * (double)gemmlab_type_size(problem->type));
+  return gemmlab_traffic_us(problem, card, elements * (double)gemmlab_type_size(problem->type));
 }

@@ -31,8 +31,19 @@ gemmlab_unit gemmlab_fma_unit(gemmlab_type type);
 /* Multiply-adds that one SM finishes in a clock; 0 where the card lacks the unit. */
 double gemmlab_sm_rate(const gemmlab_card *card, gemmlab_unit unit);
 
-/* Microseconds to read or write `bytes` once, again and again: at L2's speed as far as they stay there. */
+/* Microseconds for `bytes` to come from L2. No fit changes this. */
+double gemmlab_l2_us(const gemmlab_card *card, double bytes);
+
+/* Predicted microseconds to read or write `bytes` once, again and again: at L2's speed as far as they stay
+ * there. */
 double gemmlab_streaming_us(const gemmlab_card *card, double bytes);
+
+/* A few rows of 16 bits against over 4 MB of weights: one step of a language model, whose other layers evict
+ * these weights from L2 between calls. The models predict such a product with its operands in memory. */
+bool gemmlab_streams_weights(const gemmlab_problem *problem);
+
+/* Predicted microseconds for `bytes` of this problem's traffic, from L2 or from memory. */
+double gemmlab_traffic_us(const gemmlab_problem *problem, const gemmlab_card *card, double bytes);
 
 /* The same for reading A and B once and writing C, which beta also reads. */
 double gemmlab_operands_us(const gemmlab_problem *problem, const gemmlab_card *card);

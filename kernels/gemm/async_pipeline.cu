@@ -2,6 +2,7 @@
 // to memory in every round. Here copies go straight into shared memory, several stages ahead of the
 // arithmetic, and the reads from there run one step of K ahead. The loop is fma/fma_tile.cuh; this file
 // gives it a tile for each size of C, and splits K where C alone cannot fill the card.
+#include "common/kept.h"
 #include "fma/fma_tile.cuh"
 #include "fma/tile_grid.cuh"
 #include "gemm/async_pipeline_cost.h"
@@ -34,7 +35,7 @@ template <class T> struct Tile {
 
 // Only f32 is worth a second kernel, with vector copies of B. A third, for a transposed A, would gain little.
 template <class T, FmaShape SHAPE, int BLOCKS_PER_SM>
-constexpr Tile<T> tile(double by_elements, double b_by_vectors = 0) {
+constexpr Tile<T> tile(const char *by_elements, const char *b_by_vectors = nullptr) {
   constexpr Copy FAST = std::is_same_v<T, float> ? Copy::VECTORS : Copy::ELEMENTS;
   return {{SHAPE.bm, SHAPE.bn, SHAPE.bk, SHAPE.threads(), BLOCKS_PER_SM,
            SHAPE.shared_bytes(sizeof(AccumulatorOf<T>)), by_elements, b_by_vectors},
@@ -45,21 +46,24 @@ constexpr Tile<T> tile(double by_elements, double b_by_vectors = 0) {
 constexpr int MOST_TILES = 7;
 
 template <class T> constexpr auto tiles() {
-  // The shape is bm, bn, bk, tm, tn, stages and slices. Then come blocks per SM, and the efficiencies.
+  // The shape is bm, bn, bk, tm, tn, stages and slices. Then come blocks per SM, and the coefficients.
   if constexpr (std::is_same_v<T, float>)
-    return std::array{tile<T, FmaShape{128, 256, 16, 16, 8, 3, 1}, 1>(0.81, 0.88),
-                      tile<T, FmaShape{128, 128, 16, 8, 8, 4, 1}, 2>(0.78, 0.83),
-                      tile<T, FmaShape{64, 128, 32, 16, 8, 3, 4}, 1>(0.72, 0.815),
-                      tile<T, FmaShape{64, 64, 16, 8, 8, 4, 2}, 3>(0.7, 0.75),
-                      tile<T, FmaShape{32, 64, 32, 8, 8, 4, 8}, 2>(0.57, 0.7),
-                      tile<T, FmaShape{64, 32, 32, 8, 8, 4, 8}, 2>(0.54, 0.62),
-                      tile<T, FmaShape{32, 32, 32, 4, 8, 4, 4}, 4>(0.43, 0.56)};
+    return std::array{
+        tile<T, FmaShape{128, 256, 16, 16, 8, 3, 1}, 1>("async.128x256_by_elements",
+                                                        "async.128x256_by_vectors"),
+        tile<T, FmaShape{128, 128, 16, 8, 8, 4, 1}, 2>("async.128x128_by_elements",
+                                                       "async.128x128_by_vectors"),
+        tile<T, FmaShape{64, 128, 32, 16, 8, 3, 4}, 1>("async.64x128_by_elements", "async.64x128_by_vectors"),
+        tile<T, FmaShape{64, 64, 16, 8, 8, 4, 2}, 3>("async.64x64_by_elements", "async.64x64_by_vectors"),
+        tile<T, FmaShape{32, 64, 32, 8, 8, 4, 8}, 2>("async.32x64_by_elements", "async.32x64_by_vectors"),
+        tile<T, FmaShape{64, 32, 32, 8, 8, 4, 8}, 2>("async.64x32_by_elements", "async.64x32_by_vectors"),
+        tile<T, FmaShape{32, 32, 32, 4, 8, 4, 4}, 4>("async.32x32_by_elements", "async.32x32_by_vectors")};
   else if constexpr (std::is_same_v<T, uint32_t>)
-    return std::array{tile<T, FmaShape{64, 64, 16, 8, 8, 3, 2}, 3>(0.96)};
+    return std::array{tile<T, FmaShape{64, 64, 16, 8, 8, 3, 2}, 3>("async.i32_by_elements")};
   else if constexpr (std::is_same_v<T, double>)
-    return std::array{tile<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>(0.69)};
+    return std::array{tile<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>("async.f64_by_elements")};
   else
-    return std::array{tile<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>(0.56)};
+    return std::array{tile<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>("async.half_by_elements")};
 }
 
 // Variant 2t is tile t with K whole, and 2t + 1 the same with split-K.
@@ -84,9 +88,9 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
 }
 
 gemmlab_status plan(gemmlab_job *job) {
-  job->workspace_bytes =
-      gemmlab_partial_bytes(&job->problem, split_of(job->problem, job->card, job->variant).splits);
-  return GEMMLAB_OK;
+  const gemmlab_fma_split split = split_of(job->problem, job->card, job->variant);
+  job->workspace_bytes = gemmlab_partial_bytes(&job->problem, split.splits);
+  return keep(job, split);
 }
 
 template <class T>
@@ -104,7 +108,7 @@ gemmlab_status multiply(const gemmlab_job &job, const gemmlab_operands &operands
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
-  const gemmlab_fma_split split = split_of(job->problem, job->card, job->variant);
+  const auto &split = kept<gemmlab_fma_split>(*job);
   GEMMLAB_TRY(with_element(job->problem.type, [&](auto element) {
     return multiply<decltype(element)>(*job, *operands, split, stream);
   }));
@@ -125,4 +129,5 @@ extern "C" const gemmlab_strategy gemmlab_strategy_async_pipeline = {
     .estimate = estimate,
     .plan = plan,
     .run = run,
+    .release = gemmlab_free_kept,
 };

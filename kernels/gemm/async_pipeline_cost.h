@@ -2,29 +2,22 @@
 #pragma once
 
 #include "common/arithmetic.h"
+#include "cost/coefficients.h"
 #include "cost/rates.h"
 #include "output/split_k.h"
 
 #include <limits.h>
 #include <math.h>
 
-#define LAUNCH_US 0.72
-#define BLOCK_START_CLOCKS 650.0 /* filling the pipeline, and draining it */
-#define THREAD_CLOCKS 6.6        /* to set out, and to hand over its sums */
-#define STALLED_WARPS 0.36       /* of an SM's, at any time */
-#define OUTPUT_BYTES_PER_CLOCK 18.0
-#define EXPOSED_OUTPUT_SHARE 0.87 /* where other blocks compute meanwhile */
-#define UNALIGNED_OUTPUT_COST 1.49
-#define READ_OUTPUT_COST 1.84
 #define MOST_WAVES_OF_SPLITS 4
 
 typedef struct gemmlab_fma_block {
   int bm, bn, bk, threads;
   int most_per_sm; /* as its registers allow */
   size_t shared_bytes;
-  /* The share of the multiply-add rate that its main loop reaches with warps to spare: with B copied by
-   * elements, and by vectors (0 where it has no such kernel). */
-  double efficiency, efficiency_by_vectors;
+  /* The names of the coefficients for its main loop: with B copied by elements, and by vectors (NULL where it
+   * has no such kernel). */
+  const char *efficiency, *efficiency_by_vectors;
 } gemmlab_fma_block;
 
 typedef struct gemmlab_fma_split {
@@ -34,9 +27,12 @@ typedef struct gemmlab_fma_split {
 } gemmlab_fma_split;
 
 /* As the launcher decides, for aligned pointers. */
-static double loop_efficiency(const gemmlab_problem *problem, const gemmlab_fma_block *block) {
+static double loop_efficiency(const gemmlab_problem *problem, const gemmlab_card *card,
+                              const gemmlab_fma_block *block) {
   const bool allows_vectors = !problem->trans_b && problem->n % 4 == 0 && problem->ldb % 4 == 0;
-  return allows_vectors ? fmax(block->efficiency_by_vectors, block->efficiency) : block->efficiency;
+  return gemmlab_fitted(
+      card, allows_vectors && block->efficiency_by_vectors ? block->efficiency_by_vectors : block->efficiency,
+      NULL);
 }
 
 static int64_t blocks_per_sm(const gemmlab_card *card, const gemmlab_fma_block *block) {
@@ -45,21 +41,23 @@ static int64_t blocks_per_sm(const gemmlab_card *card, const gemmlab_fma_block *
 }
 
 /* What one sum costs to store, in bytes of an aligned write. */
-static double output_bytes(const gemmlab_problem *problem) {
+static double output_bytes(const gemmlab_problem *problem, const gemmlab_card *card) {
   const bool by_vectors = problem->n % 4 == 0 && problem->ldc % 4 == 0;
   return (double)round_up((int64_t)gemmlab_type_size(problem->type), 4) *
-         (by_vectors ? 1 : UNALIGNED_OUTPUT_COST) * (problem->beta != 0 ? READ_OUTPUT_COST : 1);
+         (by_vectors ? 1 : FITTED(card, "async.unaligned_store_slowdown")) *
+         (problem->beta != 0 ? FITTED(card, "async.read_c_slowdown") : 1);
 }
 
 /* For `count` blocks that run side by side on one SM. */
 static double wave_clocks(const gemmlab_problem *problem, const gemmlab_card *card,
                           const gemmlab_fma_block *block, int64_t stages, int64_t count) {
   const double sums = (double)count * block->bm * block->bn, warps = (double)count * block->threads / 32;
-  const double efficiency = loop_efficiency(problem, block) * (1 - STALLED_WARPS / warps);
+  const double efficiency =
+      loop_efficiency(problem, card, block) * (1 - FITTED(card, "async.stalled_warps") / warps);
   const double stage = sums * block->bk / gemmlab_sm_rate(card, gemmlab_fma_unit(problem->type)) / efficiency;
-  const double output = sums * output_bytes(problem) / OUTPUT_BYTES_PER_CLOCK;
-  return BLOCK_START_CLOCKS + THREAD_CLOCKS * (double)count * block->threads + (double)stages * stage +
-         output * (count > 1 ? EXPOSED_OUTPUT_SHARE : 1);
+  const double output = sums * output_bytes(problem, card) / FITTED(card, "async.store_bytes_per_clock");
+  return FITTED(card, "async.per_wave") + FITTED(card, "async.per_thread") * (double)count * block->threads +
+         (double)stages * stage + output * (count > 1 ? FITTED(card, "async.exposed_store_share") : 1);
 }
 
 static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_card *card,
@@ -73,11 +71,12 @@ static gemmlab_fma_split split_in(const gemmlab_problem *problem, const gemmlab_
   const int64_t full_waves = on_busiest_sm / at_once, rest = on_busiest_sm % at_once;
   const double clocks = (double)full_waves * wave_clocks(problem, card, block, stages, at_once) +
                         (rest > 0 ? wave_clocks(problem, card, block, stages, rest) : 0);
-  const double product_us = fmax(gemmlab_clocks_to_us(card, clocks), gemmlab_operands_us(problem, card));
+  const double product_us =
+      gemmlab_kernel_us(card, FITTED(card, "async.start"), clocks, gemmlab_operands_us(problem, card),
+                        FITTED(card, "async.overlap_power"));
   return (gemmlab_fma_split){.splits = splits,
                              .depth = depth,
-                             .estimate_us =
-                                 LAUNCH_US + product_us + gemmlab_split_k_us(problem, card, splits)};
+                             .estimate_us = product_us + gemmlab_split_k_us(problem, card, splits)};
 }
 
 /* K in one split, or in the best number of splits above one. The estimate is INFINITY if the block does not

@@ -1,4 +1,5 @@
 /* NVIDIA's library as most programs call it, with a warm handle and all the workspace that it can use. */
+#include "baseline/handles.h"
 #include "baseline/lt_product.h"
 #include "common/status.h"
 #include "common/type_bits.h"
@@ -7,8 +8,8 @@
 
 static gemmlab_status plan(gemmlab_job *job) {
   cublasHandle_t handle;
-  GEMMLAB_TRY_CUBLAS(cublasCreate(&handle));
-  /* By default the parts of a split K may be added in f16. */
+  GEMMLAB_TRY(gemmlab_borrow_cublas(&handle));
+  /* By default split-K partial sums may be added in f16. */
   cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
   job->state = handle;
   job->arithmetic = gemmlab_cublas_terms_of(&job->problem).arithmetic;
@@ -30,7 +31,7 @@ static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operan
                                "cublasGemmEx");
 }
 
-static void release(gemmlab_job *job) { cublasDestroy(job->state); }
+static void release(gemmlab_job *job) { gemmlab_return_cublas(job->state); }
 
 const gemmlab_strategy gemmlab_strategy_cublas = {
     .version = GEMMLAB_STRATEGY_VERSION,

@@ -41,13 +41,14 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
 }
 
 gemmlab_status plan(gemmlab_job *job) {
-  job->workspace_bytes = sliced_workspace_bytes(job->problem, grid_of(job->problem, job->card, job->variant));
-  return GEMMLAB_OK;
+  const SlicedGrid grid = grid_of(job->problem, job->card, job->variant);
+  job->workspace_bytes = sliced_workspace_bytes(job->problem, grid);
+  return keep(job, grid);
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
-  return run_direct<TILES, false>(*job, *operands, job->variant / SPLIT_CHOICES,
-                                  grid_of(job->problem, job->card, job->variant), stream);
+  return run_direct<TILES, false>(*job, *operands, job->variant / SPLIT_CHOICES, kept<SlicedGrid>(*job),
+                                  stream);
 }
 
 } // namespace
@@ -65,4 +66,5 @@ extern "C" const gemmlab_strategy gemmlab_strategy_matvec = {
     .estimate = estimate,
     .plan = plan,
     .run = run,
+    .release = gemmlab_free_kept,
 };

@@ -21,10 +21,6 @@ static gemmlab_status plan(gemmlab_job *job) {
   return gemmlab_mma_plan(families[job->problem.type], job);
 }
 
-static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, gemmlab_stream stream) {
-  return gemmlab_mma_run(families[job->problem.type], job, operands, stream);
-}
-
 const gemmlab_strategy gemmlab_strategy_mma_sync = {
     .version = GEMMLAB_STRATEGY_VERSION,
     .name = "mma_sync",
@@ -36,5 +32,6 @@ const gemmlab_strategy gemmlab_strategy_mma_sync = {
     .refuse = gemmlab_mma_refuse,
     .estimate = estimate,
     .plan = plan,
-    .run = run,
+    .run = gemmlab_mma_run,
+    .release = gemmlab_free_kept,
 };

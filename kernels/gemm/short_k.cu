@@ -2,6 +2,7 @@
 // along K spends its time on setting out and on multiplying padding. Here a thread keeps a few whole columns
 // of B in registers and runs down the rows of C. The block takes the shape of C, from one row to one column.
 #include "common/block_reduce.cuh"
+#include "common/kept.h"
 #include "common/launch.cuh"
 #include "cost/block_cost.cuh"
 #include "output/output.cuh"
@@ -172,7 +173,7 @@ __global__ __launch_bounds__(THREADS) void short_k(Operand<T> a, Operand<T> b, O
 #pragma unroll 1
   for (int row = 0; row < rows; row += row_step) {
     const auto acc = columns.times(own_a + row * PITCH);
-    if (std::is_same_v<T, float> && corner.epilogue.fused)
+    if (corner.epilogue.fused)
       columns.each([&](int j, int column) {
         corner.store(row, column, Vector<AccumulatorOf<T>, 1>{{acc[j]}}, inputs[j]);
       });
@@ -215,27 +216,30 @@ const char *refuse(const gemmlab_problem *problem, const gemmlab_card * /*card*/
 }
 
 BlockCost block_cost(const gemmlab_problem &problem, const gemmlab_card &card, const Tile &tile) {
-  constexpr double SET_OUT = 450, PER_WARP_COPY = 3.7, PER_READ_OF_A = 2.7, PER_BYTE_OF_B = 2.7,
-                   ARITHMETIC_SLACK = 1.12, STORE_BYTES = 92;
-  constexpr double START = 430, PER_ROUND = 63, PER_READ_OF_C = 690, PER_TRANSPOSED_COPY = 4.9,
-                   SYNCHRONOUS_COPY = 260;
   const int depth = DEPTHS[depth_index(problem)], own_values = depth << own_column_bits(depth);
   const double rows = static_cast<double>(problem.m) / static_cast<double>(ceil_div(problem.m, tile.rows()));
   const auto columns = static_cast<double>(std::min<int64_t>(tile.columns(), problem.n));
   const auto bytes = static_cast<double>(gemmlab_type_size(problem.type));
   const double rounds = std::ceil(rows * (tile.columns() >> own_column_bits(depth)) / THREADS);
   const double transposed = (problem.trans_a ? rows : 0) + (problem.trans_b ? 0 : columns);
-  return {.busy_clocks =
-              SET_OUT +
-              (PER_WARP_COPY * (rows + columns) + PER_TRANSPOSED_COPY * transposed) * depth / WARP_SIZE +
-              PER_BYTE_OF_B * own_values * std::max(bytes, 4.0) + PER_READ_OF_A * rounds * depth +
-              ARITHMETIC_SLACK * multiply_add_clocks(problem, card, rows * tile.columns() * depth) +
-              rows * columns * bytes / STORE_BYTES,
-          .waiting_clocks = START + (bytes == 2 ? SYNCHRONOUS_COPY * (rows + columns) * depth / THREADS : 0) +
-                            rounds * (PER_ROUND + (problem.beta != 0 ? PER_READ_OF_C : 0)),
-          .threads = THREADS,
-          .registers = 40 + own_values * (problem.type == GEMMLAB_F64 ? 2 : 1),
-          .shared_bytes = shared_bytes(problem, tile)};
+  return {
+      .busy_clocks = FITTED(&card, "short_k.per_block") +
+                     (FITTED(&card, "short_k.per_copy") * (rows + columns) +
+                      FITTED(&card, "short_k.per_transposed_copy") * transposed) *
+                         depth / WARP_SIZE +
+                     FITTED(&card, "short_k.per_byte_of_b") * own_values * std::max(bytes, 4.0) +
+                     FITTED(&card, "short_k.per_read_of_a") * rounds * depth +
+                     FITTED(&card, "short_k.arithmetic_slack") *
+                         multiply_add_clocks(problem, card, rows * tile.columns() * depth) +
+                     rows * columns * bytes / FITTED(&card, "short_k.store_bytes_per_clock"),
+      .waiting_clocks =
+          FITTED(&card, "short_k.start") +
+          (bytes == 2 ? FITTED(&card, "short_k.half_copy_latency") * (rows + columns) * depth / THREADS : 0) +
+          rounds * (FITTED(&card, "short_k.row_latency") +
+                    (problem.beta != 0 ? FITTED(&card, "short_k.read_c_latency") : 0)),
+      .threads = THREADS,
+      .registers = 40 + own_values * (problem.type == GEMMLAB_F64 ? 2 : 1),
+      .shared_bytes = shared_bytes(problem, tile)};
 }
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
@@ -252,9 +256,11 @@ template <class T, size_t... AT> auto kernel_at(int at, std::index_sequence<AT..
   return kernels[at];
 }
 
+gemmlab_status plan(gemmlab_job *job) { return keep(job, tile_of(job->problem, job->variant)); }
+
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
   const gemmlab_problem &problem = job->problem;
-  const Tile tile = tile_of(problem, job->variant);
+  const auto &tile = kept<Tile>(*job);
   const Launch shape = {.grid = static_cast<unsigned>(block_count(problem, tile)),
                         .block = THREADS,
                         .shared_bytes = shared_bytes(problem, tile),
@@ -280,5 +286,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_short_k = {
     .variants = VARIANTS,
     .refuse = refuse,
     .estimate = estimate,
+    .plan = plan,
     .run = run,
+    .release = gemmlab_free_kept,
 };

@@ -50,17 +50,16 @@ size_t shared_bytes(const gemmlab_problem &problem, const gemmlab_card &card, in
 
 // For one operand's share of one panel: a request for each cache line, and more work where rows are
 // unaligned.
-double copy_clocks(const Side &side, int lines, int depth) {
-  constexpr double PER_CACHE_LINE = 1.22, PER_WARP_OF_SCALARS = 1.31, IN_A_CACHE_LINE = 32, SPLIT_LINE = 1.26;
+double copy_clocks(const gemmlab_card *card, const Side &side, int lines, int depth) {
+  constexpr double IN_A_CACHE_LINE = 32;
   const double present = static_cast<double>(std::min<int64_t>(lines, side.lines)) / IN_A_CACHE_LINE;
   const double cache_lines = depth * (side.k_major ? present : std::ceil(present));
-  return PER_CACHE_LINE * cache_lines * (side.ld % 32 != 0 ? SPLIT_LINE : 1) +
-         (side.ld % QUAD != 0 ? PER_WARP_OF_SCALARS * lines * depth / WARP_SIZE : 0);
+  return FITTED(card, "sliced_k.per_cache_line") * cache_lines *
+             (side.ld % 32 != 0 ? FITTED(card, "sliced_k.split_line_slowdown") : 1) +
+         (side.ld % QUAD != 0 ? FITTED(card, "sliced_k.per_scalar_copy") * lines * depth / WARP_SIZE : 0);
 }
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
-  constexpr double MEMORY_SLACK = 1.06, START = 410, STEP_LATENCY = 140, PER_SUM = 6.2, PER_OUTPUT = 4.3,
-                   ARITHMETIC_SLACK = 1.44;
   const SlicedTile &tile = TILES[variant / SPLIT_CHOICES];
   const SlicedGrid grid = grid_of(*problem, *card, variant);
   const size_t shared = shared_bytes(*problem, *card, variant);
@@ -70,27 +69,40 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
     return INFINITY;
   const Orientation sides = orientation_of(*problem);
   const double steps = static_cast<double>(grid.split_depth) / tile.depth, outputs = tile.thin * tile.wide;
-  const double step = ARITHMETIC_SLACK * multiply_add_clocks(*problem, *card, outputs * tile.depth) +
-                      copy_clocks(sides.thin, tile.thin, tile.depth) +
-                      copy_clocks(sides.wide, tile.wide, tile.depth);
-  return sliced_us(*problem, *card, grid,
-                   {.busy_clocks = steps * step + (PER_SUM * tile.slices + PER_OUTPUT) * outputs / WARP_SIZE,
-                    .waiting_clocks = START + steps * STEP_LATENCY,
-                    .threads = tile.threads(),
-                    .registers = 256 / blocks_per_sm(tile),
-                    .shared_bytes = shared},
-                   MEMORY_SLACK);
+  const double step =
+      FITTED(card, "sliced_k.arithmetic_slack") * multiply_add_clocks(*problem, *card, outputs * tile.depth) +
+      copy_clocks(card, sides.thin, tile.thin, tile.depth) +
+      copy_clocks(card, sides.wide, tile.wide, tile.depth);
+  return sliced_us(
+      *problem, *card, grid,
+      {.busy_clocks = steps * step + (FITTED(card, "sliced_k.per_accumulator") * tile.slices +
+                                      FITTED(card, "sliced_k.per_store")) *
+                                         outputs / WARP_SIZE,
+       .waiting_clocks = FITTED(card, "sliced_k.start") + steps * FITTED(card, "sliced_k.step_latency"),
+       .threads = tile.threads(),
+       .registers = 256 / blocks_per_sm(tile),
+       .shared_bytes = shared},
+      FITTED(card, "sliced_k.memory_slack"));
 }
 
+struct Schedule {
+  SlicedFunction<float> function;
+  SlicedGrid grid;
+  size_t shared_bytes;
+};
+
 gemmlab_status plan(gemmlab_job *job) {
-  job->workspace_bytes = sliced_workspace_bytes(job->problem, grid_of(job->problem, job->card, job->variant));
-  return GEMMLAB_OK;
+  const Schedule schedule = {kernel_of(job->problem, job->variant).function,
+                             grid_of(job->problem, job->card, job->variant),
+                             shared_bytes(job->problem, job->card, job->variant)};
+  job->workspace_bytes = sliced_workspace_bytes(job->problem, schedule.grid);
+  return keep(job, schedule);
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
-  return launch_sliced(kernel_of(job->problem, job->variant).function, TILES[job->variant / SPLIT_CHOICES],
-                       grid_of(job->problem, job->card, job->variant),
-                       shared_bytes(job->problem, job->card, job->variant), *job, *operands, stream);
+  const auto &schedule = kept<Schedule>(*job);
+  return launch_sliced(schedule.function, TILES[job->variant / SPLIT_CHOICES], schedule.grid,
+                       schedule.shared_bytes, *job, *operands, stream);
 }
 
 } // namespace
@@ -107,4 +119,5 @@ extern "C" const gemmlab_strategy gemmlab_strategy_sliced_k = {
     .estimate = estimate,
     .plan = plan,
     .run = run,
+    .release = gemmlab_free_kept,
 };

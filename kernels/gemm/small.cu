@@ -34,9 +34,10 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
   return direct_us(*problem, *card, tile, grid);
 }
 
+gemmlab_status plan(gemmlab_job *job) { return keep(job, sliced_grid(job->problem, TILES[job->variant], 0)); }
+
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
-  const SlicedGrid grid = sliced_grid(job->problem, TILES[job->variant], 0);
-  return run_direct<TILES, true>(*job, *operands, job->variant, grid, stream);
+  return run_direct<TILES, true>(*job, *operands, job->variant, kept<SlicedGrid>(*job), stream);
 }
 
 } // namespace
@@ -52,5 +53,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_small = {
     .variants = std::size(TILES),
     .refuse = refuse,
     .estimate = estimate,
+    .plan = plan,
     .run = run,
+    .release = gemmlab_free_kept,
 };

@@ -102,7 +102,7 @@ constexpr gemmlab_mma_kernel KERNELS[] = {
 
 constexpr gemmlab_mma_family FAMILY = {.unit = GEMMLAB_UNIT_TENSOR_TF32,
                                        .products = 3,
-                                       .word_clocks = 8.7,
+                                       .word_clocks = "mma.split_tf32_word",
                                        .count = std::size(KERNELS),
                                        .kernels = KERNELS};
 
@@ -115,10 +115,6 @@ double estimate_fallback(const gemmlab_problem *problem, const gemmlab_card *car
 }
 
 gemmlab_status plan(gemmlab_job *job) { return gemmlab_mma_plan(&FAMILY, job); }
-
-gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
-  return gemmlab_mma_run(&FAMILY, job, operands, stream);
-}
 
 } // namespace
 
@@ -134,6 +130,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_split_tf32 = {
     .refuse = gemmlab_mma_refuse,
     .estimate = estimate,
     .plan = plan,
-    .run = run,
+    .run = gemmlab_mma_run,
+    .release = gemmlab_free_kept,
     .estimate_fallback = estimate_fallback,
 };

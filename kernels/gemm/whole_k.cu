@@ -2,6 +2,7 @@
 // to overlap there, and short_k has too few registers for its columns of B. Here a block copies all of K
 // once, for a tall strip of C, and passes its only barrier. Each warp then goes down the strip by itself, and
 // stores straight from its registers.
+#include "common/kept.h"
 #include "cost/block_cost.cuh"
 #include "cost/even_cut.cuh"
 #include "gemm/whole_k_kernel.cuh"
@@ -54,32 +55,36 @@ std::pair<bool, bool> copies_by_quads(const gemmlab_problem &problem, const gemm
 }
 
 // For one block's lines of an operand.
-double copy_clocks(const gemmlab_problem &problem, double lines, bool by_quads) {
-  constexpr double PER_WARP_OF_QUADS = 11, PER_WARP_OF_VALUES = 5.5;
+double copy_clocks(const gemmlab_problem &problem, const gemmlab_card &card, double lines, bool by_quads) {
   const double values = lines * static_cast<double>(problem.k);
-  return values / WARP_SIZE * (by_quads ? PER_WARP_OF_QUADS / QUAD : PER_WARP_OF_VALUES);
+  return values / WARP_SIZE *
+         (by_quads ? FITTED(&card, "whole_k.per_vector_copy") / QUAD
+                   : FITTED(&card, "whole_k.per_scalar_copy"));
 }
 
 BlockCost block_cost(const gemmlab_problem &problem, const gemmlab_card &card, const Grid &grid) {
-  constexpr double SET_OUT = 450, ARITHMETIC_SLACK = 1.44, PER_STORE = 1.88, PER_READ_OF_C = 1.04;
-  constexpr double START = 800, QUAD_LATENCY = 99, STORE_LATENCY = 22, READ_OF_C_LATENCY = 410;
   constexpr int SCHEDULERS = 4;
   const ThreadTile &tile = grid.tile;
   const auto [a_by_quads, b_by_quads] = copies_by_quads(problem, {});
   const auto quads = static_cast<double>(ceil_div(problem.k, QUAD));
   const auto columns = static_cast<double>(std::min<int64_t>(tile.strip_columns(), problem.n));
   const int thread_tiles = grid.rows / tile.rows, sums = tile.rows * tile.columns;
-  const double quad = ARITHMETIC_SLACK * multiply_add_clocks(problem, card, QUAD * sums * WARP_SIZE);
-  const double store = PER_STORE + (problem.beta != 0 ? PER_READ_OF_C : 0);
+  const double quad =
+      FITTED(&card, "whole_k.arithmetic_slack") * multiply_add_clocks(problem, card, QUAD * sums * WARP_SIZE);
+  const double store =
+      FITTED(&card, "whole_k.per_store") + (problem.beta != 0 ? FITTED(&card, "whole_k.per_read_of_c") : 0);
   // A lone block is as slow as its busiest scheduler.
   const auto in_turn =
       static_cast<double>(round_up(thread_tiles, grid.down * grid.across <= card.sm_count ? SCHEDULERS : 1));
-  return {.busy_clocks = SET_OUT + copy_clocks(problem, grid.rows, a_by_quads) +
-                         copy_clocks(problem, columns, b_by_quads) + in_turn * quads * quad +
+  return {.busy_clocks = FITTED(&card, "whole_k.per_block") +
+                         copy_clocks(problem, card, grid.rows, a_by_quads) +
+                         copy_clocks(problem, card, columns, b_by_quads) + in_turn * quads * quad +
                          grid.rows * std::ceil(columns / WARP_SIZE) * store,
-          .waiting_clocks = START + static_cast<double>(ceil_div(thread_tiles, WARPS)) *
-                                        (quads * QUAD_LATENCY + sums * STORE_LATENCY +
-                                         (problem.beta != 0 ? READ_OF_C_LATENCY : 0)),
+          .waiting_clocks = FITTED(&card, "whole_k.start") +
+                            static_cast<double>(ceil_div(thread_tiles, WARPS)) *
+                                (quads * FITTED(&card, "whole_k.step_latency") +
+                                 sums * FITTED(&card, "whole_k.store_latency") +
+                                 (problem.beta != 0 ? FITTED(&card, "whole_k.read_c_latency") : 0)),
           .threads = THREADS,
           .registers = 256 / tile.blocks_per_sm,
           .shared_bytes = grid.shared_bytes};
@@ -101,8 +106,10 @@ template <size_t... AT> auto kernel_at(int at, std::index_sequence<AT...> /*all*
   return kernels[at];
 }
 
+gemmlab_status plan(gemmlab_job *job) { return keep(job, grid_of(job->problem, job->card, job->variant)); }
+
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
-  const Grid grid = grid_of(job->problem, job->card, job->variant);
+  const auto &grid = kept<Grid>(*job);
   const Operand<float> a = operand_a<float>(job->problem, *operands),
                        b = operand_b<float>(job->problem, *operands);
   const auto [a_by_quads, b_by_quads] = copies_by_quads(job->problem, *operands);
@@ -129,5 +136,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_whole_k = {
     .variants = std::size(VARIANTS),
     .refuse = refuse,
     .estimate = estimate,
+    .plan = plan,
     .run = run,
+    .release = gemmlab_free_kept,
 };

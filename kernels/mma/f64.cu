@@ -44,6 +44,6 @@ constexpr gemmlab_mma_kernel KERNELS[] = {
 
 extern "C" const gemmlab_mma_family gemmlab_mma_f64 = {.unit = GEMMLAB_UNIT_TENSOR_F64,
                                                        .products = 1,
-                                                       .word_clocks = 0.038,
+                                                       .word_clocks = "mma.f64_word",
                                                        .count = std::size(KERNELS),
                                                        .kernels = KERNELS};

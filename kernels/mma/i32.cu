@@ -68,6 +68,6 @@ constexpr gemmlab_mma_kernel KERNELS[] = {
 
 extern "C" const gemmlab_mma_family gemmlab_mma_i32 = {.unit = GEMMLAB_UNIT_TENSOR_I8,
                                                        .products = 10,
-                                                       .word_clocks = 8.1,
+                                                       .word_clocks = "mma.i32_word",
                                                        .count = std::size(KERNELS),
                                                        .kernels = KERNELS};

@@ -1,7 +1,7 @@
 #include "mma/schedule.h"
 
 #include "common/arithmetic.h"
-#include "common/status.h"
+#include "common/kept.h"
 #include "cost/fallback_cost.h"
 #include "output/split_k.h"
 
@@ -41,7 +41,8 @@ static gemmlab_mma_grid grid_of(const gemmlab_mma_family *family, const gemmlab_
   /* On a mostly idle card, one long sum is slow, and less accurate than cuBLAS's split-K. */
   if (splits == 1 && depth > LONG_K && 4 * tiles <= card->sm_count)
     return unsuited;
-  if (cluster && (splits != cluster || card->code_arch < 90 || kernel->cluster_bytes == 0))
+  if (cluster &&
+      (splits != cluster || problem->k > MOST_DEPTH || card->code_arch < 90 || kernel->cluster_bytes == 0))
     return unsuited;
   return (gemmlab_mma_grid){.kernel = kernel,
                             .split = {.splits = (int)splits, .depth = (int)depth, .in_cluster = cluster > 0},
@@ -77,14 +78,19 @@ double gemmlab_mma_estimate_fallback(const gemmlab_mma_family *family, const gem
 gemmlab_status gemmlab_mma_plan(const gemmlab_mma_family *family, gemmlab_job *job) {
   const gemmlab_mma_grid grid = grid_of(family, &job->problem, &job->card, job->variant);
   job->workspace_bytes = gemmlab_partial_bytes(&job->problem, splits_in_workspace(grid.split));
-  return GEMMLAB_OK;
+  return gemmlab_keep(job, &grid, sizeof grid);
 }
 
-gemmlab_status gemmlab_mma_run(const gemmlab_mma_family *family, const gemmlab_job *job,
-                               const gemmlab_operands *operands, gemmlab_stream stream) {
-  const gemmlab_mma_grid grid = grid_of(family, &job->problem, &job->card, job->variant);
-  if (!grid.kernel)
-    return gemmlab_fail(GEMMLAB_UNSUPPORTED, "variant %d does not fit this problem", job->variant);
-  GEMMLAB_TRY(grid.kernel->launch(job, operands, grid.split, grid.shared_bytes, stream));
-  return gemmlab_split_k_reduce(job, operands, splits_in_workspace(grid.split), stream);
+gemmlab_status gemmlab_mma_run(const gemmlab_job *job, const gemmlab_operands *operands,
+                               gemmlab_stream stream) {
+  const gemmlab_mma_grid *grid = job->state;
+  gemmlab_mma_split split = grid->split;
+  gemmlab_status status = grid->kernel->launch(job, operands, split, grid->shared_bytes, stream);
+  if (status == GEMMLAB_UNSUPPORTED && split.in_cluster) { /* the stream has too few SMs for it */
+    split.splits = 2;
+    split.depth = (int)round_up(ceil_div(job->problem.k, 2), DEPTH_MULTIPLE);
+    status = grid->kernel->launch(job, operands, split, grid->shared_bytes, stream);
+  }
+  return status == GEMMLAB_OK ? gemmlab_split_k_reduce(job, operands, splits_in_workspace(split), stream)
+                              : status;
 }

@@ -1,6 +1,7 @@
 /* The host's half of the mma.sync kernels: their tile shapes, how K is split, and what that will cost. */
 #pragma once
 
+#include "common/kept.h"
 #include "cost/rates.h"
 #include "gemmlab.h"
 
@@ -36,8 +37,8 @@ typedef struct gemmlab_mma_kernel {
 /* The kernels of one type. */
 typedef struct gemmlab_mma_family {
   gemmlab_unit unit;
-  int products;       /* multiply-adds on that unit for one of the problem */
-  double word_clocks; /* what reading and preparing one word of a fragment takes from the tensor core */
+  int products;            /* multiply-adds on that unit for one of the problem */
+  const char *word_clocks; /* the name of its coefficient for one word of a fragment */
   int count;
   const gemmlab_mma_kernel *kernels;
 } gemmlab_mma_family;
@@ -60,14 +61,14 @@ double gemmlab_mma_cost_us(const gemmlab_mma_family *family, const gemmlab_mma_g
 
 const char *gemmlab_mma_refuse(const gemmlab_problem *problem, const gemmlab_card *card);
 
-/* A descriptor's functions, for one family. */
+/* A descriptor's functions, for one family. Its `release` is gemmlab_free_kept. */
 double gemmlab_mma_estimate(const gemmlab_mma_family *family, const gemmlab_problem *problem,
                             const gemmlab_card *card, int variant);
 double gemmlab_mma_estimate_fallback(const gemmlab_mma_family *family, const gemmlab_problem *problem,
                                      const gemmlab_card *card, int variant);
 gemmlab_status gemmlab_mma_plan(const gemmlab_mma_family *family, gemmlab_job *job);
-gemmlab_status gemmlab_mma_run(const gemmlab_mma_family *family, const gemmlab_job *job,
-                               const gemmlab_operands *operands, gemmlab_stream stream);
+gemmlab_status gemmlab_mma_run(const gemmlab_job *job, const gemmlab_operands *operands,
+                               gemmlab_stream stream);
 
 extern const gemmlab_mma_family gemmlab_mma_f64, gemmlab_mma_i32, gemmlab_mma_tf32, gemmlab_mma_f16,
     gemmlab_mma_bf16;

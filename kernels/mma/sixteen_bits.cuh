@@ -30,7 +30,7 @@ template <class Policy> constexpr gemmlab_mma_kernel SIXTEEN_BIT_KERNELS[] = {
 template <class Policy> constexpr gemmlab_mma_family sixteen_bit_family() {
   return {.unit = GEMMLAB_UNIT_TENSOR_F16,
           .products = 1,
-          .word_clocks = 2.5,
+          .word_clocks = "mma.half_word",
           .count = std::size(SIXTEEN_BIT_KERNELS<Policy>),
           .kernels = SIXTEEN_BIT_KERNELS<Policy>};
 }

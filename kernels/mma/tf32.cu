@@ -9,13 +9,9 @@ struct Tf32 {
   using Element = float;
   static constexpr int WORDS = 2;
 
-  // Adds half of the last place that is kept. A NaN must not carry into its sign.
   template <int GROUPS> __device__ static auto prepare(Fragment<uint32_t, GROUPS, WORDS> values) {
-    constexpr uint32_t HALF_PLACE = 1U << 12;
-    unrolled<GROUPS, WORDS>([&](int i, int j) {
-      if (isfinite(__uint_as_float(values.word[i][j])))
-        values.word[i][j] += HALF_PLACE;
-    });
+    unrolled<GROUPS, WORDS>(
+        [&](int i, int j) { values.word[i][j] = ptx::round_for_tf32(values.word[i][j]); });
     return values;
   }
 
@@ -39,6 +35,6 @@ constexpr gemmlab_mma_kernel KERNELS[] = {
 
 extern "C" const gemmlab_mma_family gemmlab_mma_tf32 = {.unit = GEMMLAB_UNIT_TENSOR_TF32,
                                                         .products = 1,
-                                                        .word_clocks = 2.8,
+                                                        .word_clocks = "mma.tf32_word",
                                                         .count = std::size(KERNELS),
                                                         .kernels = KERNELS};

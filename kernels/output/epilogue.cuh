@@ -16,7 +16,7 @@ template <class T, class Acc = AccumulatorOf<T>> struct Epilogue {
   // What one element needs from memory besides its accumulator.
   struct Inputs {
     Acc old;
-    float aux;
+    Acc aux;
   };
 
   // The first two forms are for loops that have ruled out `fused`, and the first also beta.

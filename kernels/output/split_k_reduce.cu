@@ -1,6 +1,7 @@
 #include "output/split_k.h"
 
 #include "common/launch.cuh"
+#include "cost/coefficients.h"
 #include "cost/rates.h"
 #include "output/output.cuh"
 #include "ptx/grid_dependency.cuh"
@@ -66,13 +67,14 @@ __global__ __launch_bounds__(THREADS, 2) void split_k_reduce(const AccumulatorOf
 } // namespace
 
 double gemmlab_split_k_us(const gemmlab_problem *problem, const gemmlab_card *card, int splits) {
-  constexpr double LAUNCH_US = 1.11;
   if (splits <= 1)
     return 0;
   const size_t bytes = gemmlab_partial_bytes(problem, splits);
   if (bytes > GEMMLAB_MOST_PARTIAL_BYTES)
     return INFINITY;
-  return LAUNCH_US + gemmlab_streaming_us(card, static_cast<double>(bytes));
+  return gemmlab_kernel_us(
+      card, FITTED(card, "split_k.start"), 0,
+      FITTED(card, "split_k.memory_slack") * gemmlab_streaming_us(card, static_cast<double>(bytes)), 1);
 }
 
 gemmlab_status gemmlab_split_k_reduce(const gemmlab_job *job, const gemmlab_operands *operands, int splits,

@@ -20,6 +20,14 @@
 
 namespace ptx {
 
+// Adds half of tf32's last place, so that mma_tf32 rounds where it would truncate. Adding zero first turns
+// any NaN into 0x7fffffff, whose payload survives truncation, and the maximum keeps that from carrying into
+// its sign.
+__device__ inline uint32_t round_for_tf32(uint32_t bits) {
+  const uint32_t canonical = __float_as_uint(__fadd_rn(__uint_as_float(bits), 0));
+  return max(static_cast<int>(canonical + 0x1000), static_cast<int>(canonical));
+}
+
 // Ignores the low 13 bits of each input.
 __device__ inline void mma_tf32(float (&d)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]) {
   GEMMLAB_MMA("m16n8k8.row.col.f32.tf32.tf32.f32", "+f");

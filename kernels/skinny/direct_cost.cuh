@@ -16,8 +16,6 @@ inline double lines_touched(const Side &side, int lines, int slices, size_t elem
 
 inline BlockCost direct_block_cost(const gemmlab_problem &problem, const gemmlab_card &card,
                                    const SlicedTile &tile, const SlicedGrid &grid) {
-  constexpr double STEP_LATENCY = 520, PER_SUM = 0.93, SHUFFLES = 5.5, PER_WARP = 24;
-  constexpr double TWICE_THE_BYTES = 1.97, CONVERSION = 1.42;
   const Orientation sides = orientation_of(problem);
   const size_t bytes = gemmlab_type_size(problem.type);
   const int warps = tile.threads() / WARP_SIZE, depth = tile.depth / tile.slices;
@@ -28,12 +26,15 @@ inline BlockCost direct_block_cost(const gemmlab_problem &problem, const gemmlab
   const double steps = static_cast<double>(grid.split_depth) / tile.depth;
   const double filled = static_cast<double>(problem.k) / static_cast<double>(grid.split_depth * grid.splits);
   const int loads = tile.own_thin + tile.own_wide;
-  const double width = bytes == 8 ? TWICE_THE_BYTES : bytes == 2 ? CONVERSION : 1;
+  const double width = bytes == 8   ? FITTED(&card, "direct.f64_slowdown")
+                       : bytes == 2 ? FITTED(&card, "direct.half_slowdown")
+                                    : 1;
   const double step = std::max(warps * depth * (loads + filled * touched) * width,
                                multiply_add_clocks(problem, card, tile.thin * tile.wide * tile.depth));
-  return {.busy_clocks = PER_WARP * warps + steps * step +
-                         PER_SUM * warps * tile.own_accumulators() * (tile.along_k ? SHUFFLES : 1),
-          .waiting_clocks = steps * STEP_LATENCY,
+  return {.busy_clocks = FITTED(&card, "direct.per_warp") * warps + steps * step +
+                         FITTED(&card, "direct.per_accumulator") * warps * tile.own_accumulators() *
+                             (tile.along_k ? FITTED(&card, "direct.shuffle_slowdown") : 1),
+          .waiting_clocks = steps * FITTED(&card, "direct.step_latency"),
           .threads = tile.threads(),
           .registers = 32 + 2 * loads * depth};
 }
@@ -47,6 +48,6 @@ inline double direct_us(const gemmlab_problem &problem, const gemmlab_card &card
   const Orientation sides = orientation_of(problem);
   if (!grid.can_launch() || !stride_fits(sides.thin) || !stride_fits(sides.wide))
     return INFINITY;
-  constexpr double MEMORY_SLACK = 0.88;
-  return sliced_us(problem, card, grid, direct_block_cost(problem, card, tile, grid), MEMORY_SLACK);
+  return sliced_us(problem, card, grid, direct_block_cost(problem, card, tile, grid),
+                   FITTED(&card, "direct.memory_slack"));
 }

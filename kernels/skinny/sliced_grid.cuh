@@ -1,6 +1,7 @@
 // Tiles whose K is sliced among the threads of a block, and the grids that cover a problem with them.
 #pragma once
 
+#include "common/kept.h"
 #include "common/launch.cuh"
 #include "cost/block_cost.cuh"
 #include "skinny/oriented.cuh"

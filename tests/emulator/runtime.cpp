@@ -2,6 +2,8 @@
 // synchronisation mean nothing.
 #include "tests/emulator/runtime.h"
 
+#include "common/prepare_launch.h"
+
 #include <cstdlib>
 #include <map>
 #include <sys/mman.h>
@@ -57,13 +59,10 @@ gemmlab_status gemmlab_current_card(gemmlab_card *card) {
   return GEMMLAB_OK;
 }
 
-cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int value) {
-  if (attr != cudaFuncAttributeMaxDynamicSharedMemorySize)
-    return cudaSuccess;
-  if (static_cast<size_t>(value) > emulator::card.shared_per_block)
-    return cudaErrorInvalidValue;
-  emulator::shared_limits[func] = value;
-  return cudaSuccess;
+gemmlab_status gemmlab_prepare_launch(const void *kernel, const cudaLaunchConfig_t *,
+                                      const gemmlab_card *card) {
+  emulator::shared_limits[kernel] = card->shared_per_block;
+  return GEMMLAB_OK;
 }
 
 cudaError_t cudaMalloc(void **devPtr, size_t size) {
@@ -125,6 +124,10 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus *pCaptur
   return cudaSuccess;
 }
 
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *) { return cudaSuccess; }
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *, unsigned) { return cudaSuccess; }
+cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaPeekAtLastError() { return cudaSuccess; }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
 cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
 cudaError_t cudaGetLastError() { return cudaSuccess; }

@@ -26,7 +26,3 @@ cudaError_t launch_kernel(const cudaLaunchConfig_t *config, void (*kernel)(Param
 } // namespace emulator
 
 // nvcc's headers have this overload for device code only.
-template <class... Parameters>
-cudaError_t cudaFuncSetAttribute(void (*kernel)(Parameters...), cudaFuncAttribute attribute, int value) {
-  return cudaFuncSetAttribute(reinterpret_cast<const void *>(kernel), attribute, value);
-}

@@ -22,8 +22,8 @@ static const gemmlab_fma_block BLOCK = {.bm = 64,
                                         .threads = 128,
                                         .most_per_sm = 3,
                                         .shared_bytes = 35 << 10,
-                                        .efficiency = 0.7,
-                                        .efficiency_by_vectors = 0.8};
+                                        .efficiency = "async.64x64_by_elements",
+                                        .efficiency_by_vectors = "async.64x64_by_vectors"};
 
 static gemmlab_fma_split split_of(int64_t m, int64_t n, int64_t k, bool split_k) {
   const gemmlab_problem problem = dense_problem(GEMMLAB_F32, m, n, k, false, false);

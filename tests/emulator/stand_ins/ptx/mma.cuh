@@ -53,6 +53,10 @@ inline double whole(double word, int) { return word; }
 
 namespace ptx {
 
+inline uint32_t round_for_tf32(uint32_t bits) {
+  return std::isnan(std::bit_cast<float>(bits)) ? 0x7fffffff : bits + 0x1000;
+}
+
 inline void mma_tf32(float (&d)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]) {
   emulator::mma<1>(
       d, a, b,
