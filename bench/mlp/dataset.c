@@ -39,6 +39,20 @@ static char *find_file(const char *folder, const char *set, idx_content content)
   return found;
 }
 
+static bool images_suit(const char *path, const gemmlab_samples *samples, const network_shape *shape) {
+  return samples->width == shape->width[0] ||
+         complain("%s: expected images of %d pixels, for the network %s, and found %d; see --layers", path,
+                  shape->width[0], shape_as_text(shape).text, samples->width);
+}
+
+static bool labels_suit(const char *path, const gemmlab_samples *samples, const network_shape *shape) {
+  for (int i = 0; i < samples->count; i++)
+    if (samples->labels[i] >= shape_classes(shape))
+      return complain("%s: expected labels from 0 to %d, for the network %s, and found %d for sample %d",
+                      path, shape_classes(shape) - 1, shape_as_text(shape).text, samples->labels[i], i + 1);
+  return true;
+}
+
 static bool read_images(const char *path, const network_shape *shape, gemmlab_samples *samples) {
   idx_array images;
   if (!idx_read(path, IDX_IMAGES, &images))
@@ -48,9 +62,7 @@ static bool read_images(const char *path, const network_shape *shape, gemmlab_sa
                                .width = images.item_bytes,
                                .pitch = images.item_bytes,
                                .scale = 1.0F / 256};
-  return samples->width == shape->width[0] ||
-         complain("%s: expected images of %d pixels, for the network %s, and found %d; see --layers", path,
-                  shape->width[0], shape_as_text(shape).text, samples->width);
+  return images_suit(path, samples, shape);
 }
 
 static bool read_labels(const char *path, const network_shape *shape, gemmlab_samples *samples) {
@@ -61,11 +73,7 @@ static bool read_labels(const char *path, const network_shape *shape, gemmlab_sa
   if (labels.count != samples->count)
     return complain("%s: expected %d labels, one for each image, and found %d", path, samples->count,
                     labels.count);
-  for (int i = 0; i < labels.count; i++)
-    if (labels.bytes[i] >= shape_classes(shape))
-      return complain("%s: expected labels from 0 to %d, for the network %s, and found %d for sample %d",
-                      path, shape_classes(shape) - 1, shape_as_text(shape).text, labels.bytes[i], i + 1);
-  return true;
+  return labels_suit(path, samples, shape);
 }
 
 static bool read_set(const char *folder, const char *set, const network_shape *shape,
@@ -81,6 +89,11 @@ static bool read_set(const char *folder, const char *set, const network_shape *s
 bool dataset_read(dataset *data, const char *folder, const network_shape *shape) {
   *data = (dataset){0};
   return read_set(folder, "train", shape, &data->train) && read_set(folder, "t10k", shape, &data->test);
+}
+
+bool dataset_suits(const dataset *data, const char *folder, const network_shape *shape) {
+  return images_suit(folder, &data->train, shape) && labels_suit(folder, &data->train, shape) &&
+         labels_suit(folder, &data->test, shape);
 }
 
 void dataset_free(dataset *data) {

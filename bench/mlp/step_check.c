@@ -17,12 +17,16 @@ static float *new_floats(int rows, int columns) {
   return must_have(malloc((size_t)rows * (size_t)columns * sizeof(float)));
 }
 
+step_example example_allocate(const network_shape *shape, int rows) {
+  return (step_example){.start = network_create(shape),
+                        .rows = rows,
+                        .inputs = new_floats(rows, shape->width[0]),
+                        .labels = must_have(malloc((size_t)rows * sizeof(int32_t)))};
+}
+
 step_example example_create(const network_shape *shape, int rows, uint64_t seed) {
   random_stream random = random_stream_from(seed);
-  step_example example = {.start = network_create(shape),
-                          .rows = rows,
-                          .inputs = new_floats(rows, shape->width[0]),
-                          .labels = must_have(malloc((size_t)rows * sizeof(int32_t)))};
+  step_example example = example_allocate(shape, rows);
   network_randomise(&example.start, INIT_HE, &random);
   for (size_t i = 0; i < (size_t)rows * shape->width[0]; i++)
     example.inputs[i] = (float)random_uniform(&random);
@@ -69,11 +73,19 @@ gemmlab_status example_stage(const step_example *example, const step_buffers *bu
   return buffers_put_weights(buffers, &example->start);
 }
 
+gemmlab_status example_take_step(const step_example *example, const sgd_step *step, float scale) {
+  GEMMLAB_TRY(example_stage(example, &step->buffers));
+  GEMMLAB_TRY(step_run(step, scale));
+  if (!step->buffers.backend.on_host)
+    GEMMLAB_TRY_CUDA(cudaDeviceSynchronize());
+  return GEMMLAB_OK;
+}
+
 /* What a step left, and what the twin makes of the same example. */
 typedef struct comparison {
   network after;
   score score;
-  float *seen[NETWORK_MAX_LAYERS];
+  float *seen[NETWORK_MAX_LAYERS], *last_deltas;
   twin_gradient gradient;
   double loss, scale, tolerance;
   double rounding; /* as a share of the weight, to which a right kernel may add each sample in turn */
@@ -86,6 +98,10 @@ static gemmlab_status read_outcome(const step_buffers *buffers, comparison *both
     GEMMLAB_TRY(backend_copy_matrix(&buffers->backend, (gemmlab_matrix){both->seen[l], columns},
                                     buffers->layer[l].inputs, buffers->rows, columns));
   }
+  const int classes = shape_classes(&buffers->shape);
+  both->last_deltas = new_floats(buffers->rows, classes);
+  GEMMLAB_TRY(backend_copy_matrix(&buffers->backend, (gemmlab_matrix){both->last_deltas, classes},
+                                  buffers->layer[buffers->shape.layers - 1].deltas, buffers->rows, classes));
   GEMMLAB_TRY(buffers_take_score(buffers, &both->score));
   return buffers_get_weights(buffers, &both->after);
 }
@@ -96,7 +112,11 @@ static void run_twin(const step_example *example, comparison *both) {
   double *parameters = must_have(malloc(count * sizeof *parameters));
   for (size_t i = 0; i < count; i++)
     parameters[i] = example->start.parameters[i];
-  twin_batch batch = {.rows = example->rows, .inputs = example->inputs, .labels = example->labels};
+  twin_batch batch = {.rows = example->rows,
+                      .inputs = example->inputs,
+                      .labels = example->labels,
+                      .seen_deltas = example->is_trained ? both->last_deltas : NULL,
+                      .seen_scale = both->scale};
   for (int l = 1; l < shape->layers; l++)
     batch.seen[l] = both->seen[l];
   both->gradient.by_parameter = must_have(malloc(count * sizeof(double)));
@@ -164,6 +184,7 @@ bool check_step(const step_example *example, const step_buffers *buffers, double
     result->error = NAN;
   for (int l = 0; l < NETWORK_MAX_LAYERS; l++)
     free(both.seen[l]);
+  free(both.last_deltas);
   free(both.gradient.by_parameter);
   network_free(&both.after);
   return right;

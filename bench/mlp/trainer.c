@@ -15,7 +15,7 @@ enum {
 
 static int smaller(int64_t left, int64_t right) { return (int)(left < right ? left : right); }
 
-static multiplier multiplier_for(training_way way) {
+multiplier multiplier_for(training_way way) {
   const gemmlab_strategy *strategy = &gemmlab_strategy_best;
   for (size_t i = 0; way == TRAIN_ON_CPU && strcmp(strategy->name, "cpu_blas") != 0; i++)
     strategy = strategy_at(i);

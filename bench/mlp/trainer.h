@@ -31,6 +31,9 @@ typedef struct evaluation {
   double train_loss, train_accuracy, test_accuracy;
 } evaluation;
 
+/* `best` on the card, and OpenBLAS on the CPU. */
+multiplier multiplier_for(training_way way);
+
 /* Copies the weights and the data. Call trainer_destroy after a failure too. */
 gemmlab_status trainer_create(trainer *trainer, const network *net, const dataset *data,
                               training_setup setup);

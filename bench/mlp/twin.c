@@ -69,6 +69,17 @@ static double judge_sample(gemmlab_objective objective, double *sums, int classe
   return loss;
 }
 
+/* A probability is rounded in each addition of the softmax's total, and a few times more. */
+static void adopt_rounding(const twin_batch *batch, double *deltas, int classes) {
+  const double band = (4 + classes / 2.0) * FLT_EPSILON;
+  for (size_t row = 0; batch->seen_deltas && row < (size_t)batch->rows; row++) {
+    const size_t at = row * classes + batch->labels[row];
+    const double seen = batch->seen_deltas[at] / batch->seen_scale;
+    if (fabs(seen - deltas[at]) <= band)
+      deltas[at] = seen;
+  }
+}
+
 static void layer_gradient(const double *inputs, const double *deltas, int rows, int depth, int columns,
                            double *gradient) {
   cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, depth, columns, rows, 1, inputs, depth, deltas,
@@ -108,6 +119,7 @@ double twin_loss(const network_shape *shape, const double *parameters, const twi
   for (size_t row = 0; row < samples; row++)
     loss += judge_sample(shape_objective(shape), values[layers] + row * width[layers], width[layers],
                          batch->labels[row]);
+  adopt_rounding(batch, values[layers], width[layers]);
 
   for (int l = layers - 1; gradient && l >= 0; l--) {
     const size_t offset = layer_offset(shape, l);

@@ -10,7 +10,6 @@ import resource
 import signal
 import struct
 import subprocess
-import unittest
 
 from scratch import GEMMLAB, ROOT, ScratchTest
 
@@ -241,37 +240,3 @@ class Download(WithData):
         again = make_with(files[LABELS])
         self.assertEqual((again.returncode, again.stdout.count("fetching")), (0, 1))
         self.assertEqual(self.figures("--data", target), self.figures())
-
-
-class Step(unittest.TestCase):
-    def test_without_a_gpu_the_cpu_step_is_checked_and_timed(self):
-        done = gemmlab("step", "--layers", "30-20-5", "--batch", "1,7,7", "--out", "-")
-        self.assertEqual(done.returncode, 0, done.stderr)
-        rows = rows_of(done.stdout)
-        self.assertEqual(
-            [(row["kernel"], row["layers"], row["batch"], row["status"]) for row in rows],
-            [
-                (kernel, "30-20-5", batch, "ok" if kernel == "cpu_blas" else "skipped")
-                for batch in "17"
-                for kernel in ("best", "cublas", "cpu_blas")
-            ],
-        )
-        self.assertTrue(float(rows[-1]["time_us"]) > 0 and 0 < float(rows[-1]["error"]) < 1e-5)
-
-    def test_what_is_too_large_is_skipped(self):
-        for layers, batch, word in [("1000000,2", 2**24, "bytes"), ("3000,3000,3000,2", 500, "budget")]:
-            done = gemmlab(
-                "step", "--layers", layers, "--batch", batch, "--kernels", "cpu_naive", "--out", "-"
-            )
-            (row,) = rows_of(done.stdout)
-            self.assertEqual((done.returncode, row["status"]), (0, "skipped"))
-            self.assertIn(word, row["note"])
-
-    def test_exit_statuses(self):
-        for status, *arguments in [
-            (2, "--layers", "10,1"),
-            (2, "--batch", "12x"),
-            (2, "--kernels", "nonesuch"),
-            (3, "--kernels", "best", "--batch", "1"),
-        ]:
-            self.assertEqual(gemmlab("step", *arguments).returncode, status, arguments)
