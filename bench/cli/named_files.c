@@ -9,8 +9,7 @@
 #include <sys/stat.h>
 
 typedef struct named_file {
-  const char *purpose;
-  char *real_path;
+  char *purpose, *real_path;
   bool is_written;
 } named_file;
 
@@ -32,19 +31,30 @@ static char *real_path_of(const char *path) {
   return real_path;
 }
 
-static void name_file(const char *purpose, const char *path, bool is_written) {
+/* Returns the file's real path, or NULL. */
+static const char *name_file(const char *purpose, const char *path, bool is_written) {
   char *real_path = real_path_of(path);
   if (!real_path)
-    return;
+    return NULL;
   named = with_room(named, named_count, sizeof *named);
-  named[named_count++] = (named_file){purpose, real_path, is_written};
+  named[named_count++] = (named_file){formatted("%s", purpose), real_path, is_written};
   for (const named_file *other = named; other < named + named_count; other++)
     if ((is_written || other->is_written) && strcmp(other->purpose, purpose) != 0 &&
         strcmp(other->real_path, real_path) == 0)
       usage_error("%s is named both by %s and by %s, and would be overwritten", path, other->purpose,
                   purpose);
+  return real_path;
 }
 
 void name_input_file(const char *purpose, const char *path) { name_file(purpose, path, false); }
 
-void name_output_file(const char *purpose, const char *path) { name_file(purpose, path, true); }
+void name_output_file(const char *purpose, const char *path) {
+  const char *real_path = name_file(purpose, path, true);
+  if (!real_path)
+    return;
+  char *partial = formatted("%s.partial", real_path),
+       *its_purpose = formatted("the unfinished copy of %s", purpose);
+  name_file(its_purpose, partial, true);
+  free(its_purpose);
+  free(partial);
+}

@@ -1,5 +1,6 @@
 #include "bench/mlp/dataset.h"
 
+#include "bench/cli/named_files.h"
 #include "bench/mlp/idx.h"
 #include "harness/base/complain.h"
 
@@ -9,6 +10,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+/* No output may take its place, as a file without the ".gz" would too. */
+static void protect(const char *path) {
+  name_input_file("--data", path);
+  char *plain = formatted("%s", path), *ending = plain + strlen(plain) - strlen(".gz");
+  if (strcasecmp(ending, ".gz") == 0)
+    *ending = '\0';
+  name_input_file("--data", plain);
+  free(plain);
+}
 
 /* The first file by name that matches, so a plain file comes before its gzipped copy. The caller frees it. */
 static char *find_file(const char *folder, const char *set, idx_content content) {
@@ -36,6 +47,8 @@ static char *find_file(const char *folder, const char *set, idx_content content)
   if (!found)
     complain("%s: expected a file %s-%s-idx%d-ubyte, plain or .gz, and found none", folder, set, kind,
              dimensions);
+  else
+    protect(found);
   return found;
 }
 

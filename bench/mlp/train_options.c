@@ -6,6 +6,7 @@
 #include "harness/base/numbers.h"
 #include "harness/base/output_file.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_EPOCHS = 1000000 };
@@ -96,6 +97,19 @@ static void take_option(train_options *asked, int code) {
   }
 }
 
+/* FILE.csv gets FILE.svg and FILE.png beside it. */
+static void name_learning_curves(const char *csv_path) {
+  const char *name = basename(csv_path), *dot = strrchr(name, '.');
+  const size_t stem =
+      dot && dot != name && strcasecmp(dot, ".csv") == 0 ? (size_t)(dot - csv_path) : strlen(csv_path);
+  static const char *const forms[] = {"svg", "png"};
+  for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
+    char *path = formatted("%.*s.%s", (int)stem, csv_path, forms[i]);
+    name_output_file("the learning curve beside --out", path);
+    free(path);
+  }
+}
+
 train_options read_train_options(int argc, char **argv) {
   train_options asked = {.shared = default_options(),
                          .shape = {.layers = 2, .width = {784, 100, 10}, .activation = GEMMLAB_RELU},
@@ -116,6 +130,8 @@ train_options read_train_options(int argc, char **argv) {
     usage_error("--cpu and --device contradict each other");
   if (is_standard_stream(asked.save) && is_standard_stream(asked.shared.out))
     usage_error("only one of --save and --out can be '-'");
+  if (asked.shared.out && !is_standard_stream(asked.shared.out))
+    name_learning_curves(asked.shared.out);
   return asked;
 }
 
