@@ -3,8 +3,10 @@
 #include "build_info.h"
 #include "gemmlab.h"
 #include "harness/base/complain.h"
+#include "harness/base/memory_limit.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -57,7 +59,19 @@ static int dispatch(int argc, char **argv) {
   return commands[choose_word("command", argv[0], names, COMMAND_COUNT)].run(argc, argv);
 }
 
+/* Or the next file or socket to be opened would take its number, and receive what is printed. */
+static void open_closed_standard_streams(void) {
+  for (int descriptor = 0; descriptor <= 2; descriptor++)
+    if (fcntl(descriptor, F_GETFD) < 0)
+      open("/dev/null", O_RDWR);
+}
+
+static void (*const before_libraries)(int, char **, char **)
+    __attribute__((used, section(".preinit_array"))) = fit_threads_to_memory_limit;
+
 int main(int argc, char **argv) {
+  open_closed_standard_streams();
+  reserve_blas_buffer();
   /* A closed pipe or a limit on file size then fails the write, which can be reported. */
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);

@@ -17,8 +17,8 @@ static bool cannot_write(const char *path) {
 }
 
 /* The lock keeps two runs from mixing their rows. It is not inherited, so a worker cannot hold on to it. */
-static int open_alone(const char *path) {
-  const int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+static int open_alone(const char *path, mode_t mode) {
+  const int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, mode);
   if (descriptor < 0)
     return -1;
   const bool is_taken = lockf(descriptor, F_TLOCK, 0) != 0 && (errno == EAGAIN || errno == EACCES);
@@ -28,6 +28,13 @@ static int open_alone(const char *path) {
   close(descriptor);
   errno = why;
   return -1;
+}
+
+/* As far as this user and the file system allow. A group that cannot be kept does not hand its rights on. */
+static void keep_permissions(int descriptor, const struct stat *older) {
+  const bool same_group =
+      fchown(descriptor, older->st_uid, older->st_gid) == 0 || fchown(descriptor, -1, older->st_gid) == 0;
+  fchmod(descriptor, older->st_mode & (S_IRWXU | S_IRWXO | (same_group ? S_IRWXG : 0)));
 }
 
 static bool is_standard_output(const struct stat *target) {
@@ -52,7 +59,10 @@ static int open_descriptor(output_file *file) {
     file->path = linked;
   }
   file->partial_path = formatted("%s.partial", file->path);
-  return open_alone(file->partial_path);
+  const int descriptor = open_alone(file->partial_path, exists ? 0600 : 0666);
+  if (descriptor >= 0 && exists)
+    keep_permissions(descriptor, &target);
+  return descriptor;
 }
 
 bool output_open(output_file *file, const char *path) {

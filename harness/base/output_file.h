@@ -1,5 +1,6 @@
 /* A file that replaces an older one only once it is whole: it is written as PATH.partial, then renamed.
- * "-" is standard output. A device or a pipe is written in place. Failures are reported through complain. */
+ * It keeps the older file's permissions. "-" is standard output. A device or a pipe is written in place.
+ * Failures are reported through complain. */
 #pragma once
 
 #include <stdbool.h>
