@@ -30,8 +30,13 @@ native_archs = $(or $(foreach arch,$(present_archs),$(or $(filter $(arch),$(know
 asked_archs = $(subst sm_,,$(subst .,,$(subst $(comma), ,$(filter-out native,$(ARCH)))))
 # wgmma exists only in Hopper's own instruction set, sm_90a.
 ARCHS := $(shell printf '%s\n' $(patsubst 90,90a,$(or $(asked_archs),$(native_archs))) | sort -uV)
+# Other cards compile PTX: that of the oldest architecture, and of the newest. Hopper's runs on no other card, so
+# sm_80's stands in for it.
+PLAIN_ARCHS := $(filter-out %a,$(ARCHS))
+newest_ptx = $(lastword $(shell printf '%s\n' $(ARCHS:%a=80) | sort -V))
+PTX_ARCHS := $(if $(PLAIN_ARCHS),$(sort $(firstword $(PLAIN_ARCHS)) $(newest_ptx)))
 GENCODE := $(foreach arch,$(ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
-           $(foreach arch,$(firstword $(filter-out %a,$(ARCHS))),-gencode arch=compute_$(arch),code=compute_$(arch))
+           $(foreach arch,$(PTX_ARCHS),-gencode arch=compute_$(arch),code=compute_$(arch))
 
 # Expands to nothing, or stops make. Only recipes that need the toolkit use it.
 check_toolkit = \

@@ -92,11 +92,34 @@ static const char *nvcc_path(void) {
   return access(build_nvcc, X_OK) == 0 ? build_nvcc : "nvcc";
 }
 
+/* The newest architecture up to `arch` that nvcc has code for; `arch` itself if nvcc does not say. */
+static int newest_known(int arch) {
+  FILE *list = tmpfile();
+  if (!list)
+    return arch;
+  int newest = 0;
+  const char *const argv[] = {nvcc_path(), "--list-gpu-code", NULL};
+  if (process_run(argv, fileno(list), fileno(list)) == 0 && fseek(list, 0, SEEK_SET) == 0)
+    for (char line[64]; fgets(line, sizeof line, list);) {
+      const long known = starts_with(line, "sm_") ? strtol(line + strlen("sm_"), NULL, 10) : 0;
+      newest = known > newest && known <= arch ? (int)known : newest;
+    }
+  fclose(list);
+  return newest ? newest : arch;
+}
+
+/* From Hopper on, the `a` adds the instructions that only this architecture has. A card that is newer than
+ * nvcc gets PTX, which its driver compiles. */
+static void write_target(char *target, size_t size, int arch) {
+  const int known = newest_known(arch);
+  const char *suffix = known == arch && arch >= 90 ? "a" : "";
+  snprintf(target, size, "-gencode=arch=compute_%d%s,code=%s_%d%s", known, suffix,
+           known == arch ? "sm" : "compute", known, suffix);
+}
+
 static int run_nvcc(const workshop *shop, int arch, char *const *flags, size_t flag_count, int log) {
-  /* From Hopper on, the `a` adds the instructions that only this architecture has. */
   char target[64];
-  const char *suffix = arch >= 90 ? "a" : "";
-  snprintf(target, sizeof target, "-gencode=arch=compute_%d%s,code=sm_%d%s", arch, suffix, arch, suffix);
+  write_target(target, sizeof target, arch);
   const char *const fixed[] = {
       nvcc_path(), "-std=c++20", "-O3", "-lineinfo", "--resource-usage", "-shared", "-Xcompiler=-fPIC",
       "-Xlinker=-Bsymbolic",

@@ -46,7 +46,9 @@ class MakeTest(ScratchTest):
         self.assertEqual(self.code_built(), "")
         self.assertEqual(self.code_built(CARDS="9.0 9.0"), "sm_90a")
         self.assertEqual(self.code_built("NVCCFLAGS=-lineinfo", CARDS="9.0"), "sm_90a")
-        self.assertEqual(self.code_built(CARDS="8.6 7.5"), "sm_75 sm_86 compute_75")
+        self.assertEqual(self.code_built(CARDS="8.6 7.5"), "sm_75 sm_86 compute_75 compute_86")
+        self.assertEqual(self.code_built("ARCH=75,80,90"), "sm_75 sm_80 sm_90a compute_75 compute_80")
+        self.assertEqual(self.code_built("ARCH=75,90"), "sm_75 sm_90a compute_75 compute_80")
         self.assertEqual(self.code_built(CARDS="12.0"), "sm_80 compute_80")
         self.assertEqual(self.code_built("ARCH=sm_90,8.6", CARDS="7.5"), "sm_86 sm_90a compute_86")
 
@@ -157,3 +159,15 @@ class MakeTest(ScratchTest):
         self.assertRegex(
             self.make("setup", "CC=cc", status=2, APT_STATUS="100"), "Could not install.*zlib1g-dev"
         )
+
+    def test_setup_waits_while_apt_is_locked(self):
+        self.write("bin/cc", "#!/bin/sh\n! grep -q zlib.h\n")
+        self.write("bin/sudo", '#!/bin/sh\nexec "$@"\n')
+        self.write("bin/sleep", "#!/bin/sh\n")
+        self.write(
+            "bin/apt-get",
+            '#!/bin/sh\necho "$2" >> apt.log\n[ "$(grep -c "$2" apt.log)" = 3 ] && exit\n'
+            'echo "E: Could not get lock /var/lib/dpkg/lock-frontend" >&2; exit 100\n',
+        )
+        self.assertIn("Waiting", self.make("setup", "CC=cc"))
+        self.assertEqual(self.read("apt.log").split(), ["update"] * 3 + ["install"] * 3)
