@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 whole_prefix = $(shell realpath -ms -- $(call quote,$(if $(filter ~/%,$(PREFIX)),$(HOME)$(PREFIX:~%=%),$(PREFIX))))
 destination = $(call quote,$(DESTDIR)$(whole_prefix))
 
-# The prefix is found from the file's own place, so an install can be moved.
+# The prefix is found from the file's own place, so an install can be moved. The loader knows few prefixes.
 define PKG_CONFIG_FILE
 prefix=$${pcfiledir}/../..
 libdir=$${prefix}/lib
@@ -15,7 +15,7 @@ Name: gemmlab
 Description: Matrix products on a CUDA GPU
 Version: $(VERSION)
 Cflags: -I$${includedir} $(addprefix -I,$(CUDA_INCLUDE_DIR))
-Libs: -L$${libdir} -lgemmlab $(filter -L% -Wl%,$(CUDA_LIBS)) -lcudart
+Libs: -L$${libdir} -Wl,-rpath,$${libdir} -lgemmlab $(filter -L% -Wl%,$(CUDA_LIBS)) -lcudart
 Libs.private: $(filter -l%,$(CUDA_LIBS))
 endef
 

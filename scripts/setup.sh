@@ -29,12 +29,27 @@ if ((${#missing[@]} == 0)); then
   exit 0
 fi
 
-apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q)
+apt=(env DEBIAN_FRONTEND=noninteractive LC_ALL=C apt-get -q)
 ((EUID == 0)) || apt=(sudo "${apt[@]}")
+
+# A machine that has just booted is often updating itself. apt's own option to wait leaves out `update`.
+patient_apt() {
+  local errors status
+  while
+    { errors=$("${apt[@]}" "$@" 2>&1 >&3); status=$?; } 3>&1
+    ((status != 0 && SECONDS < 600)) && [[ $errors == *"Could not get lock"* ]]
+  do
+    echo "Waiting for another program to finish with apt"
+    sleep 3
+  done
+  [[ -z $errors ]] || echo "$errors" >&2
+  return $status
+}
+
 if has_command apt-get && has_command "${apt[0]}"; then
   echo "Installing ${missing[*]}"
-  "${apt[@]}" update
-  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" && exit 0
+  patient_apt update
+  patient_apt install -y --no-install-recommends "${missing[@]}" && exit 0
 fi
 
 echo "Could not install these packages (named as on Debian and Ubuntu): ${missing[*]}" >&2

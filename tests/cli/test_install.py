@@ -68,7 +68,7 @@ class InstallTest(ScratchTest):
         declared = re.findall(r"\b(gemmlab_\w+)\(", self.read(f"{PREFIX}/include/gemmlab.h"))
         self.assertEqual(set(exported), set(declared))
         self.assertIn("libgemmlab.so.0", self.build_example("shared"))
-        self.assertNotIn("not found", self.call("ldd", "shared", LD_LIBRARY_PATH=str(lib)))
+        self.assertNotIn("not found", self.call("ldd", "shared", LD_LIBRARY_PATH=""))
         (lib / "libgemmlab.so").unlink()
         self.assertNotIn("libgemmlab", self.build_example("static", "--static"))
 

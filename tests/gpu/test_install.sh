@@ -15,5 +15,5 @@ prefix/bin/gemmlab run --kernel-file $examples/descriptor_kernel.cu --sizes 64 -
 grep -q '^descriptor_kernel,.*,ok,' gemm.csv
 
 # shellcheck disable=SC2046 # the flags are several words
-cc $examples/*.c -o example $(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs gemmlab)
-LD_LIBRARY_PATH="prefix/lib:${LD_LIBRARY_PATH:-}" ./example
+cc $examples/*.c -o example $(PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig pkg-config --cflags --libs gemmlab)
+./example
