@@ -51,10 +51,9 @@ def run(path):
     counts = count_unittest(done.stdout) if is_python else count_cmocka(done.stdout)
     if done.returncode == SKIPPED_STATUS:
         counts["skipped"] += 1
-    elif done.returncode != 0 or (is_python and counts.total() == 0):
+    elif done.returncode != 0 or counts.total() == 0:
+        done.stdout += "" if counts.total() else f"\n{path} ran no test"
         counts["failed"] = max(1, counts["failed"])
-    elif counts.total() == 0:
-        counts["passed"] = 1
     return path, counts, done.stdout, time.monotonic() - started
 
 

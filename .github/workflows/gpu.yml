@@ -6,19 +6,20 @@ on:
     branches: [main]
   pull_request:
   workflow_dispatch:
+    inputs:
+      base:
+        description: The commit to compare with. HEAD accepts a slowdown
 
 permissions:
   contents: read
+  actions: read # to find the last commit that passed
 
 jobs:
   gpu:
     # A fork's code never runs on the machine.
     if: github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository
     runs-on: [self-hosted, linux, gpu]
-    # Two jobs on one card would time each other.
-    concurrency:
-      group: gpu
-      cancel-in-progress: false
+    # A runner takes one job at a time, so the jobs queue for its card. A concurrency group would cancel some.
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
@@ -33,13 +34,27 @@ jobs:
 
       - run: make test-gpu
 
+      # A push is compared with the last commit that passed, so a run that was cancelled hides nothing.
+      - id: passed
+        if: github.event_name != 'pull_request'
+        uses: actions/github-script@v7
+        with:
+          result-encoding: string
+          script: |
+            const { data } = await github.rest.actions.listWorkflowRuns({
+              ...context.repo, workflow_id: 'gpu.yml', branch: 'main', status: 'success', per_page: 100,
+            });
+            return data.workflow_runs.filter(run => run.event !== 'pull_request').map(run => run.head_sha).join(' ');
+
       - name: Gate
         env:
-          BASE: ${{ github.event.pull_request.base.sha || github.event.before || 'origin/main' }}
+          CHOSEN: ${{ inputs.base || github.event.pull_request.base.sha }}
+          EARLIER: ${{ steps.passed.outputs.result }} ${{ github.event.before }}
           ARGS: --markdown results/latest/gate.md --junit results/latest/gate.xml --json results/latest/gate.json
         run: |
           mkdir -p results/latest
-          make regress
+          read -ra earlier <<<"$EARLIER"
+          BASE=${CHOSEN:-$(scripts/gate_base.sh "${earlier[@]}")} make regress
 
       - name: Summary
         if: ${{ !cancelled() && hashFiles('results/latest/gate.md') != '' }}
