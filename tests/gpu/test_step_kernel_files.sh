@@ -8,7 +8,7 @@ expect() {
   status=$1 file=$2
   shift 2
   rows=$("$GEMMLAB" step --layers 70,50,30,10 --batch 37 --kernels flat_naive --kernel-file "$file" "$@" --out - 2>&1)
-  echo "$rows" | grep -q "^$(basename "$file" .cu),70-50-30-10,37,warm,$status," && return
+  echo "$rows" | grep -q "^$(basename "$file" .cu),70-50-30-10,37,uniform,warm,$status," && return
   printf 'FAILED %s %s: expected %s\n%s\n' "$file" "$*" "$status" "$rows"
   return 1
 }
