@@ -67,7 +67,8 @@ static bool admit(const void *context, size_t index, const kernel *kernel, resul
   const gemmlab_problem *problem = &case_at(exam, index)->problem;
   if (!(kernel_types(kernel) & GEMMLAB_TYPE_BIT(problem->type)))
     return result_fail(result, ROW_SKIPPED, "it has no kernel for this type");
-  if (*faults_of(exam, kernel, problem->type) >= ENOUGH_FAULTS && (kernel->foreign || !exam->classes_are_named))
+  if (*faults_of(exam, kernel, problem->type) >= ENOUGH_FAULTS &&
+      (kernel->foreign || !exam->classes_are_named))
     return result_fail(result, ROW_SKIPPED, "it has failed %d cases in this type", ENOUGH_FAULTS);
   if (checker_operand_bytes(problem) > BYTES_WORTH_ASKING && !fits_for_check(problem, kernel, result))
     return false;

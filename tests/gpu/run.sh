@@ -4,22 +4,26 @@
 #   tests/gpu/run.sh [PART...]     a part is any piece of a job's name: check, library, memcheck, f64, ...
 #   tests/gpu/run.sh --list
 #
-# BUILD names the build folder, JOBS how many run at once, and LOGS a folder that keeps their output.
-# Jobs named test_time* judge times, so they run last and alone. Exit status: 0 passed, 1 failed, 2 no job
-# matches, 3 nothing could run.
+# BUILD names the build folder, JOBS how many run at once, and LOGS a folder that keeps their output. A test that
+# judges times runs last and alone: one named test_time*, or with the words "needs a quiet card" in its source.
+# Exit status: 0 passed, 1 failed, 2 no job matches, 3 nothing could run.
 set -u
 BUILD=${BUILD:-build}
-export GEMMLAB=${GEMMLAB:-$(realpath "$BUILD")/gemmlab} OMP_WAIT_POLICY=passive
-types="f32 f64 i32 tf32 f16 bf16"
-skipped_status=77 time_limit_s=1800
+export BUILD GEMMLAB=${GEMMLAB:-$(realpath "$BUILD")/gemmlab} OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4
+types=$("$GEMMLAB" list | awk '$1 == "best" { gsub(",", " ", $2); print $2; exit }')
+skipped_status=77 time_limit_s=1800 best_shards=6 f32_sanitizer_shards=4
 
+# The longest come first. A name that ends in .IofN is one shard.
 list_jobs() {
   local file type tool
-  for tool in check_variants racecheck memcheck; do
-    for type in $types; do echo "${tool}_$type"; done
+  printf '%s\n' check_variants_f32 check_huge
+  seq -f "check_best.%gof$best_shards" $best_shards
+  for tool in memcheck racecheck; do seq -f "${tool}_f32.%gof$f32_sanitizer_shards" $f32_sanitizer_shards; done
+  for tool in check_variants memcheck racecheck; do
+    for type in $types; do [ "$type" = f32 ] || echo "${tool}_$type"; done
   done
-  printf '%s\n' check_huge check_best check_baselines
   for file in tests/gpu/test_*; do basename "${file%.*}"; done
+  echo check_baselines
 }
 
 own_strategies() {
@@ -29,20 +33,26 @@ own_strategies() {
 
 sanitize() {
   command -v compute-sanitizer >/dev/null || { echo "compute-sanitizer is not installed"; return $skipped_status; }
-  limited compute-sanitizer --tool "$1" --error-exitcode 1 "$BUILD/tests/gpu/test_exact_buffers" "$2"
+  limited compute-sanitizer --tool "$1" --error-exitcode 1 "$BUILD/tests/gpu/test_exact_buffers" "$2" "$3"
 }
 
 limited() { timeout --foreground --verbose $time_limit_s "$@"; }
 
 run_job() {
-  case $1 in
+  local job=${1%.*} shard=1/1
+  [ "$job" = "$1" ] || { shard=${1##*.} && shard=${shard/of/\/}; }
+  case $job in
   check_variants_*) limited "$GEMMLAB" check --kernels "$(own_strategies)" --variants --types "${1##*_}" --no-huge ;;
-  check_best) limited "$GEMMLAB" check --kernels best,best_fma ;;
+  check_best) limited "$GEMMLAB" check --kernels best,best_fma --shard "$shard" ;;
   check_baselines) limited "$GEMMLAB" check --kernels cublas,cublaslt --sizes 33x65x17 ;;
   check_huge) limited "$GEMMLAB" check --kernels "$(own_strategies)" --inputs integers \
     --sizes 16x16x500000,8388609x1x1,1x8388609x1,46341x46341x16 ;;
-  racecheck_* | memcheck_*) sanitize "${1%_*}" "${1##*_}" ;;
-  *) if [ -f "tests/gpu/$1.sh" ]; then limited "tests/gpu/$1.sh"; else limited "$BUILD/tests/gpu/$1"; fi ;;
+  racecheck_* | memcheck_*) sanitize "${job%%_*}" "${job#*_}" "$shard" ;;
+  *)
+    local script
+    for script in "tests/gpu/$job".{sh,py}; do [ ! -f "$script" ] || { limited "$script"; return; }; done
+    limited "$BUILD/tests/gpu/$job"
+    ;;
   esac
 }
 
@@ -57,6 +67,10 @@ report_job() {
   printf '%-8s %s (%d s)\n' $outcome "$1" $((SECONDS - start))
 }
 
+if [ -z "$types" ]; then
+  echo "$GEMMLAB does not run; \`make gpu-tests\` builds it and the tests" >&2
+  exit 3
+fi
 if [ "${1:-}" = --list ]; then
   list_jobs
   exit
@@ -81,13 +95,13 @@ turn_of() {
   case $1 in
   test_time*) echo alone ;;
   racecheck_* | *_sanitizer) echo slow_kernels ;;
-  *) echo quick_kernels ;;
+  *) if grep -qsi 'needs a quiet card' "tests/gpu/$1".*; then echo alone; else echo quick_kernels; fi ;;
   esac
 }
 
 # Processes get the card in turn, so one slow kernel holds up every wait of every other job.
 for turn in quick_kernels slow_kernels alone; do
-  running=0 at_once=${JOBS:-$(nproc)}
+  running=0 at_once=${JOBS:-$(nproc)} turn_start=$SECONDS
   [ $turn != alone ] || at_once=1
   for job in "${chosen[@]}"; do
     [ "$(turn_of "$job")" = $turn ] || continue
@@ -96,6 +110,7 @@ for turn in quick_kernels slow_kernels alone; do
     started+=,$!
   done
   wait
+  ((running == 0)) || echo "-------- $turn took $((SECONDS - turn_start)) s"
 done
 
 declare -A counts=([passed]=0 [FAILED]=0 [skipped]=0)

@@ -1,5 +1,6 @@
 /* Every variant on buffers with no slack around them. The checker's guard bands would hide a stray read from
- * compute-sanitizer, so this is the program that the sanitizer runs. Arguments, if any, are the types to try.
+ * compute-sanitizer, so this is the program that the sanitizer runs. It may be given a type, and then a shard
+ * of the cases such as 2/4.
  */
 #include "tests/gpu/gpu_test.h"
 
@@ -51,11 +52,12 @@ static void writes_the_last_element(const kernel_under_test *tested, void *conte
   free(after);
 }
 
-static bool is_asked(gemmlab_type type, int argc, char **argv) {
-  for (int i = 1; i < argc; i++)
-    if (strcmp(argv[i], gemmlab_type_name(type)) == 0)
-      return true;
-  return argc == 1;
+static bool is_asked(gemmlab_type type, size_t index, int argc, char **argv) {
+  char *slash = NULL;
+  const size_t shard = argc > 2 ? strtoul(argv[2], &slash, 10) : 1,
+               shards = slash && *slash ? strtoul(slash + 1, NULL, 10) : 1;
+  REQUIRE(shard >= 1 && shard <= shards);
+  return (argc < 2 || strcmp(argv[1], gemmlab_type_name(type)) == 0) && index % shards == shard - 1;
 }
 
 int main(int argc, char **argv) {
@@ -68,7 +70,9 @@ int main(int argc, char **argv) {
                {131, 1, 300, 0, false}, {67, 136, 40, 0, false}, {37, 131, 23, 11, false},
                {40, 72, 24, 17, false}};
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
-    for (size_t i = 0; i < sizeof cases / sizeof *cases && is_asked(type, argc, argv); i++) {
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+      if (!is_asked(type, i, argc, argv))
+        continue;
       const check_case laid = case_in_layout(type, cases[i].m, cases[i].n, cases[i].k, cases[i].layout);
       buffers on = allocate(&laid.problem);
       if (cases[i].scrambled)

@@ -6,7 +6,7 @@ command -v pkg-config >/dev/null && [ -f Makefile ] || exit 77
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-make -s install BUILD="${BUILD:-build}" PREFIX="$work/first"
+make -s --old-file=all install BUILD="${BUILD:-build}" PREFIX="$work/first"
 mv "$work/first" "$work/prefix"
 cd "$work"
 examples=prefix/share/gemmlab/examples
