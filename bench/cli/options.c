@@ -12,6 +12,7 @@
 #include <strings.h>
 
 enum { MOST_OPTIONS = 64, FIRST_SHARED_CODE = 256, HELP_CODE = FIRST_SHARED_CODE - 1 + MOST_OPTIONS };
+#define HOUR_S 3600.0
 #define DAY_S 86400.0
 
 void require(bool parsed) {
@@ -80,8 +81,25 @@ static void set_cpu_budget(options *options, const char *text) {
   require(parse_real("--cpu-budget", text, 0, DAY_S, &options->cpu_budget_s));
 }
 
+static void set_min_time(options *options, const char *text) {
+  require(parse_real("--min-time", text, 0, HOUR_S, &options->sampling.min_time_s));
+}
+
+static void set_sustain(options *options, const char *text) {
+  require(parse_real("--sustain", text, 0, HOUR_S, &options->sampling.sustain_s));
+}
+
+static void set_details(options *options, const char *text) {
+  (void)text;
+  options->details = true;
+}
+
+static void add_inputs(options *options, const char *text) { options->inputs |= parse_input_set(text); }
+
 static void set_caches(options *options, const char *text) {
-  const char *const modes[] = {cache_mode_name(CACHE_WARM), cache_mode_name(CACHE_COLD)};
+  const char *modes[CACHE_MODE_COUNT];
+  for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++)
+    modes[mode] = cache_mode_name(mode);
   word_list words = {0};
   add_names("--cache", &words, text);
   options->caches = 0;
@@ -137,20 +155,27 @@ static const struct {
   const char *help;
 } shared[] = {
     {WITH_KERNELS, "kernels", "A,B", add_kernels, "the strategies, by name; NAME:N forces a variant"},
-    {WITH_SHAPES, "types", "A,B", add_types, "f32, f64, i32, tf32, f16, bf16"},
+    {WITH_SHAPES, "types", "A,B", add_types,
+     "f32, f64, i32, tf32, f16, bf16; overrides a shapes file's types"},
     {WITH_SHAPES, "sizes", "LIST", add_sizes,
      "N, MxNxK or MxNxK:NT; a side may be a range: 64..1024, 8..64+8"},
-    {WITH_SHAPES, "shapes", "FILE", add_shapes,
-     "a CSV file of m,n,k, and perhaps name, transA, transB, calls"},
+    {WITH_SHAPES, "shapes", "FILE", add_shapes, "a CSV file of m,n,k, and perhaps name, type, trans, calls"},
     {WITH_SHAPES, "column-major", NULL, set_column_major, "the shapes files are in BLAS's convention"},
     {WITH_SHAPES, "trans", "A,B", add_trans, "every shape with each of these transposes: NN, NT, TN, TT"},
     {WITH_SHAPES, "shard", "I/N", set_shard, "only every Nth shape, from the Ith on; I counts from 1"},
+    {WITH_INPUTS, "inputs", "A,B", add_inputs,
+     "classes of values, 'ordinary' or 'hard' (uniform); see 'check --help'"},
     {WITH_KERNEL_FILES, "kernel-file", "FILE.cu", add_kernel_file, "a kernel of your own; may be repeated"},
     {WITH_KERNEL_FILES, "nvcc-flag", "FLAG", add_flag, "one more argument for nvcc; may be repeated"},
     {WITH_KERNEL_FILES, "nvcc-flags", "'A B'", add_flags, "several, split at spaces"},
     {WITH_KERNEL_FILES, "multiples", "MxNxK", set_multiples,
      "your kernels take only multiples of these sizes"},
-    {WITH_CACHE, "cache", "A,B", set_caches, "warm: calls back to back; cold: one call after flushing L2"},
+    {WITH_CACHE, "cache", "A,B", set_caches, "the timing modes: warm, cold, and for products rotating"},
+    {WITH_CACHE, "min-time", "S", set_min_time,
+     "sample each kernel for at least so many seconds a case and mode"},
+    {WITH_CACHE, "sustain", "S", set_sustain,
+     "time each kernel after so many seconds of its own steady load"},
+    {WITH_CACHE, "details", NULL, set_details, "print every case, and every note"},
     {WITH_KERNELS, "timeout", "S", set_timeout, "seconds for one check or sample of a kernel (20)"},
     {WITH_KERNELS, "cpu-budget", "S", set_cpu_budget, "skip CPU cases whose call takes more seconds (0.4)"},
     {WITH_SEED, "seed", "N", set_seed, "of the random values (1)"},
@@ -215,6 +240,8 @@ int next_option(int argc, char **argv, const command_syntax *syntax, options *op
       reject_option(argv[0], last, all, count);
     if (code == -1 && optind < argc && !(syntax->groups & WITH_OPERANDS))
       reject_option(argv[0], argv[optind], all, count);
+    if (code == -1 && options->caches & CACHE_BIT(CACHE_ROTATING) && !(syntax->groups & WITH_SHAPES))
+      usage_error("--cache rotating is for matrix products; %s is timed warm or cold", argv[0]);
     if (code < FIRST_SHARED_CODE)
       return code;
     shared[code - FIRST_SHARED_CODE].take(options, optarg);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "harness/base/complain.h"
+#include "harness/check/inputs.h"
+#include "harness/measure/stats.h"
 
 #include <getopt.h>
 #include <stdint.h>
@@ -11,10 +13,11 @@ typedef enum option_group {
   WITH_SEED = 1 << 1,         /* --seed */
   WITH_DEVICE = 1 << 2,       /* --device */
   WITH_KERNELS = 1 << 3,      /* --kernels --timeout --cpu-budget */
-  WITH_CACHE = 1 << 4,        /* --cache */
+  WITH_CACHE = 1 << 4,        /* --cache --min-time --sustain --details */
   WITH_KERNEL_FILES = 1 << 5, /* --kernel-file --nvcc-flag --nvcc-flags --multiples */
   WITH_SHAPES = 1 << 6,       /* --types --sizes --shapes --column-major --trans --shard */
   WITH_OPERANDS = 1 << 7,     /* arguments that are no options are left from argv[optind] on */
+  WITH_INPUTS = 1 << 8,       /* --inputs */
   WITH_MEASURING = WITH_OUT | WITH_SEED | WITH_DEVICE | WITH_KERNELS | WITH_CACHE,
 } option_group;
 
@@ -29,10 +32,13 @@ typedef struct options {
   int device;
   double timeout_s, cpu_budget_s;
   unsigned caches; /* CACHE_BIT of each mode to time; with none, cases are only checked */
+  sampling sampling;
+  bool details;
   word_list kernels;
   word_list kernel_files, nvcc_flags;
   int64_t multiples[3]; /* of m, n and k, that the kernel files need; 0 where none is declared */
   word_list types, sizes, shape_files, transposes;
+  input_set inputs; /* none unless the user named some */
   bool column_major;
   const char *shard;
   bool needs_gpu; /* the user asked for one, so its absence is a failure */

@@ -26,9 +26,12 @@ result result_in_mode(const result *whole, cache_mode mode) {
   if (view.status != ROW_OK)
     return view;
   if (timing->us.samples == 0)
-    result_fail(&view, ROW_SKIPPED, "cold timing is for the GPU's cache; the CPU is timed warm only");
+    result_fail(&view, ROW_SKIPPED, "%s timing is for the GPU's cache; the CPU is timed warm only",
+                cache_mode_name(mode));
   else if (timing->us.samples < FEWEST_FOR_INTERVAL)
     result_remark(&view, "too slow for %d samples, so the interval is only their range", FEWEST_FOR_INTERVAL);
+  if (*timing->remark)
+    result_remark(&view, "%s", timing->remark);
   if (timing->throttled_samples > 0)
     result_remark(&view, "the card was throttled (%s)", throttle_reason(timing->throttle_bits));
   return view;

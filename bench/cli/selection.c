@@ -4,6 +4,7 @@
 #include "harness/base/numbers.h"
 #include "harness/measure/supervisor.h"
 #include "harness/plugin/plugin.h"
+#include "harness/workload/type_names.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -154,7 +155,9 @@ unsigned select_types(const options *options, unsigned defaults) {
     names[type] = gemmlab_type_name(type);
   unsigned types = 0;
   for (size_t i = 0; i < options->types.count; i++) {
-    const size_t type = choose_word("type", options->types.items[i], names, GEMMLAB_TYPE_COUNT + 1);
+    gemmlab_type type;
+    if (!type_from_name(options->types.items[i], &type))
+      type = (gemmlab_type)choose_word("type", options->types.items[i], names, GEMMLAB_TYPE_COUNT + 1);
     types |= type == GEMMLAB_TYPE_COUNT ? GEMMLAB_ALL_TYPES : GEMMLAB_TYPE_BIT(type);
   }
   return types ? types : defaults;
@@ -189,11 +192,13 @@ static shape_list with_transposes(shape_list *plain, const word_list *words) {
 shape_list select_shapes(const options *options, const char *default_sizes) {
   if (options->column_major && options->shape_files.count == 0)
     usage_error("--column-major goes with --shapes");
+  const unsigned flags = (options->column_major ? SHAPES_COLUMN_MAJOR : 0) |
+                         (options->types.count > 0 ? SHAPES_IGNORE_TYPES : 0);
   shape_list list = {0};
   for (size_t i = 0; i < options->sizes.count; i++)
     require(shapes_add_sizes(&list, options->sizes.items[i]));
   for (size_t i = 0; i < options->shape_files.count; i++)
-    require(shapes_add_file(&list, options->shape_files.items[i], options->column_major));
+    require(shapes_add_file(&list, options->shape_files.items[i], flags));
   if (options->sizes.count + options->shape_files.count == 0)
     require(shapes_add_sizes(&list, default_sizes));
   if (options->transposes.count > 0)

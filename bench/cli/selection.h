@@ -19,7 +19,8 @@ kernel_list select_kernels(options *options, const char *defaults);
 /* GEMMLAB_TYPE_BIT of each of --types, or `defaults`. */
 unsigned select_types(const options *options, unsigned defaults);
 
-/* The shapes of --sizes and --shapes, or of `default_sizes`, after --trans and --shard. */
+/* The shapes of --sizes and --shapes, or of `default_sizes`, after --trans and --shard. With --types, none
+ * has a type of its own. */
 shape_list select_shapes(const options *options, const char *default_sizes);
 
 /* The library's strategies and then the CPU's; NULL past the last. */

@@ -123,6 +123,7 @@ exit_status run_session(const benchmark *benchmark, const options *options, cons
   interrupts_defer();
   session.supervisor = supervisor_create(benchmark, (supervisor_settings){.device = options->device,
                                                                           .caches = options->caches,
+                                                                          .sampling = options->sampling,
                                                                           .timeout_s = options->timeout_s});
   const exit_status status = session.supervisor ? run_supervised(&session) : EXIT_ENVIRONMENT;
   if (session.supervisor)

@@ -1,6 +1,7 @@
 /* gemmlab gate: judges a new program against a base program, by running them in turn. */
 #include "bench/cli/commands.h"
 #include "bench/cli/named_files.h"
+#include "bench/cli/selection.h"
 #include "bench/gate/comparison_report.h"
 #include "bench/gate/gate_processes.h"
 #include "harness/base/numbers.h"
@@ -77,13 +78,13 @@ static void add_kernels_and_control(word_list *command, const word_list *kernels
   free(names);
 }
 
-static void add_shared_options(word_list *command, const options *options) {
-  const unsigned warm = CACHE_BIT(CACHE_WARM);
+static void add_shared_options(word_list *command, const options *options, unsigned caches) {
   const struct options defaults = default_options();
-  add_option(command, "--cache",
-             formatted("%s", options->caches == warm  ? "warm"
-                             : options->caches & warm ? "warm,cold"
-                                                      : "cold"));
+  add_option(command, "--cache", cache_modes_text(caches));
+  if (options->sampling.min_time_s > 0)
+    add_option(command, "--min-time", formatted("%g", options->sampling.min_time_s));
+  if (options->sampling.sustain_s > 0)
+    add_option(command, "--sustain", formatted("%g", options->sampling.sustain_s));
   /* Naming the device asks for a GPU, so that a kernel without one fails. */
   add_option(command, "--device", formatted("%d", options->device == defaults.device ? 0 : options->device));
   add_option(command, "--seed", formatted("%" PRIu64, options->seed));
@@ -99,11 +100,27 @@ static void add_shared_options(word_list *command, const options *options) {
                formatted("%" PRId64 "x%" PRId64 "x%" PRId64, multiples[0], multiples[1], multiples[2]));
 }
 
+/* A single type is named even if the shapes have it, for a program too old to read their column. */
+static void add_types(word_list *command, const options *options) {
+  unsigned types = GEMMLAB_TYPE_BIT(GEMMLAB_F32);
+  if (options->types.count == 0 && options->shape_files.count > 0) {
+    shape_list shapes = select_shapes(options, NULL);
+    types = shapes.count > 0 ? shapes_types(&shapes, types) : types;
+    shapes_free(&shapes);
+  }
+  if (__builtin_popcount(types) == 1)
+    add_option(command, "--types",
+               joined(&options->types, gemmlab_type_name((gemmlab_type)__builtin_ctz(types))));
+}
+
 static word_list run_command(const options *options) {
   word_list command = {0};
   add_word(&command, "run");
   add_kernels_and_control(&command, &options->kernels, SUITE_KERNELS);
-  add_option(&command, "--types", joined(&options->types, "f32"));
+  add_types(&command, options);
+  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
+    if (options->inputs & INPUT_BIT(inputs))
+      add_option(&command, "--inputs", formatted("%s", input_class_name(inputs)));
   add_each(&command, "--sizes", &options->sizes, options->shape_files.count ? NULL : SUITE_SIZES);
   add_each(&command, "--shapes", &options->shape_files, NULL);
   add_each(&command, "--trans", &options->transposes, NULL);
@@ -111,9 +128,11 @@ static word_list run_command(const options *options) {
     add_word(&command, "--column-major");
   if (options->shard)
     add_option(&command, "--shard", formatted("%s", options->shard));
-  add_shared_options(&command, options);
+  add_shared_options(&command, options, options->caches);
   return command;
 }
+
+static unsigned step_caches(const options *options) { return options->caches & ~CACHE_BIT(CACHE_ROTATING); }
 
 static word_list step_command(const gate_request *request) {
   word_list command = {0};
@@ -121,7 +140,7 @@ static word_list step_command(const gate_request *request) {
   add_kernels_and_control(&command, &request->options.kernels, SUITE_STEP_KERNELS);
   add_each(&command, "--layers", &request->layers, SUITE_LAYERS);
   add_each(&command, "--batch", &request->batches, SUITE_BATCHES);
-  add_shared_options(&command, &request->options);
+  add_shared_options(&command, &request->options, step_caches(&request->options));
   return command;
 }
 
@@ -129,14 +148,16 @@ static word_list step_command(const gate_request *request) {
 static int choose_commands(const gate_request *request, word_list commands[GATE_MAX_PARTS]) {
   const options *options = &request->options;
   const bool names_step = request->layers.count || request->batches.count;
-  const bool names_products =
-      options->types.count || options->sizes.count || options->shape_files.count || options->transposes.count;
+  const bool names_products = options->types.count || options->sizes.count || options->shape_files.count ||
+                              options->transposes.count || options->inputs;
   const bool is_suite =
       !names_step && !names_products && !options->kernels.count && !options->kernel_files.count;
+  if (names_step && !step_caches(options))
+    usage_error("--cache rotating is for matrix products; the training step is timed warm or cold");
   int count = 0;
   if (names_products || !names_step)
     commands[count++] = run_command(options);
-  if (names_step || is_suite)
+  if ((names_step || is_suite) && step_caches(options))
     commands[count++] = step_command(request);
   return count;
 }
@@ -230,8 +251,10 @@ static gate_request read_request(int argc, char **argv) {
                                       {"calibrate", no_argument, NULL, 'c'},
                                       JUDGING_OPTIONS,
                                       {0}};
-  const command_syntax syntax = {
-      .usage = USAGE, .own = own, .groups = WITH_MEASURING | WITH_KERNEL_FILES | WITH_SHAPES | WITH_OPERANDS};
+  const command_syntax syntax = {.usage = USAGE,
+                                 .own = own,
+                                 .groups = WITH_MEASURING | WITH_KERNEL_FILES | WITH_SHAPES | WITH_INPUTS |
+                                           WITH_OPERANDS};
   gate_request request = {
       default_options(), default_comparison_report(), DEFAULT_GATE_SETTINGS, {0}, {0}, false};
   int64_t least_rounds = request.settings.least_rounds;

@@ -43,7 +43,7 @@ exit_status profile_once(const sweep *sweep, const options *options) {
     return EXIT_ENVIRONMENT;
   }
   const check_case the_case = {
-      .problem = sweep_problem(sweep, 1), .seed = sweep->seed, .inputs = sweep->inputs};
+      .problem = sweep_problem(sweep, 1), .seed = sweep->seed, .inputs = sweep_inputs(sweep, 1)};
   for (size_t i = 0; i < sweep->kernels.count; i++) {
     const kernel *kernel = &sweep->kernels.items[i];
     result result = {0};

@@ -1,25 +1,33 @@
-/* The benchmark behind `run`: GEMM strategies over types and shapes. */
+/* What `run` measures: GEMM strategies over types, classes of inputs and shapes. */
 #pragma once
 
 #include "bench/cli/selection.h"
 #include "harness/measure/limit.h"
 
-/* The cases go type by type: first a probe on odd shapes, then the shapes. */
+/* The cases go type by type: first a probe on odd shapes, then each class of inputs on every shape. */
 typedef struct sweep {
   kernel_list kernels;
   shape_list shapes;
+  shape_list *shapes_by_type; /* GEMMLAB_TYPE_COUNT lists if shapes name their own types; else NULL */
   gemmlab_type types[GEMMLAB_TYPE_COUNT];
   size_t type_count;
-  input_class inputs;
+  input_set inputs; /* none means uniform */
+  bool has_calls;   /* the shapes come from a file, so their calls are weights */
   uint64_t seed;
   double cpu_budget_s;
 } sweep;
 
-benchmark sweep_benchmark(const sweep *sweep);
+/* The sweep that the options ask for; `default_kernels` is as for select_kernels. Bad usage ends the program.
+ */
+sweep select_sweep(options *options, const char *default_kernels);
+
+/* Probes included. */
+size_t sweep_case_count(const sweep *sweep);
 
 /* NULL for a probe. */
 const shape *sweep_shape(const sweep *sweep, size_t index);
 gemmlab_type sweep_type(const sweep *sweep, size_t index);
+input_class sweep_inputs(const sweep *sweep, size_t index);
 gemmlab_problem sweep_problem(const sweep *sweep, size_t index);
 
 /* For a result that has a time on the GPU. */

@@ -140,3 +140,9 @@ void planned_case_close(planned_case *opened) {
   gemmlab_plan_destroy(opened->tested.plan);
   checker_destroy(opened->checks);
 }
+
+void *checker_buffer(const checker *checks, int matrix, size_t *bytes) {
+  const buffer *held = &checks->operands[ON_DEVICE].buffers[matrix];
+  *bytes = (size_t)held->length * gemmlab_type_size(checks->the_case.problem.type);
+  return held->memory;
+}

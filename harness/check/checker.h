@@ -42,6 +42,9 @@ void checker_destroy(checker *checks);
  * the checks before and after timing leave the case's own inputs in them. */
 const gemmlab_operands *checker_operands(const checker *checks, bool on_host);
 
+/* The device's buffer that holds A, B or C (0, 1 or 2), with its guard bands. */
+void *checker_buffer(const checker *checks, int matrix, size_t *bytes);
+
 /* Puts the case's own inputs in place. */
 gemmlab_status checker_stage(checker *checks, const kernel_under_test *tested);
 

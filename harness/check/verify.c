@@ -138,6 +138,12 @@ finding verify_timed(checker *checks, const kernel_under_test *tested, replay_fu
   return result.status == CHECK_RIGHT ? result : restaged(checks, tested, result);
 }
 
+finding verify_replay(checker *checks, const kernel_under_test *tested, replay_function replay,
+                      void *context) {
+  const call_spec call = {.inputs = checker_case(checks)->inputs, .replay = replay, .context = context};
+  return check_calls(checks, tested, &call, 1, 0);
+}
+
 finding verify_inputs(checker *checks, const kernel_under_test *tested, input_class inputs, double limit) {
   return check_calls(checks, tested, &(call_spec){.inputs = inputs, .limit = limit}, 1, 0);
 }

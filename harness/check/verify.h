@@ -35,6 +35,10 @@ finding verify_before_timing(checker *checks, const kernel_under_test *tested);
 /* Judges what `replay` writes, on other inputs and then on the timed ones. For beta == 0. */
 finding verify_timed(checker *checks, const kernel_under_test *tested, replay_function replay, void *context);
 
+/* Puts the case's own inputs in place, runs `replay` once, and judges what it leaves. */
+finding verify_replay(checker *checks, const kernel_under_test *tested, replay_function replay,
+                      void *context);
+
 /* Tries a few small odd and non-square shapes, rounded up to the kernel's multiples, and passes over those
  * that it refuses. Needs no plan. */
 finding verify_probes(const kernel_under_test *tested, gemmlab_type type, uint64_t seed);

@@ -5,6 +5,7 @@
  * any time. The parent must not have used CUDA or OpenMP, and sees nothing of the worker but the results. */
 #pragma once
 
+#include "baseline/rotation.h"
 #include "harness/csv/csv_writer.h"
 #include "harness/measure/machine.h"
 #include "harness/measure/result.h"
@@ -26,10 +27,12 @@ typedef struct kernel {
 } kernel;
 
 typedef struct case_info {
-  char group[32]; /* "f32"; winners are listed by group */
-  char label[96]; /* "1000" */
-  double work;    /* operations or bytes in a call, for the rate column */
-  bool probe;     /* checked only, with no rows; a fault fails its kernel in the group's later cases */
+  char group[32];   /* "f32"; winners are listed by group */
+  char label[96];   /* "1000" */
+  double work;      /* operations or bytes in a call, for the rate column */
+  const char *name; /* the user's, or NULL */
+  int64_t calls;    /* its weight in a total; 0 where the cases have none */
+  bool probe;       /* checked only, with no rows; a fault fails its kernel in the group's later cases */
 } case_info;
 
 /* One kernel in one case. */
@@ -39,7 +42,8 @@ typedef struct kernel_run {
   void *own;             /* the benchmark's, from `prepare` to `release` */
   gemmlab_stream stream; /* every call goes here; NULL for a kernel on the host */
   result *result;
-  bool graphed; /* from `recheck` on: its calls were timed as a graph, so they can be captured */
+  bool rotating; /* it is planned for the rotating mode, and timed in no other */
+  bool graphed;  /* from `recheck` on: its calls were timed as a graph, so they can be captured */
 } kernel_run;
 
 /* Calls made just as the timed ones were. */
@@ -47,6 +51,7 @@ typedef struct replay {
   int calls;
   bool (*run)(const struct replay *replay); /* returns when they are done; false if they failed */
   void *context;
+  int copies; /* that the calls go through; 0 if they are on the original operands */
 } replay;
 
 /* A function that returns false or NULL says why through result_fail. */
@@ -66,6 +71,10 @@ typedef struct benchmark {
   /* Optional: a few words to end a line of the table. */
   void (*annotate)(const void *context, size_t index, const result *result, const machine *machine,
                    char *text, size_t size);
+
+  /* Optional: the least possible time over the measured one; NAN where it is unknown. */
+  double (*limit_share)(const void *context, size_t index, const result *result, cache_mode mode,
+                        const machine *machine);
 
   /* Optional: the command that shows again how a kernel crashed or hung its worker. */
   void (*put_rerun)(const void *context, size_t index, const kernel *kernel, FILE *to);
@@ -89,6 +98,12 @@ typedef struct benchmark {
 
   /* Enqueues one call, or on the host makes it. On failure, gemmlab_last_error says why. */
   gemmlab_status (*call)(const kernel_run *run);
+
+  /* Optional, for the rotating mode. `make_copies` follows `stage`, and sets the call's `copies` and
+   * `copy_bytes`; a single copy stands for the original operands. */
+  bool (*make_copies)(void *shared, gemmlab_copied_call *call, result *failure);
+  gemmlab_status (*call_on_copy)(const kernel_run *run, int copy);
+  void (*free_copies)(void *shared);
 
   /* After all timing: spoils the output, runs `replay`, and judges what it left. */
   bool (*recheck)(kernel_run *run, const replay *replay);

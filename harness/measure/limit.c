@@ -58,10 +58,10 @@ double problem_bytes(const gemmlab_problem *p) {
   return input_bytes(p) + (double)p->m * (double)p->n * (double)gemmlab_type_size(p->type);
 }
 
-/* What fits in L2 need not cross the bus, except for inputs that start cold. */
+/* What fits in L2 need not cross the bus, except for inputs that start in memory. */
 static double bus_us(const gemmlab_problem *problem, const gemmlab_card *card, cache_mode mode) {
   const double beyond_l2 = problem_bytes(problem) - (double)card->l2_bytes;
-  return fmax(beyond_l2, mode == CACHE_COLD ? input_bytes(problem) : 0) / (card->memory_gb_per_s * 1e3);
+  return fmax(beyond_l2, mode == CACHE_WARM ? 0 : input_bytes(problem)) / (card->memory_gb_per_s * 1e3);
 }
 
 limit limit_of(const gemmlab_problem *problem, const gemmlab_card *card, const char *arithmetic,

@@ -1,30 +1,6 @@
 /* One case from start to end, in the worker: verify every kernel, time them in turns, check them again. */
 #pragma once
 
-#include "harness/measure/benchmark.h"
-
-/* How a kernel takes part. */
-typedef struct terms {
-  bool untimed;
-  bool no_graph;  /* its calls do not survive being captured and replayed */
-  bool capturing; /* set meanwhile, for the parent: a death then may be the capture's fault */
-} terms;
-
-/* The arrays have an item for each kernel, and are shared with the parent. */
-typedef struct measurement {
-  const benchmark *benchmark;
-  const machine *machine;
-  size_t index;
-  unsigned caches;
-  double timeout_s;
-  result *results; /* those that are `ok` on entry take part */
-  terms *terms;
-} measurement;
-
-typedef enum measurement_end {
-  MEASURED,
-  MEASURE_AGAIN,     /* a kernel's terms have changed */
-  MEASURE_ELSEWHERE, /* the CUDA context is spoilt: the kernels that are left need a new process */
-} measurement_end;
+#include "harness/measure/measurement.h"
 
 measurement_end measure_case(const measurement *measurement);

@@ -5,17 +5,21 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { CSV_FORMAT = 1 };
+enum { CSV_FORMAT = 2 };
 
+static bool starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* `setting` is NAME=VALUE. */
 static bool changes_cublas(const char *setting) {
-  static const char *const prefixes[] = {"NVIDIA_TF32_OVERRIDE=", "CUBLAS_EMULAT"};
-  for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
-    if (strncmp(setting, prefixes[i], strlen(prefixes[i])) == 0)
-      return true;
-  return false;
+  const char *emulation = strstr(setting, "EMULAT");
+  return starts_with(setting, "NVIDIA_TF32_OVERRIDE=") ||
+         (starts_with(setting, "CUBLAS") && emulation && emulation < strchrnul(setting, '='));
 }
 
 static void put_environment(csv_writer *csv) {
@@ -40,7 +44,18 @@ void put_provenance(csv_writer *csv, const machine *machine, uint64_t seed, cons
   if (timing && timing->clock_mhz > 0) {
     csv_put_integer(csv, "clock_mhz", timing->clock_mhz);
     csv_put_integer(csv, "throttled", timing->throttled_samples);
+    csv_put_integer(csv, "rated_mhz", timing->rated_mhz);
   }
+}
+
+const char *emulation_remark(int arch, gemmlab_type type) {
+  const char *setting = getenv("CUBLAS_EMULATE_SINGLE_PRECISION");
+  if (arch / 10 != 10 || type != GEMMLAB_F32)
+    return NULL;
+  if (setting && strcmp(setting, "1") == 0)
+    return "cuBLAS was allowed to emulate f32 on the tensor cores (CUBLAS_EMULATE_SINGLE_PRECISION=1)";
+  return "on this card cuBLAS can also emulate f32 on the tensor cores, which may be faster and was not tried; "
+         "set CUBLAS_EMULATE_SINGLE_PRECISION=1 to compare with that";
 }
 
 void warn_of_environment(void) {

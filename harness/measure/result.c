@@ -1,10 +1,27 @@
 #include "harness/measure/result.h"
 
+#include "harness/base/complain.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-const char *cache_mode_name(cache_mode mode) { return mode == CACHE_WARM ? "warm" : "cold"; }
+const char *cache_mode_name(cache_mode mode) {
+  static const char *const names[] = {
+      [CACHE_WARM] = "warm", [CACHE_COLD] = "cold", [CACHE_ROTATING] = "rotating"};
+  return names[mode];
+}
+
+char *cache_modes_text(unsigned caches) {
+  char *text;
+  size_t size;
+  FILE *stream = must_have(open_memstream(&text, &size));
+  for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++)
+    if (caches & CACHE_BIT(mode))
+      fprintf(stream, "%s%s", caches & (CACHE_BIT(mode) - 1) ? "," : "", cache_mode_name(mode));
+  fclose(stream);
+  return text;
+}
 
 const char *row_status_name(row_status status) {
   static const char *const names[] = {[ROW_OK] = "ok",

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-typedef enum cache_mode { CACHE_WARM, CACHE_COLD, CACHE_MODE_COUNT } cache_mode;
+typedef enum cache_mode { CACHE_WARM, CACHE_COLD, CACHE_ROTATING, CACHE_MODE_COUNT } cache_mode;
 
 #define CACHE_BIT(mode) (1U << (mode))
 
@@ -18,11 +18,15 @@ typedef struct timing {
   int throttled_samples;
   int clock_mhz;          /* the lowest SM clock seen; 0 if unknown */
   unsigned throttle_bits; /* NVML's reasons */
+  int rated_mhz;          /* the SM clock that the card reports as its own */
+  int copies;             /* of the operands, that a rotating sample went through */
+  char remark[256];       /* for the row's note: where the method was not the mode's usual one */
 } timing;
 
 /* What a benchmark measures besides the time; 0 where it does not. */
 typedef struct metrics {
   double bits, launch_us[CACHE_MODE_COUNT]; /* run */
+  double estimate_us, fallback_share;       /* run; NAN where the kernel has none */
   double score, score_limit, cublas_score;  /* check; the last two for a kernel held to the strict limit */
   double peak_gbps;                         /* reduce */
   double phase_us[4];                       /* step */
@@ -40,6 +44,19 @@ typedef struct result {
 
 const char *cache_mode_name(cache_mode mode);
 const char *row_status_name(row_status status);
+
+/* The modes in `caches`, as --cache takes them: "warm,cold". The caller frees it. */
+char *cache_modes_text(unsigned caches);
+
+/* Whether a throttled clock is so low that times say nothing about the kernel. Large products take a healthy
+ * card down to about two thirds of its rated clock. */
+static inline bool clock_is_too_low(int clock_mhz, int rated_mhz) {
+  return clock_mhz > 0 && 2 * clock_mhz < rated_mhz;
+}
+
+static inline bool timing_is_disturbed(const timing *timing) {
+  return timing->throttled_samples > 0 && clock_is_too_low(timing->clock_mhz, timing->rated_mhz);
+}
 
 /* Gives the result a status other than ok, with the reason as its note. Returns false. */
 __attribute__((format(printf, 3, 4))) bool result_fail(result *result, row_status status, const char *format,

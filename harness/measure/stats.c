@@ -48,7 +48,9 @@ summary summarise(const double *samples, int count) {
                    .samples = count};
 }
 
-bool has_enough_samples(const summary *so_far, double spent_s) {
+bool has_enough_samples(const summary *so_far, double spent_s, double least_s) {
+  if (spent_s < least_s && so_far->samples < MOST_SAMPLES)
+    return false;
   const double half_width =
       so_far->median > 0 ? (so_far->high - so_far->low) / (2 * so_far->median) : INFINITY;
   for (size_t i = 0; i < sizeof stopping_rules / sizeof *stopping_rules; i++)

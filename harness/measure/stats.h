@@ -15,8 +15,14 @@ typedef struct summary {
 /* `count` is at most MOST_SAMPLES. The interval assumes no distribution. */
 summary summarise(const double *samples, int count);
 
-/* Whether to stop sampling, after `spent_s` seconds of it. */
-bool has_enough_samples(const summary *so_far, double spent_s);
+/* What the user may ask for beyond the short default sampling; both are 0 by default. */
+typedef struct sampling {
+  double min_time_s; /* of samples, for each kernel in each mode */
+  double sustain_s;  /* of a kernel's own calls, straight before its samples */
+} sampling;
+
+/* Whether to stop sampling, after `spent_s` seconds of it and with `least_s` asked for. */
+bool has_enough_samples(const summary *so_far, double spent_s, double least_s);
 
 typedef struct ratio {
   double value, low, high;

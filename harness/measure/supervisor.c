@@ -43,7 +43,7 @@ static bool open_machine(void *context) {
 static bool measure(void *context) {
   supervisor *supervisor = context;
   const bool times_launches =
-      supervisor->opening.machine.has_gpu && supervisor->settings.caches & CACHE_BIT(CACHE_WARM);
+      supervisor->opening.machine.has_gpu && supervisor->settings.caches & ~CACHE_BIT(CACHE_COLD);
   supervisor->end =
       times_launches && launches_have_slowed() ? MEASURE_ELSEWHERE : measure_case(&supervisor->measurement);
   return supervisor->end != MEASURE_ELSEWHERE;
@@ -76,6 +76,7 @@ supervisor *supervisor_create(const benchmark *benchmark, supervisor_settings se
   supervisor->opening.device = settings.device;
   supervisor->measurement = (measurement){.benchmark = benchmark,
                                           .machine = &supervisor->opening.machine,
+                                          .sampling = settings.sampling,
                                           .timeout_s = settings.timeout_s,
                                           .results = shared_memory(benchmark->kernel_count * sizeof(result)),
                                           .terms = shared_memory(benchmark->kernel_count * sizeof(terms))};

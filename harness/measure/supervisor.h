@@ -9,6 +9,7 @@ typedef struct supervisor supervisor;
 typedef struct supervisor_settings {
   int device;
   unsigned caches;
+  sampling sampling;
   double timeout_s;
 } supervisor_settings;
 

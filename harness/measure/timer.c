@@ -42,12 +42,19 @@ static gemmlab_status held_call_us(gemmlab_call call, bool *held, double *us) {
   return gemmlab_elapsed_us(start, stop, us);
 }
 
-static gemmlab_status call_by_call_us(gemmlab_call call, int calls, double *us) {
+/* A rotating timer's lone calls are on the original operands. */
+static gemmlab_status enqueue_nth(const timer *timer, int index, bool lone) {
+  return lone || timer->rotation.copies == 0
+             ? timer->call.enqueue(timer->call.context)
+             : timer->copied.enqueue(timer->copied.context, index % timer->rotation.copies);
+}
+
+static gemmlab_status call_by_call_us(const timer *timer, bool lone, double *us) {
   GEMMLAB_TRY(create_events());
   GEMMLAB_TRY_CUDA(cudaDeviceSynchronize());
   GEMMLAB_TRY_CUDA(cudaEventRecord(start, cudaStreamPerThread));
-  for (int i = 0; i < calls; i++) {
-    GEMMLAB_TRY(call.enqueue(call.context));
+  for (int i = 0; i < (lone ? 1 : timer->calls); i++) {
+    GEMMLAB_TRY(enqueue_nth(timer, i, lone));
     GEMMLAB_TRY_CUDA(cudaDeviceSynchronize());
   }
   GEMMLAB_TRY_CUDA(cudaEventRecord(stop, cudaStreamPerThread));
@@ -62,17 +69,18 @@ static gemmlab_status host_calls_us(gemmlab_call call, int calls, double *us) {
   return GEMMLAB_OK;
 }
 
-static gemmlab_status direct_calls_us(const timer *timer, int calls, double *us) {
-  return timer->method == BY_CLOCK ? host_calls_us(timer->call, calls, us)
-                                   : call_by_call_us(timer->call, calls, us);
+/* The calls of a sample, or a lone one, made without a graph. */
+static gemmlab_status direct_calls_us(const timer *timer, bool lone, double *us) {
+  return timer->method == BY_CLOCK ? host_calls_us(timer->call, lone ? 1 : timer->calls, us)
+                                   : call_by_call_us(timer, lone, us);
 }
 
 static gemmlab_status lone_call_us(const timer *timer, double *us) {
   bool held;
-  return timer->method == BY_GRAPH ? held_call_us(timer->call, &held, us) : direct_calls_us(timer, 1, us);
+  return timer->method == BY_GRAPH ? held_call_us(timer->call, &held, us) : direct_calls_us(timer, true, us);
 }
 
-gemmlab_status timer_start(timer *timer, gemmlab_call call, timing_method method) {
+static gemmlab_status size_sample(timer *timer, gemmlab_call call, timing_method method) {
   *timer = (struct timer){.call = call, .method = method};
   double lone_us, again_us = INFINITY;
   GEMMLAB_TRY(lone_call_us(timer, &lone_us));
@@ -80,8 +88,26 @@ gemmlab_status timer_start(timer *timer, gemmlab_call call, timing_method method
     GEMMLAB_TRY(lone_call_us(timer, &again_us));
   timer->call_us = fmax(fmin(lone_us, again_us) - (method == BY_GRAPH ? EVENT_PAIR_US : 0), SHORTEST_CALL_US);
   timer->calls = (int)fmin(ceil(SAMPLE_US / timer->call_us), MOST_CALLS);
+  return GEMMLAB_OK;
+}
+
+gemmlab_status timer_start(timer *timer, gemmlab_call call, timing_method method) {
+  GEMMLAB_TRY(size_sample(timer, call, method));
   return method == BY_GRAPH ? gemmlab_capture(call, timer->calls, cudaStreamPerThread, &timer->graph)
                             : GEMMLAB_OK;
+}
+
+gemmlab_status timer_start_rotating(timer *timer, gemmlab_call call, gemmlab_copied_call copied,
+                                    timing_method method) {
+  gemmlab_card card;
+  GEMMLAB_TRY(gemmlab_current_card(&card));
+  GEMMLAB_TRY(size_sample(timer, call, method));
+  timer->copied = copied;
+  timer->rotation = gemmlab_rotation_of(&copied, card.l2_bytes, timer->call_us, timer->calls);
+  timer->calls = timer->rotation.calls;
+  return method == BY_GRAPH
+             ? gemmlab_capture_rotation(&copied, timer->rotation, cudaStreamPerThread, &timer->graph)
+             : GEMMLAB_OK;
 }
 
 void timer_stop(timer *timer) {
@@ -98,8 +124,19 @@ static gemmlab_status warm_sample_us(const timer *timer, double *us) {
   if (timer->method == BY_GRAPH)
     return gemmlab_replay_us(timer->graph, lead_in, cudaStreamPerThread, us);
   if (lead_in)
-    GEMMLAB_TRY(direct_calls_us(timer, 1, us));
-  return direct_calls_us(timer, timer->calls, us);
+    GEMMLAB_TRY(direct_calls_us(timer, true, us));
+  return direct_calls_us(timer, false, us);
+}
+
+static gemmlab_status rotating_sample_us(const timer *timer, double *us) {
+  /* The lead-in keeps the card busy while the host enqueues, and leaves L2 as a lap of this kernel does. */
+  const bool lead_in = timer->method == BY_GRAPH && timer->calls * timer->call_us < SLOW_CALL_US;
+  if (lead_in)
+    GEMMLAB_TRY_CUDA(cudaGraphLaunch(timer->graph, cudaStreamPerThread));
+  if (!lead_in || timer->rotation.needs_flush)
+    GEMMLAB_TRY(flush_l2(false, cudaStreamPerThread));
+  return timer->method == BY_GRAPH ? gemmlab_replay_us(timer->graph, false, cudaStreamPerThread, us)
+                                   : direct_calls_us(timer, false, us);
 }
 
 gemmlab_status timer_sample(const timer *timer, cache_mode mode, double *us) {
@@ -107,7 +144,7 @@ gemmlab_status timer_sample(const timer *timer, cache_mode mode, double *us) {
     GEMMLAB_TRY(flush_l2(timer->resets_persisting, cudaStreamPerThread));
     return lone_call_us(timer, us);
   }
-  GEMMLAB_TRY(warm_sample_us(timer, us));
+  GEMMLAB_TRY(mode == CACHE_WARM ? warm_sample_us(timer, us) : rotating_sample_us(timer, us));
   *us /= timer->calls;
   return GEMMLAB_OK;
 }
@@ -115,7 +152,7 @@ gemmlab_status timer_sample(const timer *timer, cache_mode mode, double *us) {
 gemmlab_status timer_replay(const timer *timer, bool once) {
   double us;
   if (once || timer->method != BY_GRAPH)
-    return direct_calls_us(timer, once ? 1 : timer->calls, &us);
+    return direct_calls_us(timer, once, &us);
   GEMMLAB_TRY_CUDA(cudaDeviceSynchronize());
   GEMMLAB_TRY_CUDA(cudaGraphLaunch(timer->graph, cudaStreamPerThread));
   return gemmlab_cuda_status(cudaDeviceSynchronize(), "replaying the timed calls");
@@ -149,6 +186,8 @@ static double empty_kernel_us(bool dependent, cache_mode mode) {
 
 double launch_floor_us(cache_mode mode) {
   static double floor_us[CACHE_MODE_COUNT];
+  if (mode == CACHE_ROTATING) /* an empty kernel has no operands */
+    mode = CACHE_WARM;
   if (floor_us[mode] == 0)
     floor_us[mode] = empty_kernel_us(true, mode);
   return floor_us[mode];

@@ -3,6 +3,7 @@
 #include "harness/base/complain.h"
 #include "harness/base/numbers.h"
 #include "harness/base/text.h"
+#include "harness/workload/type_names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,11 +23,12 @@ static bool has_room_for(const shape_list *list, double more, const char *source
 
 static bool same_product(const shape *left, const shape *right) {
   return left->m == right->m && left->n == right->n && left->k == right->k &&
-         left->trans_a == right->trans_a && left->trans_b == right->trans_b;
+         left->trans_a == right->trans_a && left->trans_b == right->trans_b &&
+         left->type_bit == right->type_bit;
 }
 
 static uint64_t hash_of(const shape *shape) {
-  uint64_t hash = 2U * shape->trans_a + shape->trans_b;
+  uint64_t hash = 4U * shape->type_bit + 2U * shape->trans_a + shape->trans_b;
   for (const int64_t *side = (int64_t[]){shape->m, shape->n, shape->k, 0}; *side; side++) {
     hash = (hash ^ (uint64_t)*side) * 0x9e3779b97f4a7c15U;
     hash ^= hash >> 32;
@@ -53,6 +55,27 @@ static void merge_repeats(shape_list *list) {
   }
   list->count = kept;
   free(slots);
+}
+
+unsigned shapes_types(const shape_list *list, unsigned defaults) {
+  unsigned types = 0;
+  for (size_t i = 0; i < list->count; i++)
+    types |= list->items[i].type_bit ? list->items[i].type_bit : defaults;
+  return types;
+}
+
+shape_list shapes_of_type(const shape_list *list, gemmlab_type type, unsigned defaults) {
+  shape_list kept = {0};
+  for (size_t i = 0; i < list->count; i++) {
+    shape copy = list->items[i];
+    if (!((copy.type_bit ? copy.type_bit : defaults) & GEMMLAB_TYPE_BIT(type)))
+      continue;
+    copy.type_bit = GEMMLAB_TYPE_BIT(type);
+    copy.name = copy.name ? must_have(strdup(copy.name)) : NULL;
+    append(&kept, copy);
+  }
+  merge_repeats(&kept);
+  return kept;
 }
 
 bool shapes_keep_shard(shape_list *list, const char *shard) {
@@ -202,7 +225,37 @@ static bool is_total(const shape *shape, const char *name, int64_t sum_of_m) {
   return shape->m == sum_of_m && (strcasestr(name, "total") || strcasecmp(name, "sum") == 0);
 }
 
-static bool append_rows(shape_list *list, const csv_table *table, bool column_major) {
+/* A column of that name may be about something else, such as the kind of layer. */
+static int find_type_column(const csv_table *table, const char *path) {
+  static const char *const names[] = {"type", "dtype"};
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    const int column = csv_column(table, names[i]);
+    bool has_text = false;
+    gemmlab_type type;
+    for (size_t row = 0; row < csv_row_count(table); row++) {
+      if (type_from_name(csv_text(table, row, column), &type))
+        return column;
+      has_text |= *csv_text(table, row, column) != '\0';
+    }
+    if (has_text)
+      complain("note: the column '%s' of %s names no element type that gemmlab has, so it is ignored",
+               csv_column_name(table, column), path);
+  }
+  return CSV_NO_COLUMN;
+}
+
+static bool read_type(const csv_table *table, size_t row, int column, shape *shape) {
+  const char *text = csv_text(table, row, column);
+  gemmlab_type type;
+  if (!type_from_name(text, &type))
+    return !*text || csv_reject(table, row, column,
+                                "expected a type that 'gemmlab list' shows; --types overrides the column");
+  shape->type_bit = GEMMLAB_TYPE_BIT(type);
+  return true;
+}
+
+static bool append_rows(shape_list *list, const csv_table *table, const char *path, unsigned flags) {
+  const int types = flags & SHAPES_IGNORE_TYPES ? CSV_NO_COLUMN : find_type_column(table, path);
   const int trans_a = csv_column(table, "transA"), trans_b = csv_column(table, "transB");
   const int calls = csv_column(table, "calls"), names = csv_column(table, "name");
   int64_t sum_of_m = 0;
@@ -215,19 +268,21 @@ static bool append_rows(shape_list *list, const csv_table *table, bool column_ma
     const char *name = csv_text(table, row, names);
     if (row > 1 && row + 1 == csv_row_count(table) && is_total(&shape, name, sum_of_m))
       break;
+    if (!read_type(table, row, types, &shape))
+      return false;
     sum_of_m += shape.m;
     shape.name = *name ? must_have(strdup(name)) : NULL;
-    append(list, column_major ? from_column_major(shape) : shape);
+    append(list, flags & SHAPES_COLUMN_MAJOR ? from_column_major(shape) : shape);
   }
   merge_repeats(list);
   return true;
 }
 
-bool shapes_add_file(shape_list *list, const char *path, bool column_major) {
+bool shapes_add_file(shape_list *list, const char *path, unsigned flags) {
   csv_table *table = csv_read(path, "m,n,k");
   const bool is_read =
       table && (csv_row_count(table) > 0 || complain("%s has a header and no shapes", path)) &&
-      has_room_for(list, (double)csv_row_count(table), path) && append_rows(list, table, column_major);
+      has_room_for(list, (double)csv_row_count(table), path) && append_rows(list, table, path, flags);
   csv_free(table);
   return is_read;
 }

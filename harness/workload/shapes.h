@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "gemmlab.h"
 #include "harness/csv/csv_reader.h"
 
 #include <stdbool.h>
@@ -17,8 +18,9 @@
 typedef struct shape {
   int64_t m, n, k;
   bool trans_a, trans_b;
-  int64_t calls; /* its weight in a verdict; at least 1 */
-  char *name;    /* the user's, or NULL; owned by the list */
+  unsigned type_bit; /* GEMMLAB_TYPE_BIT of its own type; 0 if it is for every type */
+  int64_t calls;     /* its weight in a verdict; at least 1 */
+  char *name;        /* the user's, or NULL; owned by the list */
 } shape;
 
 /* Start from {0}. Shapes keep their order; one that is listed again adds its calls to the first. */
@@ -31,9 +33,24 @@ typedef struct shape_list {
  * parse_integers: 64..1024 is five squares, and 1..32x4096x4096 six shapes. */
 bool shapes_add_sizes(shape_list *list, const char *text);
 
-/* A CSV file with m, n, k and, if it likes, name, transA, transB (or trans) and calls. With `column_major`
- * its rows are BLAS calls, and become the row-major products that touch the same memory. */
-bool shapes_add_file(shape_list *list, const char *path, bool column_major);
+enum {
+  SHAPES_COLUMN_MAJOR =
+      1, /* rows are BLAS calls, and become the row-major products that touch the same memory */
+  SHAPES_IGNORE_TYPES = 2,
+};
+
+/* A CSV file with m, n, k and, if it likes, name, type, transA, transB (or trans) and calls. */
+bool shapes_add_file(shape_list *list, const char *path, unsigned flags);
+
+static inline bool shape_is_for(const shape *shape, gemmlab_type type) {
+  return shape->type_bit == 0 || shape->type_bit == GEMMLAB_TYPE_BIT(type);
+}
+
+/* GEMMLAB_TYPE_BIT of each type that a shape has, and `defaults` too if one has none. */
+unsigned shapes_types(const shape_list *list, unsigned defaults);
+
+/* A new list of the shapes that have this type; shapes with none count as having all of `defaults`. */
+shape_list shapes_of_type(const shape_list *list, gemmlab_type type, unsigned defaults);
 
 /* The m, n, k and trans of one row of a table. */
 bool shape_from_row(const csv_table *table, size_t row, shape *shape);

@@ -1,13 +1,12 @@
 #include "baseline/lt_product.h"
 
-#include "baseline/stopwatch.h"
-#include "common/arithmetic.h"
+#include "baseline/handles.h"
+#include "baseline/search.h"
 
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 
-enum { MOST_CANDIDATES = 12, VECTOR_BYTES = 16, ALLOCATION_ALIGNMENT = 256, NOISE_WORDS = 16381 };
+enum { MOST_CANDIDATES = 12, VECTOR_BYTES = 16, ALLOCATION_ALIGNMENT = 256 };
 
 struct gemmlab_lt_product {
   gemmlab_problem problem;
@@ -68,7 +67,9 @@ static cublasStatus_t create_layout(cublasLtMatrixLayout_t *layout, cudaDataType
 static gemmlab_status describe(gemmlab_lt_product *product) {
   const gemmlab_problem *p = &product->problem;
   const gemmlab_cublas_terms *terms = &product->terms;
-  GEMMLAB_TRY_CUBLAS(cublasLtCreate(&product->handle));
+  cublasHandle_t handle;
+  GEMMLAB_TRY(gemmlab_borrow_cublas(&handle));
+  product->handle = (cublasLtHandle_t)handle;
   GEMMLAB_TRY_CUBLAS(cublasLtMatmulDescCreate(&product->description, terms->compute, terms->scale));
   GEMMLAB_TRY_CUBLAS(cublasLtMatmulDescSetAttribute(product->description, CUBLASLT_MATMUL_DESC_TRANSA,
                                                     &terms->op_b, sizeof terms->op_b));
@@ -81,6 +82,7 @@ static gemmlab_status describe(gemmlab_lt_product *product) {
 }
 
 typedef struct candidates {
+  const gemmlab_lt_product *product;
   cublasLtMatmulHeuristicResult_t items[MOST_CANDIDATES];
   int count;
 } candidates;
@@ -117,89 +119,38 @@ static gemmlab_status ask_heuristic(const gemmlab_lt_product *product, uint32_t 
   return found->count > 0 ? GEMMLAB_OK : gemmlab_fail(GEMMLAB_UNSUPPORTED, "cuBLASLt offers no kernel");
 }
 
-typedef struct matmul {
-  const gemmlab_lt_product *product;
-  const cublasLtMatmulAlgo_t *algorithm;
-  gemmlab_operands operands;
-  void *workspace;
-  cudaStream_t stream;
-} matmul;
-
-static gemmlab_status enqueue(const void *context) {
-  const matmul *call = context;
-  const gemmlab_lt_product *p = call->product;
-  return gemmlab_cublas_status(cublasLtMatmul(p->handle, p->description, &p->terms.alpha, call->operands.b,
-                                              p->b, call->operands.a, p->a, &p->terms.beta, call->operands.c,
-                                              p->c, call->operands.c, p->c, call->algorithm, call->workspace,
-                                              GEMMLAB_CUBLAS_WORKSPACE_BYTES, call->stream),
+static gemmlab_status multiply(const gemmlab_lt_product *p, const cublasLtMatmulAlgo_t *algorithm,
+                               const gemmlab_operands *operands, void *workspace, cudaStream_t stream) {
+  return gemmlab_cublas_status(cublasLtMatmul(p->handle, p->description, &p->terms.alpha, operands->b, p->b,
+                                              operands->a, p->a, &p->terms.beta, operands->c, p->c,
+                                              operands->c, p->c, algorithm, workspace,
+                                              GEMMLAB_CUBLAS_WORKSPACE_BYTES, stream),
                                "cublasLtMatmul");
 }
 
-/* Random bits, since a card runs faster on zeros. Every 16 bits have an exponent that makes them, and any
- * wider float that they begin, a value of modest size. */
-static gemmlab_status fill_with_noise(char *device, size_t bytes, cudaStream_t stream) {
-  uint32_t words[NOISE_WORDS], state = 1;
-  for (int i = 0; i < NOISE_WORDS; i++) {
-    state = state * 1664525U + 1013904223U;
-    words[i] = ((state ^ state >> 16) & 0x80FF80FFU) | 0x3F003F00U;
-  }
-  size_t filled = bytes < sizeof words ? bytes : sizeof words;
-  GEMMLAB_TRY_CUDA(cudaMemcpyAsync(device, words, filled, cudaMemcpyHostToDevice, stream));
-  for (; filled < bytes; filled *= 2)
-    GEMMLAB_TRY_CUDA(cudaMemcpyAsync(device + filled, device,
-                                     filled < bytes - filled ? filled : bytes - filled,
-                                     cudaMemcpyDeviceToDevice, stream));
-  return gemmlab_cuda_status(cudaStreamSynchronize(stream), "filling trial operands");
+static gemmlab_status try_candidate(const void *context, int candidate, const gemmlab_operands *operands,
+                                    void *workspace, cudaStream_t stream) {
+  const candidates *found = context;
+  return multiply(found->product, &found->items[candidate].algo, operands, workspace, stream);
 }
 
-static size_t matrix_bytes(gemmlab_type type, int64_t stored_rows, int64_t ld) {
-  const size_t bytes = (size_t)stored_rows * (size_t)ld * gemmlab_type_size(type);
-  return (size_t)round_up((int64_t)bytes, ALLOCATION_ALIGNMENT);
-}
-
-static void keep_fastest(gemmlab_lt_product *product, const candidates *found, matmul call) {
-  double fastest_us = INFINITY;
-  for (int i = 0; i < found->count; i++) {
-    call.algorithm = &found->items[i].algo;
-    double us;
-    /* The direct call loads the kernel, which a capture may not. A candidate that fails is passed over. */
-    if (enqueue(&call) != GEMMLAB_OK ||
-        gemmlab_quick_us((gemmlab_call){enqueue, &call}, call.stream, &us) != GEMMLAB_OK)
-      continue;
-    if (us < fastest_us) {
-      product->fastest = *call.algorithm;
-      fastest_us = us;
-    }
-  }
-}
-
-static gemmlab_status search(gemmlab_lt_product *product) {
-  candidates found;
+static gemmlab_status keep_fastest(gemmlab_lt_product *product, bool rotating) {
+  candidates found = {.product = product};
   GEMMLAB_TRY(ask_heuristic(product, ALLOCATION_ALIGNMENT, MOST_CANDIDATES, &found));
-  product->fastest = found.items[0].algo;
-
-  const gemmlab_problem *p = &product->problem;
-  const size_t b_at = matrix_bytes(p->type, p->trans_a ? p->k : p->m, p->lda);
-  const size_t c_at = b_at + matrix_bytes(p->type, p->trans_b ? p->n : p->k, p->ldb);
-  const size_t workspace_at = c_at + matrix_bytes(p->type, p->m, p->ldc);
-  char *memory;
-  if (cudaMalloc((void **)&memory, workspace_at + GEMMLAB_CUBLAS_WORKSPACE_BYTES) != cudaSuccess) {
-    cudaGetLastError();
-    return GEMMLAB_OK;
-  }
-  const gemmlab_status status = fill_with_noise(memory, workspace_at, cudaStreamPerThread);
-  if (status == GEMMLAB_OK)
-    keep_fastest(product, &found,
-                 (matmul){.product = product,
-                          .operands = {.a = memory, .b = memory + b_at, .c = memory + c_at},
-                          .workspace = memory + workspace_at,
-                          .stream = cudaStreamPerThread});
-  cudaFree(memory);
-  return status;
+  const gemmlab_search search = {.problem = &product->problem,
+                                 .workspace_bytes = GEMMLAB_CUBLAS_WORKSPACE_BYTES,
+                                 .rotating = rotating,
+                                 .candidates = found.count,
+                                 .enqueue = try_candidate,
+                                 .context = &found};
+  int fastest;
+  GEMMLAB_TRY(gemmlab_find_fastest(&search, &fastest));
+  product->fastest = found.items[fastest].algo;
+  return GEMMLAB_OK;
 }
 
-gemmlab_status gemmlab_lt_create(gemmlab_lt_product **product, const gemmlab_problem *problem,
-                                 gemmlab_lt_configure *configure, void *context) {
+static gemmlab_status create(gemmlab_lt_product **product, const gemmlab_problem *problem, bool rotating,
+                             gemmlab_lt_configure *configure, void *context) {
   *product = NULL;
   gemmlab_lt_product *made = calloc(1, sizeof *made);
   if (!made)
@@ -210,7 +161,7 @@ gemmlab_status gemmlab_lt_create(gemmlab_lt_product **product, const gemmlab_pro
   if (status == GEMMLAB_OK && configure)
     status = configure(made->description, context);
   if (status == GEMMLAB_OK)
-    status = search(made);
+    status = keep_fastest(made, rotating);
   if (status == GEMMLAB_OK)
     *product = made;
   else
@@ -218,17 +169,24 @@ gemmlab_status gemmlab_lt_create(gemmlab_lt_product **product, const gemmlab_pro
   return status;
 }
 
+gemmlab_status gemmlab_lt_create(gemmlab_lt_product **product, const gemmlab_problem *problem,
+                                 gemmlab_lt_configure *configure, void *context) {
+  return create(product, problem, false, configure, context);
+}
+
+gemmlab_status gemmlab_lt_create_rotating(gemmlab_lt_product **product, const gemmlab_problem *problem) {
+  return create(product, problem, true, NULL, NULL);
+}
+
 gemmlab_status gemmlab_lt_run(const gemmlab_lt_product *product, const gemmlab_operands *operands,
                               void *workspace, gemmlab_stream stream) {
-  matmul call = {product, &product->fastest, *operands, workspace, stream};
   const uintptr_t address_bits = (uintptr_t)operands->a | (uintptr_t)operands->b | (uintptr_t)operands->c;
   if (address_bits % VECTOR_BYTES == 0)
-    return enqueue(&call);
+    return multiply(product, &product->fastest, operands, workspace, stream);
   /* The winner may use vector loads, which these pointers do not allow. */
   candidates found;
   GEMMLAB_TRY(ask_heuristic(product, (uint32_t)(address_bits & -address_bits), 1, &found));
-  call.algorithm = &found.items[0].algo;
-  return enqueue(&call);
+  return multiply(product, &found.items[0].algo, operands, workspace, stream);
 }
 
 void gemmlab_lt_destroy(gemmlab_lt_product *product) {
@@ -240,7 +198,6 @@ void gemmlab_lt_destroy(gemmlab_lt_product *product) {
       cublasLtMatrixLayoutDestroy(layouts[i]);
   if (product->description)
     cublasLtMatmulDescDestroy(product->description);
-  if (product->handle)
-    cublasLtDestroy(product->handle);
+  gemmlab_return_cublas((cublasHandle_t)product->handle);
   free(product);
 }

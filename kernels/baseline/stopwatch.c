@@ -52,7 +52,8 @@ gemmlab_status gemmlab_capture(gemmlab_call call, int calls, cudaStream_t stream
     status = instantiate(captured, calls, graph);
   if (captured)
     cudaGraphDestroy(captured);
-  cudaGetLastError(); /* a failed capture is reported through the status alone */
+  if (ended != cudaSuccess)
+    cudaGetLastError(); /* reported through the status alone */
   return status;
 }
 

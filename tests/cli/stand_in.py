@@ -20,7 +20,7 @@ def cases_of(arguments):
     if arguments.command == "step":
         layers = arguments.layers.replace(",", "-")
         return [{"layers": layers, "batch": batch} for batch in arguments.batch.split(",")]
-    pairs = itertools.product(arguments.types.split(","), arguments.sizes.split(","))
+    pairs = itertools.product(arguments.types.split(","), (arguments.sizes or "8").split(","))
     return [{"type": kind, "m": size, "n": size, "k": size, "trans": "NN"} for kind, size in pairs]
 
 

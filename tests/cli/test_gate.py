@@ -40,6 +40,19 @@ class GateTest(ScratchTest):
         for call in calls:
             self.assertIn("cublas", call[call.index("--kernels") + 1].split(","))
 
+    def test_the_timing_options_and_a_files_type_reach_both_programs(self):
+        self.write("model.csv", "type,m,n,k\nbfloat16,8,8,8\n")
+        timing = ("--cache", "rotating", "--min-time", "0.5", "--sustain", "2")
+        self.gate({}, *timing, "--budget", "0", status=0)
+        self.gate({}, "--shapes", "model.csv", "--sizes", "8", "--types", "f16", "--inputs", "relu", status=0)
+        calls = self.read("calls.log")
+        for program in "base", "new":
+            self.assertRegex(calls, f"{program} run .*{' '.join(timing)}")
+            self.assertRegex(calls, f"{program} run .*--types f16 --inputs relu")
+        self.assertNotIn(" step ", calls)
+        self.gate({}, "--shapes", "model.csv", base={"exits": 2}, status=2)
+        self.assertIn("--types bf16", self.read("calls.log"))
+
     def test_two_peaks_are_never_a_regression(self):
         peaks = {"peaks": (22500, 25500)}
         for _ in range(5):

@@ -68,7 +68,7 @@ class RunTest(unittest.TestCase):
         self.assertIn("no GPU", rows["best", "cold"]["note"])
         for kernel in "cpu_naive", "cpu_blas":
             row = rows[kernel, "warm"]
-            self.assertEqual((row["status"], row["vs_cublas"], row["format"]), ("ok", "", "1"))
+            self.assertEqual((row["status"], row["vs_cublas"], row["format"]), ("ok", "", "2"))
             low, median, high = (float(row[name]) for name in ("time_lo_us", "time_us", "time_hi_us"))
             self.assertTrue(0 < low <= median <= high)
             self.assertAlmostEqual(float(row["gflops"]) * median / (2 * 24**3 / 1e3), 1, places=4)
@@ -95,6 +95,38 @@ class RunTest(unittest.TestCase):
             rows = self.rows(*QUICK, "--shapes", shapes, "--column-major", "--shard", shard)
             self.assertEqual(shapes_of(rows), expected)
 
+    def test_shapes_keep_their_own_types_unless_types_are_given(self):
+        shapes = self.folder / "shapes.csv"
+        shapes.write_text("type,m,n,k,calls\ndouble,2,2,2,1\nfloat32,3,3,3,2\n,3,3,3,5\n")
+        own = ["run", "--kernels", "cpu_naive", "--cache", "warm", "--shapes", shapes]
+        for options, expected in [
+            ([], ["f32 3 7", "f64 2 1", "f64 3 5", "i32 3 5"]),
+            (["--types", "Int32"], ["i32 2 1", "i32 3 7"]),
+        ]:
+            rows = self.rows(*own, *options)
+            self.assertEqual([f"{row['type']} {row['m']} {row['calls']}" for row in rows], expected)
+
+    def test_each_type_is_timed_on_the_listed_classes_that_it_has(self):
+        rows = self.rows(*QUICK, "--types", "i32", "--sizes", "4,5", "--inputs", "wide,uniform")
+        self.assertEqual(
+            [f"{row['type']} {row['inputs']} {row['m']}" for row in rows],
+            ["f32 uniform 4", "f32 uniform 5", "f32 wide 4", "f32 wide 5", "i32 uniform 4", "i32 uniform 5"],
+        )
+        rows = self.rows(*QUICK, "--sizes", "8", "--inputs", "ordinary")
+        self.assertEqual(len({row["inputs"] for row in rows if row["status"] == "ok"}), 18)
+
+    def test_the_cpu_has_no_rotating_time(self):
+        warm, rotating = self.rows(*QUICK, "--sizes", "4", "--cache", "rotating,warm")
+        self.assertEqual(
+            (warm["status"], rotating["cache"], rotating["status"]), ("ok", "rotating", "skipped")
+        )
+
+    def test_more_time_is_spent_on_request(self):
+        start = time.monotonic()
+        (row,) = self.rows(*QUICK, "--sizes", "4", "--min-time", "1")
+        self.assertGreaterEqual(time.monotonic() - start, 1)
+        self.assertEqual(row["status"], "ok")
+
     def test_cases_past_the_memory_or_the_budget_are_skipped_with_figures(self):
         huge, slow = self.rows(*QUICK, "--sizes", "2000000,1500", "--cpu-budget", "0.01")
         self.assertEqual((huge["status"], slow["status"]), ("skipped", "skipped"))
@@ -102,9 +134,16 @@ class RunTest(unittest.TestCase):
         self.assertIn("over the time budget of 0.01 s", slow["note"])
 
     def test_settings_that_change_cublas_are_recorded(self):
-        done = gemmlab(*QUICK, "--sizes", "4", "--out", "-", env={**NO_GPU, "NVIDIA_TF32_OVERRIDE": "1"})
-        self.assertIn("warning: NVIDIA_TF32_OVERRIDE=1", done.stderr)
-        self.assertEqual(rows_of(done.stdout)[0]["environment"], "NVIDIA_TF32_OVERRIDE=1")
+        for name in (
+            "NVIDIA_TF32_OVERRIDE",
+            "CUBLAS_EMULATE_SINGLE_PRECISION",
+            "CUBLAS_EMULATION_STRATEGY",
+            "CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT",
+        ):
+            env = {**NO_GPU, name: "1", "CUBLAS_HOME": "/EMULATED"}
+            done = gemmlab(*QUICK, "--sizes", "4", "--out", "-", env=env)
+            self.assertIn(f"warning: {name}=1", done.stderr)
+            self.assertEqual(rows_of(done.stdout)[0]["environment"], f"{name}=1")
 
     def test_bad_usage_names_the_value_and_the_choices(self):
         for arguments, *words in [
@@ -114,6 +153,10 @@ class RunTest(unittest.TestCase):
             ("run --kernels ,", "names nothing"),
             ("run --types f8", "'f8'", "bf16"),
             ("run --cache hot", "'hot'", "warm, cold"),
+            ("reduce --cache rotating", "rotating", "products"),
+            ("step --cache rotating", "rotating", "products"),
+            ("run --types i32 --inputs wide,relu", "none of the chosen types"),
+            ("run --sustain -1", "--sustain"),
             ("run --trans XX", "'XX'", "NT"),
             ("run --trans NT --sizes 4x4x4:TN", "4x4x4:TN"),
             ("run --inputs cats", "'cats'", "uniform"),

@@ -4,6 +4,7 @@
 #include "harness/workload/shapes.h"
 #include "tests/support/scratch_file.h"
 
+#include <glob.h>
 #include <inttypes.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -23,6 +24,8 @@ static const char *outcome_of(bool is_read, shape_list *list) {
   fputs(is_read ? "" : last_complaint(), stream);
   for (const shape *shape = list->items; is_read && shape < list->items + list->count; shape++) {
     fprintf(stream, "%s%s", shape == list->items ? "" : " ", shape_as_size(shape).text);
+    if (shape->type_bit)
+      fprintf(stream, "/%s", gemmlab_type_name((gemmlab_type)__builtin_ctz(shape->type_bit)));
     if (shape->calls != 1)
       fprintf(stream, "*%" PRId64, shape->calls);
     if (shape->name)
@@ -39,9 +42,9 @@ static const char *from_sizes(const char *text) {
   return outcome_of(shapes_add_sizes(&list, text), &list);
 }
 
-static const char *from_file(const char *text, bool column_major) {
+static const char *from_file(const char *text, unsigned flags) {
   shape_list list = {0};
-  return outcome_of(shapes_add_file(&list, scratch_file("s.csv", text), column_major), &list);
+  return outcome_of(shapes_add_file(&list, scratch_file("s.csv", text), flags), &list);
 }
 
 static void assert_holds(const char *text, const char *part) {
@@ -127,6 +130,7 @@ static void bad_files_name_the_line_and_the_cause(void **state) {
       {"m,n,k\n0,2,3\n", "s.csv:2: m is '0'"},
       {"m,n,k\n1,2.5,3\n", "s.csv:2: n is '2.5'"},
       {"m,n,k,transA\n1,2,3,maybe\n", "s.csv:2: transA is 'maybe': expected N or T"},
+      {"m,n,k,type\n1,2,3,f16\n1,2,3,f61\n", "s.csv:3: type is 'f61': expected a type"},
       {"m,n,k,calls\n1,2,3,-1\n", "s.csv:2: calls is '-1'"},
       {"m,n,k\n1,2,3\n\"4,5,6\n", "s.csv:3: a quote is never closed"},
   };
@@ -140,6 +144,22 @@ static void a_repeated_shape_adds_its_calls(void **state) {
                       "1x2x3*14(=a) 8(b)");
 }
 
+static void types_are_read_in_their_usual_spellings(void **state) {
+  (void)state;
+  assert_string_equal(from_file("Type,m,n,k\nFP16,1,1,1\nhalf,1,1,1\ntorch.bfloat16,1,1,1\nfloat32,1,1,1\n"
+                                "double,1,1,1\nint32,1,1,1\nTF32,1,1,1\n,1,1,1\n",
+                                0),
+                      "1/f16*2 1/bf16 1/f32 1/f64 1/i32 1/tf32 1");
+  assert_string_equal(from_file("type,dtype,m,n,k\nlinear,bf16,1,1,1\n", 0), "1/bf16");
+  assert_string_equal(from_file("type,m,n,k\nf16,1,1,1\nf61,1,1,1\n", SHAPES_IGNORE_TYPES), "1*2");
+}
+
+static void a_type_column_about_something_else_is_ignored_with_a_note(void **state) {
+  (void)state;
+  assert_string_equal(from_file("type,m,n,k\nlinear,1,1,1\nattention,2,2,2\n", 0), "1 2");
+  assert_holds(last_complaint(), "the column 'type'");
+}
+
 static void a_row_of_totals_is_no_shape(void **state) {
   (void)state;
   assert_string_equal(from_file("name,m,n,k\na,1,1,1\nb,2,2,2\nTotal,3,3,3\n", false), "1(a) 2(b)");
@@ -148,7 +168,7 @@ static void a_row_of_totals_is_no_shape(void **state) {
 
 static void column_major_swaps_the_operands(void **state) {
   (void)state;
-  assert_string_equal(from_file("m,n,k,transA,transB\n1,2,3,T,N\n", true), "2x1x3:NT");
+  assert_string_equal(from_file("m,n,k,transA,transB\n1,2,3,T,N\n", SHAPES_COLUMN_MAJOR), "2x1x3:NT");
 }
 
 static const char *shard_of_five(const char *shard) {
@@ -188,13 +208,11 @@ static void any_shape_is_read_back_from_its_text(void **state) {
   unsigned short random[3] = {2};
   for (int i = 0; i < 2000; i++) {
     const long most = 1L << (nrand48(random) % 31);
-    const shape written = {1 + nrand48(random) % most,
-                           1 + nrand48(random) % most,
-                           1 + nrand48(random) % most,
-                           i & 1,
-                           i & 2,
-                           1,
-                           NULL};
+    const shape written = {.m = 1 + nrand48(random) % most,
+                           .n = 1 + nrand48(random) % most,
+                           .k = 1 + nrand48(random) % most,
+                           .trans_a = i & 1,
+                           .trans_b = i & 2};
     shape_list list = {0};
     assert_true(shapes_add_sizes(&list, shape_as_size(&written).text));
     assert_true(list.count == 1 && list.items->m == written.m && list.items->n == written.n &&
@@ -232,15 +250,49 @@ static void mutated_input_gives_valid_shapes_or_a_complaint(void **state) {
 
 static void the_suites_are_valid(void **state) {
   (void)state;
-  const char *const suites[] = {"bench/suites/awkward.csv", "bench/suites/mlp.csv",
-                                "bench/suites/transformer.csv"};
+  glob_t suites;
+  assert_int_equal(glob("bench/suites/*.csv", 0, NULL, &suites), 0);
   shape_list list = {0};
-  for (size_t i = 0; i < COUNT_OF(suites); i++)
-    assert_true(shapes_add_file(&list, suites[i], false));
+  for (size_t i = 0; i < suites.gl_pathc; i++)
+    assert_true(shapes_add_file(&list, suites.gl_pathv[i], 0));
+  globfree(&suites);
   shapes_free(&list);
   char *defaults = must_have(strdup(from_sizes(DEFAULT_SIZES)));
   assert_string_equal(outcome_of(shapes_add_file(&list, "bench/suites/squares.csv", false), &list), defaults);
   free(defaults);
+}
+
+static int64_t products_in(const char *model, const char *phase) {
+  char *path = formatted("bench/suites/%s_%s.csv", model, phase);
+  shape_list list = {0};
+  assert_true(shapes_add_file(&list, path, 0));
+  int64_t products = 0;
+  for (const shape *shape = list.items; shape < list.items + list.count; shape++)
+    products += shape->m * shape->n * shape->k * shape->calls;
+  shapes_free(&list);
+  free(path);
+  return products;
+}
+
+/* A token meets each weight once. The published parameter counts include some that no product uses: norms,
+ * biases, positions, and an embedding that is not tied to the logits. */
+static void the_models_suites_hold_their_weights(void **state) {
+  (void)state;
+  const struct {
+    const char *name;
+    int64_t parameters, unused, logits, prompt_tokens, training_tokens;
+  } models[] = {
+      {"llama3_8b", 8030261248, 128256L * 4096 + 65L * 4096, 128256L * 4096, 512 + 2048, 2048},
+      {"llama3_70b", 70553706496, 128256L * 8192 + 161L * 8192, 128256L * 8192, 512 + 2048, 2048},
+      {"gpt2", 124439808, (1024L + 25L * 2 + 12L * 9) * 768, 50257L * 768, 256 + 1024, 8192},
+  };
+  for (size_t i = 0; i < COUNT_OF(models); i++) {
+    const int64_t weights = models[i].parameters - models[i].unused;
+    assert_int_equal(products_in(models[i].name, "decode"), weights * (1 + 16 + 128));
+    assert_int_equal(products_in(models[i].name, "prompt"),
+                     (weights - models[i].logits) * models[i].prompt_tokens);
+    assert_int_equal(products_in(models[i].name, "training"), 3 * weights * models[i].training_tokens);
+  }
 }
 
 int main(void) {
@@ -251,6 +303,9 @@ int main(void) {
       cmocka_unit_test(files_as_people_save_them_read_as_the_clean_one),
       cmocka_unit_test(bad_files_name_the_line_and_the_cause),
       cmocka_unit_test(a_repeated_shape_adds_its_calls),
+      cmocka_unit_test(types_are_read_in_their_usual_spellings),
+      cmocka_unit_test(a_type_column_about_something_else_is_ignored_with_a_note),
+      cmocka_unit_test(the_models_suites_hold_their_weights),
       cmocka_unit_test(a_row_of_totals_is_no_shape),
       cmocka_unit_test(column_major_swaps_the_operands),
       cmocka_unit_test(shards_cover_each_shape_once),

@@ -47,14 +47,22 @@ static void interval_covers_the_median_of_skewed_noise(void **state) {
 
 static void sampling_stops_when_narrow_or_spent(void **state) {
   (void)state;
-  assert_false(has_enough_samples(&(summary){0}, 100));
-  assert_false(has_enough_samples(&(summary){100, 100, 100, 8}, 0));
-  assert_true(has_enough_samples(&(summary){100, 99.5, 100.5, 9}, 0));
-  assert_false(has_enough_samples(&(summary){100, 90, 110, 40}, 0.01));
-  assert_true(has_enough_samples(&(summary){100, 90, 110, FEWEST_FOR_INTERVAL}, 0.03));
-  assert_false(has_enough_samples(&(summary){100, 90, 110, 2}, 100));
-  assert_true(has_enough_samples(&(summary){100, 90, 110, 3}, 100));
-  assert_true(has_enough_samples(&(summary){0, 0, 0, MOST_SAMPLES}, 0));
+  assert_false(has_enough_samples(&(summary){0}, 100, 0));
+  assert_false(has_enough_samples(&(summary){100, 100, 100, 8}, 0, 0));
+  assert_true(has_enough_samples(&(summary){100, 99.5, 100.5, 9}, 0, 0));
+  assert_false(has_enough_samples(&(summary){100, 90, 110, 40}, 0.01, 0));
+  assert_true(has_enough_samples(&(summary){100, 90, 110, FEWEST_FOR_INTERVAL}, 0.03, 0));
+  assert_false(has_enough_samples(&(summary){100, 90, 110, 2}, 100, 0));
+  assert_true(has_enough_samples(&(summary){100, 90, 110, 3}, 100, 0));
+  assert_true(has_enough_samples(&(summary){0, 0, 0, MOST_SAMPLES}, 0, 0));
+}
+
+static void sampling_goes_on_for_the_time_asked(void **state) {
+  (void)state;
+  assert_false(has_enough_samples(&(summary){100, 100, 100, 30}, 0.9, 1));
+  assert_true(has_enough_samples(&(summary){100, 90, 110, 30}, 1, 1));
+  assert_false(has_enough_samples(&(summary){100, 90, 110, 2}, 5, 1));
+  assert_true(has_enough_samples(&(summary){100, 90, 110, MOST_SAMPLES}, 0.9, 1));
 }
 
 static void standing_follows_the_whole_interval(void **state) {
@@ -71,6 +79,7 @@ int main(void) {
       cmocka_unit_test(interval_has_the_tabulated_ranks),
       cmocka_unit_test(interval_covers_the_median_of_skewed_noise),
       cmocka_unit_test(sampling_stops_when_narrow_or_spent),
+      cmocka_unit_test(sampling_goes_on_for_the_time_asked),
       cmocka_unit_test(standing_follows_the_whole_interval),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

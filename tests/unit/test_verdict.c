@@ -1,5 +1,6 @@
 /* Rows, limits and the verdict, from made-up times on a made-up card. */
 #include "bench/cli/rows.h"
+#include "bench/run/sweep_benchmark.h"
 #include "bench/run/verdict.h"
 #include "core/best.h"
 #include "harness/check/verify.h"

@@ -1,0 +1,162 @@
+#include "baseline/search.h"
+
+#include "baseline/rotation.h"
+#include "common/arithmetic.h"
+
+#include <math.h>
+
+enum { ALIGNMENT = 256, NOISE_WORDS = 16381, ROTATING_SAMPLES = 3, ROTATING_LEAST_CALLS = 4 };
+/* A sample this long needs no lead-in and no repeat. */
+#define LONG_SAMPLE_US 2000.0
+#define SHARE_OF_FREE_MEMORY 0.9
+
+/* One allocation: the copies of A, B and C, the workspace, and the zeros that flush L2. */
+typedef struct trial {
+  const gemmlab_search *search;
+  gemmlab_card card;
+  cudaStream_t stream;
+  char *memory;
+  size_t b_at, c_at, copy_bytes, workspace_at, zeros_at, bytes;
+  int copies, candidate;
+  double call_us; /* roughly; 0 until it is known */
+} trial;
+
+static size_t aligned(size_t bytes) { return (size_t)round_up((int64_t)bytes, ALIGNMENT); }
+
+static size_t matrix_bytes(gemmlab_type type, int64_t stored_rows, int64_t ld) {
+  return aligned((size_t)stored_rows * (size_t)ld * gemmlab_type_size(type));
+}
+
+/* Leaves `copies` below 1 if there is no room. */
+static void lay_out(trial *trial, size_t free_bytes) {
+  const gemmlab_search *search = trial->search;
+  const gemmlab_problem *p = search->problem;
+  trial->b_at = matrix_bytes(p->type, p->trans_a ? p->k : p->m, p->lda);
+  trial->c_at = trial->b_at + matrix_bytes(p->type, p->trans_b ? p->n : p->k, p->ldb);
+  trial->copy_bytes = trial->c_at + matrix_bytes(p->type, p->m, p->ldc);
+  const size_t zeros_bytes = search->rotating ? GEMMLAB_TRAFFIC_OVER_L2 * trial->card.l2_bytes : 0;
+  const double room =
+      SHARE_OF_FREE_MEMORY * (double)free_bytes - (double)(search->workspace_bytes + zeros_bytes);
+  const int wanted =
+      search->rotating ? gemmlab_copies_wanted((double)trial->copy_bytes, trial->card.l2_bytes) : 1;
+  trial->copies = (int)fmax(0, fmin(wanted, room / (double)trial->copy_bytes));
+  trial->workspace_at = (size_t)trial->copies * trial->copy_bytes;
+  trial->zeros_at = trial->workspace_at + aligned(search->workspace_bytes);
+  trial->bytes = trial->zeros_at + zeros_bytes;
+}
+
+/* Random bits, since a card runs faster on zeros. Every 16 bits have an exponent that makes them, and any
+ * wider float that they begin, a value of modest size. */
+static gemmlab_status fill_with_noise(char *device, size_t bytes, cudaStream_t stream) {
+  uint32_t words[NOISE_WORDS], state = 1;
+  for (int i = 0; i < NOISE_WORDS; i++) {
+    state = state * 1664525U + 1013904223U;
+    words[i] = ((state ^ state >> 16) & 0x80FF80FFU) | 0x3F003F00U;
+  }
+  size_t filled = bytes < sizeof words ? bytes : sizeof words;
+  GEMMLAB_TRY_CUDA(cudaMemcpyAsync(device, words, filled, cudaMemcpyHostToDevice, stream));
+  for (; filled < bytes; filled *= 2)
+    GEMMLAB_TRY_CUDA(cudaMemcpyAsync(device + filled, device,
+                                     filled < bytes - filled ? filled : bytes - filled,
+                                     cudaMemcpyDeviceToDevice, stream));
+  return gemmlab_cuda_status(cudaStreamSynchronize(stream), "filling trial operands");
+}
+
+static gemmlab_status enqueue_on_copy(const void *context, int copy) {
+  const trial *trial = context;
+  char *start = trial->memory + (size_t)copy * trial->copy_bytes;
+  const gemmlab_operands operands = {.a = start, .b = start + trial->b_at, .c = start + trial->c_at};
+  return trial->search->enqueue(trial->search->context, trial->candidate, &operands,
+                                trial->memory + trial->workspace_at, trial->stream);
+}
+
+static gemmlab_status enqueue_on_first(const void *context) { return enqueue_on_copy(context, 0); }
+
+static gemmlab_status least_replay_us(const trial *trial, gemmlab_rotation rotation, cudaGraphExec_t graph,
+                                      double *us) {
+  const bool is_long = rotation.calls * trial->call_us >= LONG_SAMPLE_US;
+  *us = INFINITY;
+  for (int i = 0; i < (is_long ? 1 : ROTATING_SAMPLES); i++) {
+    if (!is_long)
+      GEMMLAB_TRY_CUDA(cudaGraphLaunch(graph, trial->stream));
+    if (rotation.needs_flush)
+      GEMMLAB_TRY(gemmlab_sweep_l2(trial->memory + trial->zeros_at, &trial->card, trial->stream));
+    double replay_us;
+    GEMMLAB_TRY(gemmlab_replay_us(graph, false, trial->stream, &replay_us));
+    *us = fmin(*us, replay_us / rotation.calls);
+  }
+  return GEMMLAB_OK;
+}
+
+static gemmlab_status rotating_us(trial *trial, double *us) {
+  if (trial->call_us == 0)
+    GEMMLAB_TRY(gemmlab_quick_us((gemmlab_call){enqueue_on_first, trial}, trial->stream, &trial->call_us));
+  const gemmlab_copied_call call = {enqueue_on_copy, trial, trial->copies, (double)trial->copy_bytes};
+  const int least_calls = trial->call_us * ROTATING_LEAST_CALLS < LONG_SAMPLE_US ? ROTATING_LEAST_CALLS : 1;
+  const gemmlab_rotation rotation =
+      gemmlab_rotation_of(&call, trial->card.l2_bytes, trial->call_us, least_calls);
+  cudaGraphExec_t graph;
+  GEMMLAB_TRY(gemmlab_capture_rotation(&call, rotation, trial->stream, &graph));
+  const gemmlab_status status = least_replay_us(trial, rotation, graph, us);
+  cudaGraphExecDestroy(graph);
+  return status;
+}
+
+static gemmlab_status candidate_us(trial *trial, double *us) {
+  GEMMLAB_TRY(enqueue_on_first(trial)); /* loads the kernel, which a capture may not */
+  return trial->search->rotating
+             ? rotating_us(trial, us)
+             : gemmlab_quick_us((gemmlab_call){enqueue_on_first, trial}, trial->stream, us);
+}
+
+static gemmlab_status time_candidates(trial *trial, int *fastest) {
+  if (trial->search->rotating)
+    GEMMLAB_TRY_CUDA(
+        cudaMemsetAsync(trial->memory + trial->zeros_at, 0, trial->bytes - trial->zeros_at, trial->stream));
+  GEMMLAB_TRY(fill_with_noise(trial->memory, trial->workspace_at, trial->stream));
+  double fastest_us = INFINITY, us;
+  const gemmlab_search *search = trial->search;
+  for (int candidate = 0; candidate < search->candidates; candidate++) {
+    trial->candidate = candidate;
+    if ((search->prepare && !search->prepare(search->context, candidate)) ||
+        candidate_us(trial, &us) != GEMMLAB_OK)
+      continue;
+    if (search->timed)
+      search->timed(search->context, candidate, us);
+    if (us < fastest_us) {
+      *fastest = candidate;
+      fastest_us = us;
+    }
+  }
+  return GEMMLAB_OK;
+}
+
+/* Using a second stream slows every later launch of the process, so one is made only if the caller is
+ * capturing this thread's. */
+static gemmlab_status time_on_free_stream(trial *trial, int *fastest) {
+  enum cudaStreamCaptureStatus capture;
+  trial->stream = cudaStreamPerThread;
+  GEMMLAB_TRY_CUDA(cudaStreamIsCapturing(trial->stream, &capture));
+  if (capture == cudaStreamCaptureStatusNone)
+    return time_candidates(trial, fastest);
+  GEMMLAB_TRY_CUDA(cudaStreamCreateWithFlags(&trial->stream, cudaStreamNonBlocking));
+  const gemmlab_status status = time_candidates(trial, fastest);
+  cudaStreamDestroy(trial->stream);
+  return status;
+}
+
+gemmlab_status gemmlab_find_fastest(const gemmlab_search *search, int *fastest) {
+  *fastest = 0;
+  trial trial = {.search = search};
+  size_t free_bytes, total_bytes;
+  GEMMLAB_TRY(gemmlab_current_card(&trial.card));
+  /* Asking first, since a failed allocation would replace an error that the caller has pending. */
+  GEMMLAB_TRY_CUDA(cudaMemGetInfo(&free_bytes, &total_bytes));
+  lay_out(&trial, free_bytes);
+  if (trial.copies == 0 || gemmlab_cuda_status(cudaMalloc((void **)&trial.memory, trial.bytes),
+                                               "allocating trial operands") != GEMMLAB_OK)
+    return GEMMLAB_OK;
+  const gemmlab_status status = time_on_free_stream(&trial, fastest);
+  cudaFree(trial.memory);
+  return status;
+}
