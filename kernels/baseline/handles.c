@@ -1,6 +1,6 @@
 #include "baseline/handles.h"
 
-#include "baseline/lt_product.h"
+#include "baseline/cublas_terms.h"
 #include "common/driver.h"
 #include "common/status.h"
 
