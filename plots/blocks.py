@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import estimates
+import inputs
 import tables
+import workloads
 from labels import times
-from results import Row, Run, unique
+from means import compared
+from results import Item, Row, Run, named, unique
 from styles import BASELINES
 from table import Table, markdown_text
 
@@ -35,6 +40,8 @@ class Block:
     size: str = ""
     kernels: str = ""
     worst: str = ""
+    inputs: str = ""
+    m: str = ""
 
     @property
     def kernel_list(self) -> list[str]:
@@ -42,18 +49,19 @@ class Block:
 
     def rows(self, with_baselines: bool = False) -> list[Row]:
         kernels = [*self.kernel_list, *BASELINES * with_baselines]
+        least_m, most_m = map(int, self.m.split("..")) if self.m else (0, math.inf)
         rows = [
             row
             for row in self.run.rows
-            if row.file == self.file
-            and self.type in ("", row.group)
+            if row.file in self.file.split(",")
+            and self.type in ("", row.group, row.type)
+            and (not self.inputs or {row.inputs, row.family} & set(self.inputs.split(",")))
+            and (not self.m or least_m <= row.m <= most_m)
             and self.cache in ("", row.cache)
             and self.size in ("", row.case)
             and (not self.kernels or row.kernel in kernels)
         ]
-        if not rows:
-            raise NoRowsError
-        return rows
+        return some(rows)
 
 
 def source(block: Block) -> str:
@@ -67,20 +75,18 @@ def beside_cublas(block: Block) -> Table:
     rows = block.rows(with_baselines=True)
     kernels = block.kernel_list if block.kernels else unique(row.kernel for row in rows if row.ratio > 0)
     kernels = [kernel for kernel in kernels if kernel not in BASELINES]
-    return tables.beside_baseline(block.run, rows, kernels, block.file)
+    return tables.beside_baseline(rows, kernels)
 
 
 def shapes(block: Block) -> Table:
     if not block.worst:
         return beside_cublas(block)
     rows = block.rows(with_baselines=True)
-    ranked = [row for row in tables.named(rows, block.kernel_list[0]) if row.ratio > 0]
+    ranked = [row for row in named(rows, block.kernel_list[0]) if row.ratio > 0]
     ranked.sort(key=lambda row: row.ratio)
     kept = [(row.group, row.case) for row in ranked[: int(block.worst)]]
     worst = [row for key in unique(kept) for row in rows if (row.group, row.case) == key]
-    if not worst:
-        raise NoRowsError
-    table = tables.beside_baseline(block.run, worst, block.kernel_list, block.file)
+    table = tables.beside_baseline(some(worst), block.kernel_list, rows)
     table.caption = f"The {len(kept)} lowest ratios of {len(ranked)}; the mean is over all of them."
     table.caption += f" The highest is {times(ranked[-1].ratio)}."
     return table
@@ -90,26 +96,40 @@ def ladder(block: Block) -> Table:
     return tables.ladder([row for row in block.rows() if row.status != "skipped"])
 
 
+def some(items: list[Item]) -> list[Item]:
+    if not items:
+        raise NoRowsError
+    return items
+
+
 def phases(block: Block) -> Table:
     table = tables.phases(block.rows())
-    if not table.rows:
-        raise NoRowsError
+    some(table.rows)
     return table
 
 
-def train(block: Block) -> Table:
-    epochs = [epoch for epoch in block.run.epochs if epoch.file == block.file]
-    if not epochs:
-        raise NoRowsError
-    return tables.training(epochs)
+def headline_data(block: Block) -> Table:
+    uniform = replace(block, file="gemm", inputs="uniform").rows()
+    return inputs.beside_uniform(some(compared(block.rows())), uniform)
 
+
+def workload(block: Block) -> str:
+    first = some(workloads.workloads_in(block.file, block.rows(with_baselines=True)))[0]
+    return f"{first.table().as_markdown()}\n\n{markdown_text(first.conclusion())}"
+
+
+def train(block: Block) -> Table:
+    return tables.training(some([epoch for epoch in block.run.epochs if epoch.file == block.file]))
+
+
+F32_BEST = {"type": "f32", "cache": "warm", "kernels": "best"}
 
 # Each table with its defaults.
 TABLES: dict[str, tuple[Callable[[Block], Table | str], dict[str, str]]] = {
     "source": (source, {}),
     "headline": (beside_cublas, {"type": "f32", "kernels": "best,best_fma"}),
     "types": (
-        lambda block: tables.every_type(block.run, block.rows(), block.file),
+        lambda block: tables.every_type(block.rows()),
         {"cache": "warm", "kernels": "best"},
     ),
     "times": (
@@ -118,15 +138,28 @@ TABLES: dict[str, tuple[Callable[[Block], Table | str], dict[str, str]]] = {
     ),
     "ladder": (ladder, {"type": "f32", "cache": "warm", "size": "2000"}),
     "shapes": (shapes, {"kernels": "best"}),
+    "headline_data": (headline_data, {**F32_BEST, "file": "ordinary", "inputs": "ordinary"}),
+    "inputs": (lambda block: inputs.by_class(block.rows()), {**F32_BEST, "file": "ordinary"}),
+    "sweep": (lambda block: workloads.sweep_summary(some(compared(block.rows()))), {"kernels": "best"}),
+    "models": (
+        lambda block: workloads.model_phases(some(compared(block.rows()))),
+        {"file": "decode,prefill", "cache": "rotating", "kernels": "best"},
+    ),
+    "workload": (workload, {}),
+    "estimates": (
+        lambda block: estimates.table(some(estimates.predicted(block.rows()))),
+        {"cache": "warm", "kernels": "best"},
+    ),
     "step": (beside_cublas, {"file": "step"}),
     "phases": (phases, {"file": "step"}),
     "reduce": (
-        lambda block: tables.reductions(block.run, block.rows(), block.file),
+        lambda block: tables.reductions(block.rows()),
         {"file": "reduce", "cache": "warm"},
     ),
     "train": (train, {"file": "train"}),
 }
-OPTIONS = ("card", "file", "type", "cache", "size", "kernels", "worst")
+OPTIONS = ("card", "file", "type", "cache", "size", "kernels", "worst", "inputs", "m")
+FORMS = {"worst": r"\d+", "m": r"\d+\.\.\d+"}
 
 
 def parse(marker: str) -> tuple[str, dict[str, str]]:
@@ -136,7 +169,7 @@ def parse(marker: str) -> tuple[str, dict[str, str]]:
     options = dict(TABLES[name][1])
     for word in words:
         key, _, value = word.partition("=")
-        if key not in OPTIONS or not value or (key == "worst" and not value.isdecimal()):
+        if key not in OPTIONS or not re.fullmatch(FORMS.get(key, ".+"), value):
             raise BlockError(f"'{word}' is no option; write KEY=VALUE with one of {', '.join(OPTIONS)}")
         options[key] = value
     return name, options

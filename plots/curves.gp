@@ -1,14 +1,15 @@
 # Draws one figure of one or more panels from the CSV files in the current folder:
 #
-#   gnuplot -c curves.gp svg|png|text WIDTH HEIGHT KEY_HEIGHT > FIGURE
+#   gnuplot -c curves.gp svg|png|text WIDTH HEIGHT KEY_HEIGHT COLUMNS BAND_HEIGHT > FIGURE
 #
+# Panels stand in bands of COLUMNS, under the heading. Each has its key under it.
 # panels.csv and series.csv have a row for each panel and each line, and points.csv a block for each line.
 # All text comes from these files, so that no name is ever read as a command or as markup.
 set encoding utf8
 set datafile separator tab
 set datafile commentschars ""
 as_text = ARG1 eq "text"
-width = int(ARG2); height = int(ARG3); key_height = int(ARG4)
+width = int(ARG2); height = int(ARG3); key_height = int(ARG4); across_count = int(ARG5); band = int(ARG6)
 
 stats "panels.csv" using 0 nooutput
 panels = STATS_records
@@ -45,8 +46,6 @@ if (as_text) {
   set grid linetype 1 linecolor rgb "#E4E4E4"
   set label 1 panel(0, HEADING) at screen across(12), down(18) font "DejaVu Sans Bold"
   set label 2 panel(0, SUBHEADING) at screen across(12), down(38) textcolor rgb "#555555"
-  set tmargin at screen down(panel(0, TITLE) eq " " ? 58 : 82)
-  set bmargin at screen down(height - key_height - 62)
   set multiplot
 }
 
@@ -74,12 +73,15 @@ do for [p = 0:panels - 1] {
          for [s = first:last] "points.csv" index s using 1:2 \
            with points pointtype s - first + 1 title series(s, NAME)
   } else {
-    left = p * width / panels
+    left = p % across_count * width / across_count
+    bottom = height - ((panels - 1) / across_count - p / across_count) * band
+    set tmargin at screen down(bottom - band + (panel(0, TITLE) eq " " ? 12 : 36))
+    set bmargin at screen down(bottom - key_height - 62)
     set title panel(p, TITLE) offset 0, -0.5
     set label 3 panel(p, Y + LABEL) at screen across(left + 16), graph 0.5 center rotate by 90
     set lmargin at screen across(left + 82)
-    set rmargin at screen across(left + width / panels - 30)
-    set key at screen across(left + 20), down(height - key_height) left top Left reverse \
+    set rmargin at screen across(left + width / across_count - 30)
+    set key at screen across(left + 20), down(bottom - key_height) left top Left reverse \
       vertical maxrows int(panel(p, KEY_ROWS)) samplen 3
     set for [s = first:last] style line s + 1 linecolor rgb series(s, COLOUR) \
       pointtype int(series(s, MARKER)) pointsize (ARG1 eq "svg" ? 0.65 : 1.1) \

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from gnuplot import Curves, Panel, Series
-from labels import linear_axis, log_axis, shortened, size_axis, slug
+from inputs import main_products
+from labels import linear_axis, log_axis, shortened, size_axis, slug, tick_label, time_tick_label
 from results import KINDS, Epoch, Row, Run, devices, grouped
-from styles import BASELINES, STYLES, Style, families, featured
+from styles import MOST_IN_ONE_PANEL, STYLES, Style, families, featured
 
 TRAIN_STYLE, TEST_STYLE = Style("#555555", "o", hollow=True, dash=2), Style("#7B3294", "s", width=2)
 
@@ -20,6 +21,7 @@ class Metric:
     heading: str
     axis: str
     of: Callable[[Row], float]
+    tick: Callable[[float], str] = tick_label
 
 
 def ratio_metric(kind: str) -> Metric:
@@ -29,9 +31,9 @@ def ratio_metric(kind: str) -> Metric:
     )
 
 
-TIME = Metric("time", "time", "microseconds a call", lambda row: row.time_us)
-RATE = Metric("gflops", "speed", KINDS["gemm"].rate_unit, lambda row: row.rate)
-BANDWIDTH = Metric("gbps", "bandwidth", KINDS["reduce"].rate_unit, lambda row: row.rate)
+TIME = Metric("time", "time", "time of a call", lambda row: row.time_us, time_tick_label)
+RATE = Metric("gflops", "speed", "TFLOP/s", lambda row: row.rate / 1e3)
+BANDWIDTH = Metric("gbps", "bandwidth", "GB/s", lambda row: row.rate)
 
 
 def series_of(rows: list[Row], metric: Metric) -> dict[str, Series]:
@@ -44,7 +46,7 @@ def series_of(rows: list[Row], metric: Metric) -> dict[str, Series]:
 
 def panel_of(title: str, series: list[Series], rows: list[Row], metric: Metric) -> Panel:
     """Shapes that are not square are left as points: two of the same work are not neighbours."""
-    y = log_axis(metric.axis, (y for line in series for _, y in line.points))
+    y = log_axis(metric.axis, (y for line in series for _, y in line.points), label=metric.tick)
     if rows[0].kind == "gemm" and not rows[0].square:
         x = log_axis("cube root of M N K", (row.size for row in rows), most=6)
         return Panel(title, x, y, series, joined=False)
@@ -67,9 +69,8 @@ def gemm_curves(rows: list[Row]) -> Iterator[Curves]:
             series = series_of(own, metric)
             if not series:
                 continue
-            baseline = [name for name in BASELINES if name in series][:1]
             panels = [
-                panel_of(title, [series[name] for name in dict.fromkeys(names + baseline)], own, metric)
+                panel_of(title, [series[name] for name in names], own, metric)
                 for title, names in families(series).items()
             ]
             heading = f"{like.group}, {like.cache} cache: {metric.heading}"
@@ -115,7 +116,7 @@ def learning_curves(epochs: list[Epoch]) -> Iterator[Curves]:
 
 def comparison_curves(runs: list[Run]) -> Iterator[tuple[str, Curves]]:
     """A panel for each of the first few featured kernels, and in it a line for each run."""
-    rows = [row for run in runs for row in run.timed("gemm")]
+    rows = [row for run in runs for row in main_products(run.timed("gemm"))]
     for own in grouped(rows, gemm_key).values():
         like = own[0]
         by_run = {
@@ -130,7 +131,7 @@ def comparison_curves(runs: list[Run]) -> Iterator[tuple[str, Curves]]:
                 if kernel in series
             ]
             if len(lines) > 1:
-                panels.append(panel_of(shortened(kernel), lines, own, RATE))
+                panels.append(panel_of(shortened(kernel), lines[:MOST_IN_ONE_PANEL], own, RATE))
         if panels:
             heading = f"{like.group}, {like.cache} cache: speed in each run"
             name = f"compare_{gemm_name(like, RATE)}"

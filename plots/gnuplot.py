@@ -16,7 +16,7 @@ from styles import FONT, Style
 
 SCRIPT = Path(__file__).resolve().with_name("curves.gp")
 POINT_TYPES = {"+": 1, "x": 2, "s": 5, "o": 7, "^": 9, "v": 11, "D": 13, "p": 15}  # one less is hollow
-NARROW, WIDE, HEIGHT_ABOVE_KEY = 800, 1200, 420
+NARROW, WIDE, HEADING_HEIGHT, HEIGHT_ABOVE_KEY = 800, 1160, 46, 350
 LETTER_WIDTH, KEY_SAMPLE_WIDTH, KEY_ROW_HEIGHT = 8.5, 50, 20
 TEXT_HEIGHT = 24
 
@@ -48,12 +48,16 @@ class Curves:
     panels: list[Panel]
 
     @property
+    def columns(self) -> int:
+        return 2 if len(self.panels) == 4 else min(len(self.panels), 3)
+
+    @property
     def width(self) -> int:
-        return NARROW if len(self.panels) <= 2 else max(WIDE, WIDE // 4 * len(self.panels))
+        return NARROW if self.columns <= 2 else WIDE
 
     def key_rows(self, panel: Panel) -> int:
         longest = max(len(shortened(series.name)) for series in panel.series)
-        room = self.width / len(self.panels) - 20
+        room = self.width / self.columns - 20
         columns = max(1, int(room / (KEY_SAMPLE_WIDTH + LETTER_WIDTH * longest)))
         return math.ceil(len(panel.series) / columns)
 
@@ -92,9 +96,11 @@ def write_data(figure: Curves, folder: Path) -> None:
 def render(figure: Curves, form: str) -> bytes:
     """`form` is svg, png or text."""
     key_height = KEY_ROW_HEIGHT * max(map(figure.key_rows, figure.panels)) + 10
-    size = [figure.width, HEIGHT_ABOVE_KEY + key_height, key_height]
+    band = HEIGHT_ABOVE_KEY + key_height
+    height = HEADING_HEIGHT + math.ceil(len(figure.panels) / figure.columns) * band
+    size = [figure.width, height, key_height, figure.columns, band]
     if form == "text":
-        size = [max(60, min(shutil.get_terminal_size().columns, 120)), TEXT_HEIGHT, 0]
+        size = [max(60, min(shutil.get_terminal_size().columns, 120)), TEXT_HEIGHT, 0, 1, 0]
     with tempfile.TemporaryDirectory() as folder:
         write_data(figure, Path(folder))
         done = subprocess.run(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 LONGEST_NAME = 30
@@ -19,6 +19,23 @@ def number(value: float) -> str:
     if rounded == 0 or not 1e-4 <= abs(rounded) < 1e12:
         return f"{value:.3g}"
     return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
+
+
+def in_time_unit(us: float) -> tuple[float, str]:
+    return (us, "us") if us < 999.5 else (us / 1e3, "ms") if us < 999.5e3 else (us / 1e6, "s")
+
+
+def duration(us: float) -> str:
+    value, unit = in_time_unit(us)
+    return "" if math.isnan(us) else f"{number(value)} {unit}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(items: list[str], most: int = 12) -> str:
+    return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
 
 
 def times(ratio: float) -> str:
@@ -46,10 +63,13 @@ def slug(name: str) -> str:
 
 
 def tick_label(value: float) -> str:
-    for suffix, unit in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
-        if unit <= value < 1e12 and len(f"{value / unit:g}") <= 4:
-            return f"{value / unit:g}{suffix}"
-    return f"{value:g}".replace("e-0", "e-")
+    return f"{value:,.0f}" if 1000 <= value < 1e5 else re.sub(r"e\+?(-?)0?", r"e\1", f"{value:.4g}")
+
+
+def time_tick_label(us: float) -> str:
+    """Without a space, since gnuplot takes ticks as words."""
+    value, unit = in_time_unit(us)
+    return tick_label(value) + unit
 
 
 @dataclass(frozen=True)
@@ -72,7 +92,9 @@ def thinned(values: list[float], most: int) -> list[float]:
     return values[:: max(1, math.ceil(len(values) / most))]
 
 
-def log_axis(title: str, values: Iterable[float], most: int = MOST_TICKS) -> Axis:
+def log_axis(
+    title: str, values: Iterable[float], most: int = MOST_TICKS, label: Callable[[float], str] = tick_label
+) -> Axis:
     low, high = padded(map(math.log10, values), 0.4)
     for steps in ((1, 1.5, 2, 3, 4, 5, 7), (1, 2, 3, 5), (1, 2, 5), (1, 3), (1,)):
         powers = range(math.floor(low), math.ceil(high))
@@ -80,7 +102,7 @@ def log_axis(title: str, values: Iterable[float], most: int = MOST_TICKS) -> Axi
         ticks = [tick for tick in ticks if low <= math.log10(tick) <= high]
         if len(ticks) <= most:
             break
-    return Axis(title, 10**low, 10**high, {tick: tick_label(tick) for tick in thinned(ticks, most)})
+    return Axis(title, 10**low, 10**high, {tick: label(tick) for tick in thinned(ticks, most)})
 
 
 def size_axis(title: str, sizes: dict[float, str], letters_along: int) -> Axis:

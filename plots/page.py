@@ -8,14 +8,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import estimates
+import inputs
 import tables
-from labels import number, slug
-from results import Row, Run, devices, grouped, unique
+import workloads
+from conclusions import conclusions
+from labels import duration, slug
+from results import Row, Run, devices, grouped, named, unique
 from styles import BASELINES, featured
 from table import Cell, ratio_cell
 
 STYLE_SHEET = Path(__file__).resolve().with_name("page.css")
 MOST_COLUMNS = 16
+RATIOS_CAPTION = (
+    "Times as fast as cuBLAS. A strategy has a mean, which is geometric, only if it ran every size."
+)
 
 
 @dataclass
@@ -27,7 +34,9 @@ class Picture:
 
     def as_html(self) -> str:
         data = base64.b64encode(self.svg).decode()
-        return f'<img alt="{html.escape(self.heading)}" src="data:image/svg+xml;base64,{data}">'
+        image = f'<img alt="{html.escape(self.heading)}" src="data:image/svg+xml;base64,{data}">'
+        fits = self.section.startswith(("ladder", "workload"))
+        return image if fits else f'<div class="wide">{image}</div>'
 
 
 def note(text: str) -> str:
@@ -47,33 +56,30 @@ def shown(pictures: list[Picture], section: str) -> str:
 
 
 def ratio_and_time(row: Row) -> Cell:
-    return ratio_cell(row.ratio, f"{number(row.time_us)} us") if row.ratio > 0 else tables.time_of(row)
+    return ratio_cell(row.ratio, duration(row.time_us)) if row.ratio > 0 else tables.time_of(row)
 
 
-def type_table(run: Run, rows: list[Row]) -> str:
+def type_table(rows: list[Row]) -> str:
     """Strategies down and sizes across; with many shapes, the other way round."""
     if len(unique(row.case for row in rows)) > MOST_COLUMNS:
         kernels = featured(row.kernel for row in rows)
         rows = tables.by_size([row for row in rows if row.kernel in kernels])
-        table = tables.grid(rows, "shape", case_title, lambda row: row.kernel, ratio_and_time)
-        means = (tables.mean_of(run, tables.named(rows, kernel)) for kernel in table.header[1:])
+        table = tables.grid(rows, "shape", tables.with_name, lambda row: row.kernel, ratio_and_time)
+        means = (tables.mean_of(named(rows, kernel), rows) for kernel in table.header[1:])
         table.rows.insert(0, [Cell(tables.MEAN), *means])
     else:
         table = tables.kernels_by_size(rows, ratio_and_time)
         table.header.append("mean")
         for line in table.rows:
-            line.append(tables.mean_of(run, tables.named(rows, line[0].text)))
+            line.append(tables.mean_of(named(rows, line[0].text), rows))
     has_ratios = any(row.ratio > 0 for row in rows)
-    table.caption = "Times as fast as cuBLAS, with geometric means." if has_ratios else "Microseconds a call."
+    table.caption = RATIOS_CAPTION if has_ratios else "Microseconds a call."
     return table.without_empty_columns().as_html()
 
 
-def case_title(row: Row) -> str:
-    return f"{row.case} ({row.name})" if row.name else row.case
-
-
 def rows_of(run: Run, kind: str) -> list[Row]:
-    return [row for row in run.rows if row.kind == kind and not row.repeated]
+    rows = [row for row in run.rows if row.kind == kind and not row.repeated]
+    return inputs.main_products(rows) if kind == "gemm" else rows
 
 
 def by_cache(rows: list[Row]) -> Iterator[tuple[str, list[Row], bool]]:
@@ -85,11 +91,16 @@ def by_cache(rows: list[Row]) -> Iterator[tuple[str, list[Row], bool]]:
 
 def winners_section(run: Run) -> str:
     parts = [
-        folded(title, tables.winners(rows).as_html(), first)
-        for title, rows, first in by_cache(run.timed("gemm"))
+        folded(
+            title,
+            tables.winners(rows).as_html(),
+            first and len(unique(row.case for row in rows)) <= MOST_COLUMNS,
+        )
+        for title, rows, first in by_cache(rows_of(run, "gemm"))
     ]
     return "".join(parts) and note(
-        "The fastest strategy, its time, and its speed relative to cuBLAS."
+        "The fastest strategy, its time, and its speed relative to cuBLAS. "
+        "Where best runs the winning kernel, the cell says best, and names the kernel."
     ) + "".join(parts)
 
 
@@ -97,9 +108,26 @@ def types_section(run: Run, pictures: list[Picture]) -> str:
     parts: list[str] = []
     for (group, cache), rows in grouped(rows_of(run, "gemm"), lambda row: (row.group, row.cache)).items():
         if any(row.status == "ok" for row in rows):
-            body = shown(pictures, f"{group} {cache}") + type_table(run, rows)
+            body = shown(pictures, f"{group} {cache}") + type_table(rows)
             parts.append(folded(f"{group}, {cache} cache", body, not parts))
     return "\n".join(parts)
+
+
+def workload_section(run: Run, pictures: list[Picture]) -> str:
+    parts = []
+    for index, (first, *others) in enumerate(workloads.by_list(run.rows)):
+        body = first.table().as_html() + shown(pictures, f"workload {index}")
+        parts.append(folded(first.title, body + note(first.conclusion()) * (index > 0), index == 0))
+        parts += [folded(own.title, own.table().as_html() + note(own.conclusion()), False) for own in others]
+    return "\n".join(parts)
+
+
+def inputs_section(run: Run) -> str:
+    tabled = grouped(inputs.class_rows(run), lambda row: (row.family, row.type, row.cache))
+    return "".join(
+        folded(f"{family} data, {kind}, {cache} cache", inputs.by_class(rows).as_html(), False)
+        for (family, kind, cache), rows in tabled.items()
+    )
 
 
 def step_section(run: Run) -> str:
@@ -108,7 +136,7 @@ def step_section(run: Run) -> str:
         kernels = unique(
             row.kernel for row in rows if row.status != "skipped" and row.kernel not in BASELINES
         )
-        table = tables.beside_baseline(run, rows, kernels, "")
+        table = tables.beside_baseline(rows, kernels)
         parts.append(folded(title, table.as_html() + tables.phases(rows).as_html(), first))
     return "\n".join(parts)
 
@@ -116,7 +144,7 @@ def step_section(run: Run) -> str:
 def run_sections(run: Run, pictures: list[Picture]) -> dict[str, str]:
     failed = [row for row in run.rows if row.status not in ("ok", "skipped")]
     reductions = (
-        folded(title, tables.reductions(run, rows, "").as_html(), first)
+        folded(title, tables.reductions(rows).as_html(), first)
         for title, rows, first in by_cache(rows_of(run, "reduce"))
     )
     epochs = (
@@ -125,11 +153,16 @@ def run_sections(run: Run, pictures: list[Picture]) -> dict[str, str]:
     )
     return {
         "Failed rows": tables.not_ok(failed).as_html(),
+        "Where the time goes": workload_section(run, pictures),
+        "The ladder": shown(pictures, "ladder"),
+        "Kinds of data": shown(pictures, "inputs") + inputs_section(run),
         "Winners": winners_section(run),
         "Against cuBLAS": shown(pictures, "heat map"),
         "Each type": types_section(run, pictures),
         "Roofline": shown(pictures, "roofline"),
         "Error against speed": shown(pictures, "error"),
+        "Predicted times": shown(pictures, "estimates")
+        + estimates.table(estimates.predicted(run.timed("gemm"))).as_html(),
         "Training step": shown(pictures, "step") + step_section(run),
         "Learning curve": shown(pictures, "train") + "".join(epochs),
         "Reductions": shown(pictures, "reduce") + "".join(reductions),
@@ -150,24 +183,29 @@ def comparison_sections(runs: list[Run], pictures: list[Picture]) -> dict[str, s
     return sections
 
 
-def chapter(index: int, title: str, sections: dict[str, str]) -> str:
+def chapter(index: int, title: str, sentences: list[str], sections: dict[str, str]) -> str:
     present = {name: body for name, body in sections.items() if body}
     links = " ".join(f'<a href="#{slug(name)}_{index}">{name}</a>' for name in present)
     bodies = "\n".join(f'<h3 id="{slug(name)}_{index}">{name}</h3>\n{body}' for name, body in present.items())
-    return (
-        f"<h2>{html.escape(title)}</h2>\n<nav>{links}</nav>\n{bodies or note('There are no rows to show.')}"
-    )
+    opening = "".join(f"<li>{html.escape(sentence)}</li>\n" for sentence in sentences)
+    opening = opening and f'<ul class="conclusions">\n{opening}</ul>\n'
+    bodies = bodies or note("There are no rows to show.")
+    return f"<h2>{html.escape(title)}</h2>\n{opening}<nav>{links}</nav>\n{bodies}"
 
 
 def page(runs: list[Run], pictures: list[Picture], remarks: list[str]) -> str:
     by_run = grouped(pictures, lambda picture: picture.run)
     chapters = [
-        (f"{run.label}: {devices([*run.rows, *run.epochs])}", run_sections(run, by_run.get(index, [])))
+        (
+            f"{run.label}: {devices([*run.rows, *run.epochs])}",
+            conclusions(run),
+            run_sections(run, by_run.get(index, [])),
+        )
         for index, run in enumerate(runs)
     ]
     if len(runs) > 1:
         chapters.insert(
-            0, (f"Compared with {runs[0].label}", comparison_sections(runs, by_run.get(None, [])))
+            0, (f"Compared with {runs[0].label}", [], comparison_sections(runs, by_run.get(None, [])))
         )
     body = "\n".join(chapter(index, *titled) for index, titled in enumerate(chapters))
     return f"""<!DOCTYPE html>
@@ -181,10 +219,11 @@ def page(runs: list[Run], pictures: list[Picture], remarks: list[str]) -> str:
 </head>
 <body>
 <h1>gemmlab results</h1>
-{tables.sources(runs).as_html()}
-{note("Times are medians, of results that passed their checks. A ratio above 1 is faster than the baseline.")}
 {"".join(map(note, remarks))}
 {body}
+<h2>How it was measured</h2>
+{tables.sources(runs).as_html()}
+{note("Times are medians, of results that passed their checks. A ratio above 1 is faster than the baseline.")}
 </body>
 </html>
 """

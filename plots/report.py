@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import importlib
 import importlib.util
 import os
@@ -9,6 +10,7 @@ import shutil
 import signal
 import sys
 import tempfile
+import textwrap
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -18,7 +20,9 @@ import blocks
 import curves
 import gnuplot
 import page
+from conclusions import conclusions
 from gnuplot import Curves
+from inputs import main_products
 from page import Picture
 from results import Run, grouped, load
 from styles import assign_styles
@@ -34,16 +38,40 @@ def complain(message: str) -> None:
 
 def save(path: Path, content: bytes) -> None:
     """Never leaves half a file in place of a whole one."""
-    partial = path.with_name(path.name + ".partial")
+    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
+        partial.touch()
+        if path.exists():
+            shutil.copymode(path, partial)
         partial.write_bytes(content)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
+def say(text: str, bullet: str = "") -> None:
+    """Lines stay whole in a file or a pipe, unless COLUMNS is set."""
+    width = max(20, shutil.get_terminal_size((sys.maxsize, 0)).columns)
+    print(
+        textwrap.fill(
+            text, width, initial_indent=bullet, subsequent_indent=" " * len(bullet), break_on_hyphens=False
+        )
+    )
+
+
+def claim(folder: Path) -> None:
+    """Until this process ends, so that two runs cannot mix their figures."""
+    try:
+        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise OSError(f"cannot write to {folder}: another gemmlab plot is writing there") from None
+    except OSError:
+        pass  # some network file systems have no locks on folders
+
+
 def curves_of(run: Run) -> Iterator[tuple[str, Curves]]:
-    for (group, cache), rows in grouped(run.timed("gemm"), lambda row: (row.group, row.cache)).items():
+    products = main_products(run.timed("gemm"))
+    for (group, cache), rows in grouped(products, lambda row: (row.group, row.cache)).items():
         yield from ((f"{group} {cache}", figure) for figure in curves.gemm_curves(rows))
     yield from (("reduce", figure) for figure in curves.reduce_curves(run.timed("reduce")))
     yield from (("train", figure) for figure in curves.learning_curves(run.epochs))
@@ -77,6 +105,7 @@ def restart_where_matplotlib_is() -> None:
 def write_page(runs: list[Run], folder: Path) -> int:
     figures = folder / "figures"
     figures.mkdir(parents=True, exist_ok=True)
+    claim(folder)
 
     def keep(run: int | None, section: str, name: str, heading: str, svg: bytes, png: bytes) -> Picture:
         stem = f"run{run + 1}_{name}" if run else name
@@ -103,7 +132,9 @@ def write_page(runs: list[Run], folder: Path) -> int:
 
     missing = [reason for reason in (no_gnuplot, no_matplotlib) if reason]
     save(folder / "report.html", page.page(runs, pictures, missing).encode())
-    print(f"Wrote {folder / 'report.html'}, and {len(pictures)} figures in {figures}")
+    for sentence in conclusions(runs[0]) if len(runs) == 1 else []:
+        say(sentence, bullet="- ")
+    say(f"Wrote {folder / 'report.html'}, and {len(pictures)} figures in {figures}")
     for reason in missing:
         complain(reason)
     return EXIT_ENVIRONMENT if missing else EXIT_FINE

@@ -1,4 +1,4 @@
-"""Reads the clean CSV files that `gemmlab plot` writes. Every derived figure is in them already."""
+"""Reads the clean CSV files that `gemmlab plot` writes. Every cell in them has been checked."""
 
 from __future__ import annotations
 
@@ -21,14 +21,13 @@ CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 class Kind:
     headings: list[str]  # of a row's group and case
     baseline: str
-    rate_unit: str
     size_axis: str
 
 
 KINDS = {
-    "gemm": Kind(["type", "size"], "cuBLAS", "GFLOP/s", "M = N = K"),
-    "step": Kind(["layers", "batch"], "cuBLAS", "GFLOP/s", "batch"),
-    "reduce": Kind(["operation", "elements"], "CUB", "GB/s", "elements"),
+    "gemm": Kind(["type", "size"], "cuBLAS", "M = N = K"),
+    "step": Kind(["layers", "batch"], "cuBLAS", "batch"),
+    "reduce": Kind(["operation", "elements"], "CUB", "elements"),
 }
 
 
@@ -43,11 +42,16 @@ class Record:
 @dataclass
 class Row(Record):
     kind: str  # gemm, step or reduce
-    group: str  # the type, the layers, or the operation and its type
+    group: str  # the type, the layers, or the operation and its type; then any other words of the key
+    type: str
+    inputs: str
+    family: str  # of the inputs: ordinary, hard or other
     case: str  # the shape, the batch or the length
     size: float  # the side of a cube of as much work, the batch or the length
     square: bool
+    m: float
     name: str
+    calls: float
     kernel: str
     choice: str
     arithmetic: str
@@ -55,6 +59,8 @@ class Row(Record):
     status: str
     note: str
     time_us: float
+    estimate_us: float
+    fallback_share: float
     rate: float  # GFLOP/s or GB/s
     ratio: float  # how many times as fast as cuBLAS or CUB
     share: float  # of the card's limit
@@ -69,6 +75,8 @@ class Row(Record):
     gain: float  # over the fastest of the case's earlier rows
     vs_first: float  # over the same row of the first run
     winner: bool
+    file_winner: bool
+    disturbed: bool  # the clock was far too low
     repeated: bool  # an earlier file of the run has the same row
     throttled: str
     device: str
@@ -77,6 +85,10 @@ class Row(Record):
     cublas: str
     commit: str
     environment: str
+
+    def __post_init__(self) -> None:
+        self.type = self.type.lower()
+        self.calls = self.calls if self.calls > 0 else 1
 
     @property
     def was_throttled(self) -> bool:
@@ -95,18 +107,6 @@ class Epoch(Record):
 
 
 @dataclass
-class Mean(Record):
-    """Geometric means. An empty file or group stands for all of them."""
-
-    kind: str
-    group: str
-    cache: str
-    kernel: str
-    ratio: float
-    vs_first: float
-
-
-@dataclass
 class Source(Record):
     label: str
 
@@ -119,14 +119,9 @@ class Run:
     rows: list[Row] = field(default_factory=list)
     epochs: list[Epoch] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
-    means: dict[tuple[str, ...], Mean] = field(default_factory=dict)
 
     def timed(self, kind: str) -> list[Row]:
         return [row for row in self.rows if row.kind == kind and row.status == "ok" and not row.repeated]
-
-    def mean(self, like: Row, file: str = "", every_group: bool = False) -> Mean | None:
-        group = "" if every_group else like.group
-        return self.means.get((file, like.kind, group, like.cache, like.kernel))
 
 
 def unique(items: Iterable[Key]) -> list[Key]:
@@ -138,6 +133,14 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
+
+
+def named(rows: Iterable[Row], kernel: str) -> list[Row]:
+    return [row for row in rows if row.kernel == kernel]
+
+
+def in_first_cache(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if row.cache == rows[0].cache]
 
 
 def devices(records: Iterable[Row | Epoch]) -> str:
@@ -170,6 +173,4 @@ def load(folder: Path) -> list[Run]:
         runs[row.run].rows.append(row)
     for epoch in read(folder / "epochs.csv", Epoch):
         runs[epoch.run].epochs.append(epoch)
-    for mean in read(folder / "means.csv", Mean):
-        runs[mean.run].means[mean.file, mean.kind, mean.group, mean.cache, mean.kernel] = mean
     return list(runs.values())

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from labels import number, percent, scientific, times
-from results import KINDS, Epoch, Row, Run, grouped, unique
+from labels import counted, duration, listed, number, percent, scientific, times
+from means import covers, geometric_mean
+from results import KINDS, Epoch, Row, Run, grouped, named, unique
 from styles import BASELINES
 from table import Cell, Table, name_cell, number_cell, ratio_cell
 
@@ -29,18 +30,14 @@ def first_cell(rows: list[Row], cell_of: Callable[[Row], Cell]) -> Cell:
     return cell_of(rows[0]) if rows else Cell()
 
 
-def named(rows: list[Row], kernel: str) -> list[Row]:
-    return [row for row in rows if row.kernel == kernel]
-
-
 def baseline_time(rows: list[Row]) -> Cell:
     finished = [row for row in rows if row.kernel in BASELINES and row.status == "ok"]
     return first_cell(sorted(finished, key=lambda row: row.time_us), time_of)
 
 
-def mean_of(run: Run, rows: list[Row], file: str = "", every_group: bool = False) -> Cell:
-    mean = run.mean(rows[0], file, every_group) if rows else None
-    return ratio_cell(mean.ratio if mean else math.nan)
+def mean_of(rows: list[Row], beside: list[Row]) -> Cell:
+    """Empty unless it covers every case that the means beside it cover."""
+    return ratio_cell(geometric_mean(row.ratio for row in rows) if covers(rows, beside) else math.nan)
 
 
 def grid(
@@ -70,29 +67,41 @@ def kernels_by_size(rows: list[Row], cell_of: Callable[[Row], Cell]) -> Table:
     return table
 
 
+def with_name(row: Row) -> str:
+    return f"{row.case} ({row.name})" if row.name else row.case
+
+
+def winner_name(row: Row) -> str:
+    strategy = row.choice.partition(":")[0]
+    return f"{row.kernel} ({strategy})" if row.kernel.startswith("best") and strategy else row.kernel
+
+
 def winners(rows: list[Row]) -> Table:
     def cell_of(row: Row) -> Cell:
-        return name_cell(row.kernel, ", ".join(filter(None, [f"{number(row.time_us)} us", times(row.ratio)])))
+        figures = ", ".join(filter(None, [duration(row.time_us), times(row.ratio)]))
+        return name_cell(winner_name(row), figures)
 
     fastest = by_size([row for row in rows if row.winner])
     return grid(fastest, "size", lambda row: row.case, lambda row: row.group, cell_of)
 
 
-def beside_baseline(run: Run, rows: list[Row], kernels: list[str], file: str) -> Table:
+def beside_baseline(rows: list[Row], kernels: list[str], averaged: list[Row] | None = None) -> Table:
     """A line for each case: in each cache mode the baseline's time, and each kernel's time and ratio."""
+    averaged = [row for row in averaged or rows if row.kernel in kernels]
     caches = grouped(rows, lambda row: row.cache)
     several_groups = len(unique(row.group for row in rows)) > 1
     kind = KINDS[rows[0].kind]
     keys = kind.headings[0 if several_groups else 1 :]
     table = Table([*keys, "name"])
     means = [Cell(MEAN), *[Cell()] * len(keys)]
-    for cache, own in caches.items():
+    for cache in caches:
         mode = f" {cache}" * (len(caches) > 1)
         table.header += [f"{kind.baseline}{mode}, us"]
         means += [Cell()]
         for kernel in kernels:
             table.header += [f"{kernel}, us", "ratio"]
-            means += [Cell(), mean_of(run, named(own, kernel), file, several_groups)]
+            of_kernel = [row for row in named(averaged, kernel) if row.cache == cache]
+            means += [Cell(), mean_of(of_kernel, averaged)]
     for key, own in grouped(rows, lambda row: (row.group, row.case)).items():
         line = [*map(Cell, key[-len(keys) :]), Cell(own[0].name)]
         for cache in caches:
@@ -106,14 +115,14 @@ def beside_baseline(run: Run, rows: list[Row], kernels: list[str], file: str) ->
     return table.without_empty_columns()
 
 
-def every_type(run: Run, rows: list[Row], file: str) -> Table:
+def every_type(rows: list[Row]) -> Table:
     def cell_of(row: Row) -> Cell:
         has_baseline = row.status != "ok" or not math.isnan(row.ratio)
         return ratio_of(row) if has_baseline else number_cell(f"{number(row.rate)} G op/s")
 
     table = grid(by_size(rows), "size", lambda row: row.case, lambda row: row.group, cell_of)
     groups = grouped(rows, lambda row: row.group)
-    table.rows.append([Cell(MEAN), *(mean_of(run, groups[group], file) for group in table.header[1:])])
+    table.rows.append([Cell(MEAN), *(mean_of(groups[group], rows) for group in table.header[1:])])
     return table
 
 
@@ -140,7 +149,7 @@ def phases(rows: list[Row]) -> Table:
     return table.without_empty_columns()
 
 
-def reductions(run: Run, rows: list[Row], file: str) -> Table:
+def reductions(rows: list[Row]) -> Table:
     kernels = unique(row.kernel for row in rows if row.status != "skipped")
     table = Table([*KINDS["reduce"].headings, *(f"{kernel}, us" for kernel in kernels)])
     table.header += ["best, GB/s", "of bandwidth", "against CUB"]
@@ -156,7 +165,7 @@ def reductions(run: Run, rows: list[Row], file: str) -> Table:
                 first_cell(best, lambda row: ratio_cell(row.ratio)),
             ]
         )
-    mean = mean_of(run, named(rows, "best"), file, every_group=True)
+    mean = mean_of(named(rows, "best"), [])
     if mean.text:
         table.rows.append([Cell(MEAN), *[Cell()] * (len(table.header) - 2), mean])
     return table.without_empty_columns()
@@ -191,10 +200,6 @@ def sources(runs: list[Run]) -> Table:
     return table.without_empty_columns()
 
 
-def listed(items: list[str], most: int = 12) -> str:
-    return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
-
-
 def not_ok(rows: list[Row]) -> Table:
     """One line for each reason, since most reasons hold for many rows."""
     table = Table(["status", "benchmark", "strategies", "in", "at", "cache", "reason"])
@@ -207,14 +212,20 @@ def not_ok(rows: list[Row]) -> Table:
 def against_first_run(run: Run, first: Run) -> Table:
     """For products only: each strategy's mean in each type and cache mode."""
 
-    def cell_of(row: Row) -> Cell:
-        mean = run.mean(row)
-        return ratio_cell(mean.vs_first if mean else math.nan)
-
     shared = [row for row in run.timed("gemm") if row.vs_first > 0]
+    cells = grouped(shared, lambda row: (row.kernel, row.group, row.cache))
+    every_case = {row.case for row in shared}
+
+    def cell_of(row: Row) -> Cell:
+        ratios = [own.vs_first for own in cells[row.kernel, row.group, row.cache]]
+        if len(ratios) == len(every_case):
+            return ratio_cell(geometric_mean(ratios))
+        return number_cell(f"{times(min(ratios))} to {times(max(ratios))}", counted(len(ratios), "shape"))
+
     table = grid(shared, "strategy", lambda row: row.kernel, lambda row: f"{row.group} {row.cache}", cell_of)
     table.caption = (
-        f"How many times as fast {run.label} is as {first.label}: geometric means over shared shapes."
+        f"How many times as fast {run.label} is as {first.label}: geometric means over the shapes that "
+        "both ran, or the range where a strategy ran only some of them."
     )
     return table
 

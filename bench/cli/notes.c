@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_OF_A_STATUS = 30 };
+enum { MOST_OF_A_STATUS = 30, MOST_IN_BRIEF = 2 };
 
 typedef struct note {
   row_status status;
@@ -59,23 +59,33 @@ static void print_note(const note *note, FILE *stream) {
   fprintf(stream, "):\n    %s\n", note->text);
 }
 
-void notes_print(const notes *notes, FILE *stream) {
+static void print_notes(const notes *notes, FILE *stream, bool whole) {
   static const char *const headings[] = {[ROW_OK] = "Notes",
                                          [ROW_SKIPPED] = "Skipped",
                                          [ROW_WRONG] = "Wrong",
                                          [ROW_CRASHED] = "Crashed",
                                          [ROW_TIMEOUT] = "Timed out"};
+  size_t unprinted = notes->left_out;
   for (row_status status = 0; status < sizeof headings / sizeof *headings; status++)
     for (size_t i = 0, printed = 0; i < notes->count; i++) {
       if (notes->items[i].status != status)
         continue;
+      if (!whole && status <= ROW_SKIPPED && printed == MOST_IN_BRIEF) {
+        unprinted++;
+        continue;
+      }
       if (printed++ == 0)
         fprintf(stream, "\n%s\n", headings[status]);
       print_note(&notes->items[i], stream);
     }
-  if (notes->left_out > 0)
-    fprintf(stream, "\n%zu more notes are only in the CSV.\n", notes->left_out);
+  if (unprinted > 0)
+    fprintf(stream, "\nNotes not shown here: %zu. They are in the CSV%s.\n", unprinted,
+            whole ? "" : ", and --details prints them");
 }
+
+void notes_print(const notes *notes, FILE *stream) { print_notes(notes, stream, true); }
+
+void notes_print_briefly(const notes *notes, FILE *stream) { print_notes(notes, stream, false); }
 
 void notes_free(notes *notes) {
   for (size_t i = 0; i < notes->count; i++)

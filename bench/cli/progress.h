@@ -1,4 +1,4 @@
-/* Progress on standard error: a bar on a terminal, and plain lines elsewhere. */
+/* Progress on standard error: a bar on a terminal, and elsewhere a line every few seconds. */
 #pragma once
 
 #include "harness/measure/benchmark.h"

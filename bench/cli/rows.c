@@ -32,7 +32,10 @@ result result_in_mode(const result *whole, cache_mode mode) {
     result_remark(&view, "too slow for %d samples, so the interval is only their range", FEWEST_FOR_INTERVAL);
   if (*timing->remark)
     result_remark(&view, "%s", timing->remark);
-  if (timing->throttled_samples > 0)
+  if (timing_is_disturbed(timing))
+    result_remark(&view, "this time does not count: the card's clock fell to %d MHz, of its usual %d (%s)",
+                  timing->clock_mhz, timing->rated_mhz, throttle_reason(timing->throttle_bits));
+  else if (timing->throttled_samples > 0)
     result_remark(&view, "the card was throttled (%s)", throttle_reason(timing->throttle_bits));
   return view;
 }

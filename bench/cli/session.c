@@ -19,13 +19,13 @@ typedef struct session {
   observer observer;
   supervisor *supervisor;
   csv_writer *csv; /* NULL without --out */
-  FILE *screen;
+  screen screen;
   table *table; /* NULL if the observer replaces it */
   size_t faults, probe_faults;
 } session;
 
 static bool flush_screen(const session *session) {
-  return (fflush(session->screen) == 0 && !ferror(session->screen)) ||
+  return (fflush(session->screen.stream) == 0 && !ferror(session->screen.stream)) ||
          complain("cannot write the table: %s", strerror(errno));
 }
 
@@ -84,7 +84,7 @@ static exit_status conclude(session *session, bool complete) {
   if (session->table)
     table_finish(session->table);
   if (complete && session->observer.finish)
-    session->observer.finish(session->observer.context, session->screen);
+    session->observer.finish(session->observer.context, session->screen.stream);
   if (!complete || !flush_screen(session)) {
     abandon_rows(session);
     return EXIT_ENVIRONMENT;
@@ -109,11 +109,15 @@ static exit_status run_supervised(session *session) {
     if (!session->csv)
       return EXIT_ENVIRONMENT;
   }
-  session->screen = is_standard_stream(options->out) ? stderr : stdout;
+  session->screen = screen_open(is_standard_stream(options->out) ? stderr : stdout);
   if (!session->observer.replaces_table)
-    session->table = table_create(session->screen, session->benchmark, machine, options->caches);
+    session->table =
+        table_create(&session->screen, session->benchmark, machine, options->caches, options->details);
+  fflush(session->screen.stream);
   warn_of_environment();
-  return conclude(session, run_cases(session));
+  const exit_status status = conclude(session, run_cases(session));
+  fclose(session->screen.stream);
+  return status;
 }
 
 exit_status run_session(const benchmark *benchmark, const options *options, const observer *observer) {

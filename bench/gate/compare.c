@@ -15,12 +15,12 @@ static const char USAGE[] =
     "Exits 1 if a row is broken or surely slower, and 4 if one process a side cannot tell: then use gate.\n"
     "  --sure-slowdown PERCENT  more than this is a regression (15)\n" JUDGING_USAGE;
 
+static void name_results_file(const char *path) { name_input_file("the results to compare", path); }
+
 static saved_results read_side(char **paths, int count) {
-  saved_results results = {0};
-  for (int i = 0; i < count; i++) {
-    name_input_file("the results to compare", paths[i]);
+  saved_results results = {.before_reading = name_results_file};
+  for (int i = 0; i < count; i++)
     require(saved_results_add(&results, paths[i]));
-  }
   if (results.count == 0)
     usage_error("%s has a header and no rows", paths[0]);
   return results;

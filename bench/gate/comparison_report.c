@@ -117,9 +117,14 @@ static char *rerun_command(const comparison_report *report, const saved_row *row
   char *command;
   size_t length;
   FILE *stream = must_have(open_memstream(&command, &length));
-  fputs(report->rerun ? report->rerun : row->kind->command, stream);
-  if (!report->rerun_is_whole)
-    write_row_selection(stream, row);
+  if (report->rerun_is_whole || row_can_be_selected(row)) {
+    fputs(report->rerun ? report->rerun : row->kind->command, stream);
+    if (!report->rerun_is_whole)
+      write_row_selection(stream, row);
+  } else {
+    fputs("# the command that wrote the row ", stream);
+    write_text(stream, TEXT_PLAIN, row->name);
+  }
   fclose(stream);
   return command;
 }

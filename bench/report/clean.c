@@ -1,5 +1,6 @@
 /* The CSV files that plots/ reads: one dialect, fixed columns, every derived figure included. */
 #include "bench/report/rows.h"
+#include "harness/check/inputs.h"
 #include "harness/csv/csv_writer.h"
 #include "harness/results/saved_results.h"
 
@@ -7,19 +8,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ROW_TEXTS "name,choice,arithmetic,note,device,driver,cuda,cublas,commit,environment,throttled"
-#define ROW_NUMBERS "error,intensity,peak_gflops,peak_gbps"
+#define ROW_TEXTS "type,name,choice,arithmetic,note,device,driver,cuda,cublas,commit,environment,throttled"
+#define ROW_NUMBERS "m,calls,error,intensity,peak_gflops,peak_gbps,estimate_us,fallback_share"
 #define EPOCH_NUMBERS "loss,train_accuracy,test_accuracy,train_s,eval_s"
 
 typedef struct report_data {
   const report_files *saved;
   report_rows rows;
-  report_means means;
 } report_data;
 
-static void put_source(csv_writer *csv, const report_file *file, const char *name) {
+static void put_source(csv_writer *csv, const report_file *file) {
   csv_put_integer(csv, "run", (int64_t)file->run);
-  csv_put_text(csv, "file", name);
+  csv_put_text(csv, "file", file->name);
 }
 
 static bool copy_number(csv_writer *csv, const char *to, const report_file *file, size_t row,
@@ -48,7 +48,7 @@ static bool copy_cells(csv_writer *csv, const report_file *file, size_t row, con
 static exit_status write_sources(csv_writer *csv, const report_data *data) {
   const report_files *saved = data->saved;
   for (const report_file *file = saved->files; file < saved->files + saved->file_count; file++) {
-    put_source(csv, file, file->name);
+    put_source(csv, file);
     csv_put_text(csv, "label", saved->runs[file->run]);
     if (!csv_end_row(csv))
       return EXIT_ENVIRONMENT;
@@ -56,17 +56,29 @@ static exit_status write_sources(csv_writer *csv, const report_data *data) {
   return EXIT_FINE;
 }
 
-static void put_keys(csv_writer *csv, const report_row *row, const char *file, const char *group) {
-  put_source(csv, row->file, file);
-  csv_put_text(csv, "kind", row->file->kind->name);
-  csv_put_text(csv, "group", group);
-  csv_put_text(csv, "cache", *row->saved.cache ? row->saved.cache : cache_mode_name(CACHE_WARM));
-  csv_put_text(csv, "kernel", row->saved.kernel);
+static const char *inputs_of(const saved_row *row) {
+  for (size_t i = 0; row->kind->keys[i].name; i++)
+    if (row->keys[i] && strcmp(row->kind->keys[i].name, "inputs") == 0)
+      return row->keys[i];
+  return input_class_name(INPUTS_UNIFORM);
+}
+
+static const char *family_of(const char *name) {
+  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
+    if (strcmp(name, input_class_name(inputs)) == 0)
+      return input_class_is_ordinary(inputs) ? "ordinary" : input_class_is_hard(inputs) ? "hard" : "other";
+  return "other";
 }
 
 static bool put_row(csv_writer *csv, const report_row *row) {
   const report_file *file = row->file;
-  put_keys(csv, row, file->name, row->group);
+  put_source(csv, file);
+  csv_put_text(csv, "kind", file->kind->name);
+  csv_put_text(csv, "group", row->group);
+  csv_put_text(csv, "inputs", inputs_of(&row->saved));
+  csv_put_text(csv, "family", family_of(inputs_of(&row->saved)));
+  csv_put_text(csv, "cache", *row->saved.cache ? row->saved.cache : cache_mode_name(CACHE_WARM));
+  csv_put_text(csv, "kernel", row->saved.kernel);
   csv_put_text(csv, "case", row->label);
   csv_put_text(csv, "status", row_status_name(row->saved.status));
   csv_put_real(csv, "size", row->saved.size);
@@ -76,6 +88,8 @@ static bool put_row(csv_writer *csv, const report_row *row) {
   csv_put_real(csv, "vs_first", row->vs_first);
   csv_put_integer(csv, "square", row->saved.is_square);
   csv_put_integer(csv, "winner", row->winner);
+  csv_put_integer(csv, "file_winner", row->file_winner);
+  csv_put_integer(csv, "disturbed", row->saved.was_disturbed);
   csv_put_integer(csv, "repeated", row->repeated);
   return copy_cells(csv, file, row->index, ROW_TEXTS, false) &&
          copy_cells(csv, file, row->index, ROW_NUMBERS, true) &&
@@ -102,24 +116,12 @@ static exit_status write_epochs(csv_writer *csv, const report_data *data) {
       if (!csv_integer(file->table, row, csv_column(file->table, "epoch"), 0, INT32_MAX, &epoch) ||
           !copy_cells(csv, file, row, EPOCH_NUMBERS, true))
         return EXIT_USAGE;
-      put_source(csv, file, file->name);
+      put_source(csv, file);
       csv_put_integer(csv, "epoch", epoch);
       csv_put_text(csv, "device", text_at(file, row, "device"));
       if (!csv_end_row(csv))
         return EXIT_ENVIRONMENT;
     }
-  return EXIT_FINE;
-}
-
-static exit_status write_means(csv_writer *csv, const report_data *data) {
-  for (size_t i = 0; i < data->means.count; i++) {
-    const report_mean *mean = &data->means.items[i];
-    put_keys(csv, mean->like, mean->file, mean->group);
-    csv_put_real(csv, "ratio", mean->ratio);
-    csv_put_real(csv, "vs_first", mean->vs_first);
-    if (!csv_end_row(csv))
-      return EXIT_ENVIRONMENT;
-  }
   return EXIT_FINE;
 }
 
@@ -130,17 +132,15 @@ static const struct {
     {"sources", "run,file,label", write_sources},
     {"rows",
      "run,file,kind,group,cache,kernel,case,status,size,time_us,ratio,gain,vs_first,square,winner,repeated,"
-     "rate,share," ROW_NUMBERS "," PHASE_COLUMNS "," ROW_TEXTS,
+     "file_winner,disturbed,inputs,family,rate,share," ROW_NUMBERS "," PHASE_COLUMNS "," ROW_TEXTS,
      write_rows},
     {"epochs", "run,file,epoch,device," EPOCH_NUMBERS, write_epochs},
-    {"means", "run,file,kind,group,cache,kernel,ratio,vs_first", write_means},
 };
 
 exit_status write_clean_files(const report_files *saved, const char *folder) {
   report_data data = {.saved = saved};
   exit_status status = read_report_rows(saved, &data.rows) ? EXIT_FINE : EXIT_USAGE;
   compare_report_rows(&data.rows);
-  data.means = means_of(&data.rows);
   for (size_t i = 0; status == EXIT_FINE && i < sizeof FILES / sizeof *FILES; i++) {
     char *path = formatted("%s/%s.csv", folder, FILES[i].name);
     csv_writer *csv = csv_create(path, FILES[i].header);
@@ -152,6 +152,5 @@ exit_status write_clean_files(const report_files *saved, const char *folder) {
     free(path);
   }
   free_report_rows(&data.rows);
-  free(data.means.items);
   return status;
 }

@@ -1,6 +1,8 @@
 /* Every figure that compares rows. Each is found within a set of rows that agree in some of their keys. */
 #include "bench/report/rows.h"
 
+#include "harness/results/winner.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,8 +36,7 @@ static int by_keys_then_position(const void *left, const void *right, void *keys
   return order ? order : (a > b) - (a < b);
 }
 
-static void for_each_set(const report_rows *rows, unsigned keys, void (*visit)(row_set set, void *context),
-                         void *context) {
+static void for_each_set(const report_rows *rows, unsigned keys, void (*visit)(row_set set)) {
   report_row **sorted = must_have(calloc(rows->count + 1, sizeof *sorted));
   for (size_t i = 0; i < rows->count; i++)
     sorted[i] = &rows->items[i];
@@ -43,19 +44,17 @@ static void for_each_set(const report_rows *rows, unsigned keys, void (*visit)(r
   for (size_t first = 0, end = 0; first < rows->count; first = end) {
     while (end < rows->count && by_keys(sorted[first], sorted[end], keys) == 0)
       end++;
-    visit((row_set){sorted + first, end - first, keys}, context);
+    visit((row_set){sorted + first, end - first, keys});
   }
   free((void *)sorted);
 }
 
-static void mark_repeats(row_set set, void *unused) {
-  (void)unused;
+static void mark_repeats(row_set set) {
   for (size_t i = 1; i < set.count; i++)
     set.rows[i]->repeated = true;
 }
 
-static void compare_with_first_run(row_set set, void *unused) {
-  (void)unused;
+static void compare_with_first_run(row_set set) {
   double first_us = NAN;
   for (size_t i = 0; i < set.count; i++)
     if (set.rows[i]->file->run == 0 && !set.rows[i]->repeated)
@@ -64,18 +63,21 @@ static void compare_with_first_run(row_set set, void *unused) {
     set.rows[i]->vs_first = first_us / set.rows[i]->saved.time_us;
 }
 
-static void mark_winner(row_set set, void *unused) {
-  (void)unused;
-  report_row *fastest = NULL;
-  for (size_t i = 0; i < set.count; i++)
-    if (!set.rows[i]->repeated && set.rows[i]->saved.time_us < (fastest ? fastest->saved.time_us : INFINITY))
-      fastest = set.rows[i];
-  if (fastest)
-    fastest->winner = true;
+static void mark_winner(row_set set) {
+  const bool is_in_file = set.keys & SAME_FILE;
+  timed_kernel *timed = must_have(calloc(set.count, sizeof *timed));
+  for (size_t i = 0; i < set.count; i++) {
+    const report_row *row = set.rows[i];
+    timed[i] = (timed_kernel){row->saved.kernel, text_at(row->file, row->index, "choice"),
+                              is_in_file || !row->repeated ? row->saved.time_us : NAN};
+  }
+  const size_t winner = find_winner(timed, set.count);
+  if (winner < set.count)
+    *(is_in_file ? &set.rows[winner]->file_winner : &set.rows[winner]->winner) = true;
+  free(timed);
 }
 
-static void find_gains(row_set set, void *unused) {
-  (void)unused;
+static void find_gains(row_set set) {
   double fastest_us = NAN;
   for (size_t i = 0; i < set.count; i++) {
     set.rows[i]->gain = fastest_us / set.rows[i]->saved.time_us;
@@ -85,47 +87,9 @@ static void find_gains(row_set set, void *unused) {
 
 void compare_report_rows(report_rows *rows) {
   const unsigned same_case = SAME_GROUP | SAME_LABEL;
-  for_each_set(rows, same_case | SAME_RUN | SAME_KERNEL, mark_repeats, NULL);
-  for_each_set(rows, same_case | SAME_KERNEL, compare_with_first_run, NULL);
-  for_each_set(rows, same_case | SAME_RUN, mark_winner, NULL);
-  for_each_set(rows, same_case | SAME_FILE, find_gains, NULL);
-}
-
-typedef struct log_sum {
-  double sum;
-  int count;
-} log_sum;
-
-static void add_ratio(log_sum *logs, double ratio) {
-  if (ratio > 0) {
-    logs->sum += log(ratio);
-    logs->count++;
-  }
-}
-
-static double geometric_mean(log_sum logs) { return logs.count ? exp(logs.sum / logs.count) : NAN; }
-
-static void add_mean(row_set set, void *context) {
-  log_sum ratios = {0}, against_first = {0};
-  for (size_t i = 0; i < set.count; i++)
-    if (set.keys & SAME_FILE || !set.rows[i]->repeated) {
-      add_ratio(&ratios, set.rows[i]->ratio);
-      add_ratio(&against_first, set.rows[i]->vs_first);
-    }
-  report_means *means = context;
-  const report_row *like = set.rows[0];
-  means->items = with_room(means->items, means->count, sizeof *means->items);
-  means->items[means->count++] = (report_mean){.like = like,
-                                               .file = set.keys & SAME_FILE ? like->file->name : "",
-                                               .group = set.keys & SAME_GROUP ? like->group : "",
-                                               .ratio = geometric_mean(ratios),
-                                               .vs_first = geometric_mean(against_first)};
-}
-
-report_means means_of(const report_rows *rows) {
-  static const unsigned SCOPES[] = {0, SAME_GROUP, SAME_FILE, SAME_FILE | SAME_GROUP};
-  report_means means = {0};
-  for (size_t i = 0; i < sizeof SCOPES / sizeof *SCOPES; i++)
-    for_each_set(rows, SAME_RUN | SAME_KERNEL | SCOPES[i], add_mean, &means);
-  return means;
+  for_each_set(rows, same_case | SAME_RUN | SAME_KERNEL, mark_repeats);
+  for_each_set(rows, same_case | SAME_KERNEL, compare_with_first_run);
+  for_each_set(rows, same_case | SAME_RUN, mark_winner);
+  for_each_set(rows, same_case | SAME_FILE, mark_winner);
+  for_each_set(rows, same_case | SAME_FILE, find_gains);
 }

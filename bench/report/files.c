@@ -16,7 +16,16 @@ enum { HEAD_BYTES = 1 << 16, USUAL_NAME_COUNT = RESULT_KIND_COUNT + 1 };
 
 bool number_at(const report_file *file, size_t row, const char *column, double *value) {
   *value = NAN;
-  return !*text_at(file, row, column) || csv_real(file->table, row, csv_column(file->table, column), value);
+  const int index = csv_column(file->table, column);
+  if (*text_at(file, row, column) && !csv_real(file->table, row, index, value))
+    return false;
+  /* A wrong kernel's error and a diverged loss can be any number, but no axis reaches them. */
+  if (fabs(*value) > 1e30 || (*value != 0 && fabs(*value) < 1e-30)) {
+    *value = NAN;
+    if (strcmp(column, "error") != 0 && strcmp(column, "loss") != 0)
+      return csv_reject(file->table, row, index, "no measurement gives a number of that size");
+  }
+  return true;
 }
 
 static bool mentions(const char *path, const char *word) {

@@ -26,5 +26,5 @@ static inline const char *text_at(const report_file *file, size_t row, const cha
   return csv_text(file->table, row, csv_column(file->table, column));
 }
 
-/* NAN for an empty or missing cell. Complains on anything else that is no number. */
+/* NAN for an empty or missing cell. Complains on anything else that is no plausible number. */
 bool number_at(const report_file *file, size_t row, const char *column, double *value);

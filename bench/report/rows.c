@@ -11,7 +11,7 @@ static void add_key(report_row *row, const key_column *key, const char *value) {
   if (key->form == KEY_LENGTH && size > 1024 && size == ldexp(1, ilogb(size)))
     snprintf(text + used, room, "2^%d", ilogb(size));
   else
-    snprintf(text + used, room, "%s%s", used ? " " : "", value);
+    snprintf(text + used, room, "%s%s%s", used ? " " : "", key->default_for ? key->prefix : "", value);
 }
 
 static bool read_row(const report_file *file, size_t index, report_row *row) {

@@ -4,7 +4,7 @@
 #include "bench/report/files.h"
 #include "harness/base/complain.h"
 
-enum { NAME_BYTES = 96 };
+enum { NAME_BYTES = 160 };
 
 typedef struct report_row {
   const report_file *file;
@@ -14,10 +14,10 @@ typedef struct report_row {
   char label[NAME_BYTES]; /* the shape, the batch or the length */
   double ratio;           /* NAN unless the status is ok */
 
-  bool repeated; /* the run has this row already, so it counts only within its own file */
-  bool winner;
-  double gain;     /* over the fastest of the case's earlier rows in the file */
-  double vs_first; /* over the same row of the first run */
+  bool repeated;            /* the run has this row already, so it counts only within its own file */
+  bool winner, file_winner; /* of its case: in the run, and in its file */
+  double gain;              /* over the fastest of the case's earlier rows in the file */
+  double vs_first;          /* over the same row of the first run */
 } report_row;
 
 typedef struct report_rows {
@@ -29,23 +29,8 @@ typedef struct report_rows {
 bool read_report_rows(const report_files *saved, report_rows *rows);
 void free_report_rows(report_rows *rows);
 
-/* Sets `repeated`, `winner`, `gain` and `vs_first`. */
+/* Sets `repeated`, the winners, `gain` and `vs_first`. */
 void compare_report_rows(report_rows *rows);
 
-/* One kernel's geometric means in one cache mode. */
-typedef struct report_mean {
-  const report_row *like;
-  const char *file, *group; /* "" for all of them */
-  double ratio, vs_first;
-} report_mean;
-
-typedef struct report_means {
-  report_mean *items; /* the caller frees it */
-  size_t count;
-} report_means;
-
-/* For each group and for all groups, in each file and in each whole run. */
-report_means means_of(const report_rows *rows);
-
-/* Writes sources.csv, rows.csv, epochs.csv and means.csv into `folder`, for the scripts in plots/. */
+/* Writes sources.csv, rows.csv and epochs.csv into `folder`, for the scripts in plots/. */
 exit_status write_clean_files(const report_files *saved, const char *folder);

@@ -2,6 +2,7 @@
 
 #include "harness/base/complain.h"
 #include "harness/base/text.h"
+#include "harness/base/written_number.h"
 #include "harness/csv/csv_reader.h"
 
 #include <ctype.h>
@@ -40,9 +41,14 @@ static bool read_count(source_row from, const char *column, int64_t *count) {
   return csv_integer(from.table, from.index, csv_column(from.table, column), 1, INT64_MAX, count);
 }
 
+static int integer_or_zero(source_row from, const char *column) {
+  return (int)fmin(read_written_number(text_of(from, column)).value, 1e6);
+}
+
 static bool read_time(source_row from, const char *column, double *time_us) {
   return csv_real(from.table, from.index, csv_column(from.table, column), time_us) &&
-         (*time_us > 0 || reject(from, column, "a time must be above zero"));
+         ((*time_us >= 1e-6 && *time_us <= 1e12) ||
+          reject(from, column, "a time must be from 1e-6 to 1e12 microseconds"));
 }
 
 static bool holds_default(source_row from, const key_column *key) {
@@ -98,7 +104,9 @@ static bool read_status_and_times(source_row from, saved_row *row) {
     return false;
   row->low_us = row->high_us = row->slowest_us = row->time_us;
   row->copies = 1;
-  row->was_disturbed = *text_of(from, "disturbed") == '1';
+  row->was_disturbed =
+      integer_or_zero(from, "throttled") > 0 &&
+      clock_is_too_low(integer_or_zero(from, "clock_mhz"), integer_or_zero(from, "rated_mhz"));
   return (!*text_of(from, "time_lo_us") || read_time(from, "time_lo_us", &row->low_us)) &&
          (!*text_of(from, "time_hi_us") || read_time(from, "time_hi_us", &row->high_us));
 }
@@ -161,10 +169,19 @@ static void write_option(FILE *stream, const char *option, const char *value) {
   write_text(stream, TEXT_SHELL, value);
 }
 
+bool row_can_be_selected(const saved_row *row) {
+  for (size_t i = 0; row->kind->keys[i].name; i++) {
+    const key_column *key = &row->kind->keys[i];
+    if (row->keys[i] && (!key->option || (key->form == KEY_WORD && strchr(row->keys[i], ':'))))
+      return false;
+  }
+  return true;
+}
+
 void write_row_selection(FILE *stream, const saved_row *row) {
   write_option(stream, "--kernels", row->kernel);
   for (size_t i = 0; row->kind->keys[i].name; i++) {
-    if (!row->keys[i] || !row->kind->keys[i].option)
+    if (!row->keys[i])
       continue;
     char *value = must_have(strdup(row->keys[i]));
     for (char *dash = value; row->kind->keys[i].form == KEY_LAYERS && (dash = strchr(dash, '-'));)
@@ -198,6 +215,8 @@ csv_table *read_results_table(const char *path, const result_kind **kind) {
 }
 
 static bool add_file(saved_results *results, const char *path) {
+  if (results->before_reading)
+    results->before_reading(path);
   const result_kind *kind = NULL;
   csv_table *table = read_results_table(path, &kind);
   bool is_read = table;

@@ -33,6 +33,7 @@ void saved_row_free(saved_row *row);
 typedef struct saved_results {
   saved_row *rows;
   size_t count;
+  void (*before_reading)(const char *path); /* optional: sees each file, also those in a folder */
 } saved_results;
 
 /* Adds a file's rows, or those of the gemm*.csv, ordinary*.csv, step*.csv and reduce*.csv in a folder. Of
@@ -46,6 +47,9 @@ const saved_row *saved_results_find(const saved_results *results, const char *na
 
 /* The row of `kernel` in the same case as `row`, or NULL. */
 const saved_row *saved_results_beside(const saved_results *results, const saved_row *row, const char *kernel);
+
+/* Whether options alone select this row. They do not for inputs from a data set, such as mnist:5. */
+bool row_can_be_selected(const saved_row *row);
 
 /* Writes the options that select this row, each after a space, quoted for a shell. */
 void write_row_selection(FILE *stream, const saved_row *row);

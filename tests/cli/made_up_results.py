@@ -77,6 +77,23 @@ def sweep(strategies=EVERY_STRATEGY, sizes=SIZES, slowdown=1, **cells):
         yield from (gemm_row(name, size, us, cublas_us, **cells) for name, us in times.items())
 
 
+def ordinary():
+    for inputs, ratio, share in (("relu", 4, 0), ("softmax_10", 0.5, 0.75), ("sparse", 4, 0.001)):
+        for size, cublas_us in ((1000, 50), (2000, 340)):
+            yield gemm_row("best", size, cublas_us / ratio, cublas_us, inputs=inputs, fallback_share=share)
+            yield gemm_row("cublas", size, cublas_us, cublas_us, inputs=inputs)
+
+
+def model(layers, first_m=1):
+    """`best` is 1.25 times as fast as cuBLAS, but on the cheapest layer half as fast."""
+    for layer in range(layers):
+        cells = {"type": "bf16", "trans": "NT", "cache": "rotating", "name": f"layer {layer}", "calls": 2}
+        shape, cublas_us = (first_m + layer, 4096, 4096), 10 * (layer + 1)
+        us = cublas_us / (1.25 if layer else 0.5)
+        yield gemm_row("best", shape, us, cublas_us, choice="wgmma:2", estimate_us=0.8 * cublas_us, **cells)
+        yield gemm_row("cublas", shape, cublas_us, cublas_us, limit_share=0.8, **cells)
+
+
 def steps():
     for layers, batch, us in (("784-100-10", 1, 5), ("784-100-10", 64, 9), ("784-2000-2000-10", 2000, 500)):
         for kernel, factor in (("best", 1), ("cublas", 2.5), ("cpu_blas", 900)):

@@ -78,6 +78,15 @@ class CompareTest(ScratchTest):
             output, "(?s)best f32 64 on relu warm +regressed.*--sizes 64 --inputs relu --cache warm"
         )
 
+    def test_times_from_a_card_at_a_low_clock_decide_nothing(self):
+        header = HEADER.replace("\n", ",clock_mhz,rated_mhz,throttled\n")
+        usual, low = (
+            header + row(us).replace("\r\n", f",{mhz},1980,9\n") for us, mhz in ((100, 1700), (400, 345))
+        )
+        self.assertIn("far too low for the new time", self.compare(usual, low, status=4))
+        self.assertIn("far too low for the base time", self.compare(low, usual, status=4))
+        self.compare(usual, usual, status=0)
+
     def test_another_card_needs_leave(self):
         self.assertIn("H100, then A100", self.compare(HEADER + row(), HEADER + row(device="A100"), status=4))
         self.compare(HEADER + row(), HEADER + row(device="A100"), "--allow-other-card", status=0)
@@ -170,6 +179,13 @@ class CompareTest(ScratchTest):
                 )
         self.compare(text, text, "--json", "/dev/null", "--junit", "/dev/null", status=0)
         self.call(GEMMLAB, "compare", "link", "new.csv")
+
+    def test_a_file_in_a_compared_folder_is_not_overwritten(self):
+        for side in ("a", "b"):
+            self.write(f"{side}/gemm.csv", HEADER + row())
+        before = self.read("b/gemm.csv")
+        self.assertIn("overwritten", self.call(GEMMLAB, "compare", "a", "b", "--out", "b/gemm.csv", status=2))
+        self.assertEqual(self.read("b/gemm.csv"), before)
 
     def test_a_failed_write_is_a_failure(self):
         self.compare(HEADER + row(), HEADER + row(), "--json", "/dev/full", status=3)

@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from made_up_results import gemm_row, write, write_whole_run
+from made_up_results import gemm_row, model, ordinary, write, write_whole_run
 from scratch import GEMMLAB, ROOT, ScratchTest
 
 RENEW = "run `make docs`"
@@ -60,6 +60,40 @@ class Tables(ScratchTest):
             ("shapes file=absent", "Not measured yet."),
         ):
             self.assertIn(words, self.table(marker, "card", "slow"))
+
+    def test_classes_of_data_stand_beside_the_uniform_figure(self):
+        write(self.folder / "card/gemm.csv", [gemm_row("best", 2000, 80, 340)])
+        write(self.folder / "card/ordinary.csv", ordinary())
+        self.assertIn("| 2000 | 4.25x | 2.00x | **0.50x** | `softmax_10` |", self.table("headline_data"))
+        page = self.table("inputs")
+        self.assertIn(
+            "| `softmax_10` | **0.50x** | 75% | **0.50x** | 75% |\n| `sparse` | 4.00x | &lt;1% |", page
+        )
+        self.assertIn("| geometric mean | 2.00x |  | 2.00x |  |\n| lowest | **0.50x** |", page)
+        self.assertIn("Not measured yet.", self.table("inputs inputs=hard"))
+
+    def test_sweeps_of_shapes_are_summed_up(self):
+        write(self.folder / "card/decode.csv", model(2))
+        write(self.folder / "card/prefill.csv", model(3, first_m=256))
+        self.assertIn(
+            "| decode | bf16 | rotating | 2 | **0.79x** | **0.50x** | 1x4096x4096:NT (layer 0) |"
+            " 1.25x | **0.83x** |\n| prefill |",
+            self.table("sweep file=decode,prefill"),
+        )
+        self.assertIn("| rotating | 2 | 1.25x | 1.25x |", self.table("sweep file=prefill m=257..300"))
+        self.assertIn(
+            "| Writing tokens (m from 1 to 2) | 2 | **0.79x** | **0.50x** | bf16 1x4096x4096:NT |\n"
+            "| Reading a prompt (m from 256 to 258) | 3 | **0.92x** |",
+            self.table("models"),
+        )
+        self.assertIn(
+            "take 60.0 us in all on cuBLAS; the fastest strategy for each would save 8.00 us (13%)",
+            self.table("workload file=decode"),
+        )
+        self.assertIn(
+            "| `best` | 3 | 1.00x | 67% | 2.50x | 256x4096x4096:NT |",
+            self.table("estimates file=prefill cache=rotating"),
+        )
 
     def test_a_bad_marker_changes_nothing(self):
         write(self.folder / "card/gemm.csv", [gemm_row("best", 16, 1)])

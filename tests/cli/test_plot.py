@@ -72,6 +72,7 @@ class Page(PlotTest):
         self.plot("run")
         curves = {f"gemm_f32_warm_{metric}" for metric in ("time", "gflops", "ratio")}
         others = {
+            "ladder",
             "heat_map_warm",
             "roofline",
             "error_against_speed",
