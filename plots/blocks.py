@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
 import estimates
 import inputs
@@ -53,7 +54,7 @@ class Block:
         rows = [
             row
             for row in self.run.rows
-            if row.file in self.file.split(",")
+            if any(fnmatchcase(row.file, name) for name in self.file.split(","))
             and self.type in ("", row.group, row.type)
             and (not self.inputs or {row.inputs, row.family} & set(self.inputs.split(",")))
             and (not self.m or least_m <= row.m <= most_m)
@@ -143,7 +144,7 @@ TABLES: dict[str, tuple[Callable[[Block], Table | str], dict[str, str]]] = {
     "sweep": (lambda block: workloads.sweep_summary(some(compared(block.rows()))), {"kernels": "best"}),
     "models": (
         lambda block: workloads.model_phases(some(compared(block.rows()))),
-        {"file": "decode,prefill", "cache": "rotating", "kernels": "best"},
+        {"file": "*decode,*prompt", "cache": "rotating", "kernels": "best"},
     ),
     "workload": (workload, {}),
     "estimates": (

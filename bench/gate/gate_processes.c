@@ -32,6 +32,14 @@ static int run_command(const char *program, const word_list *command, const char
   return status;
 }
 
+/* Release 0.1.0 times the last class that it is given, and its rows do not say which. */
+static const char *last_inputs_of(const word_list *command) {
+  for (size_t i = command->count - 1; i > 0; i--)
+    if (strcmp(command->items[i - 1], "--inputs") == 0)
+      return command->items[i];
+  return NULL;
+}
+
 /* What stops the base stops the gate. What stops only the new program, such as a crash or a kernel that is
  * gone, leaves its rows missing. */
 static exit_status run_into(gate_processes *processes, int part, gate_side side, const char *csv_path,
@@ -49,6 +57,7 @@ static exit_status run_into(gate_processes *processes, int part, gate_side side,
   processes->new_has_fault |= side == SIDE_NEW && status == EXIT_FAULT;
   if (status == EXIT_ENVIRONMENT || (status > EXIT_FAULT && side == SIDE_BASE))
     return status == EXIT_USAGE ? EXIT_USAGE : EXIT_ENVIRONMENT;
+  results->assumed_inputs = last_inputs_of(&processes->commands[part]);
   if (status > EXIT_FAULT || (saved_results_add(results, csv_path) && results->count > 0))
     return EXIT_FINE;
   saved_results_free(results);

@@ -35,7 +35,7 @@ static exit_status profile_sweep(options *options) {
 
 static exit_status measure_sweep(const sweep *sweep, const options *options) {
   const benchmark benchmark = sweep_benchmark(sweep);
-  if (options->kernel_files.count == 0 && options->shape_files.count == 0)
+  if (options->kernel_files.count == 0 && !(options->shape_files.count > 0 && options->details))
     return run_session(&benchmark, options, NULL);
   observer verdict = verdict_create(sweep, &benchmark, options->caches);
   const exit_status status = run_session(&benchmark, options, &verdict);

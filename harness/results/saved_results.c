@@ -214,6 +214,16 @@ csv_table *read_results_table(const char *path, const result_kind **kind) {
   return NULL;
 }
 
+static void assume_inputs(saved_row *row, const char *inputs) {
+  for (size_t i = 0; row->kind->keys[i].name; i++) {
+    const key_column *key = &row->kind->keys[i];
+    if (key->option && strcmp(key->name, "inputs") == 0 && strcmp(inputs, key->default_for("")) != 0)
+      row->keys[i] = formatted("%s", inputs);
+  }
+  free(row->name);
+  row->name = name_with_kernel(row, row->kernel);
+}
+
 static bool add_file(saved_results *results, const char *path) {
   if (results->before_reading)
     results->before_reading(path);
@@ -223,6 +233,8 @@ static bool add_file(saved_results *results, const char *path) {
   for (size_t i = 0; is_read && i < csv_row_count(table); i++) {
     results->rows = with_room(results->rows, results->count, sizeof *results->rows);
     is_read = saved_row_read(table, i, kind, &results->rows[results->count]);
+    if (is_read && results->assumed_inputs && csv_column(table, "inputs") == CSV_NO_COLUMN)
+      assume_inputs(&results->rows[results->count], results->assumed_inputs);
     results->count += is_read;
   }
   csv_free(table);

@@ -34,6 +34,8 @@ typedef struct saved_results {
   saved_row *rows;
   size_t count;
   void (*before_reading)(const char *path); /* optional: sees each file, also those in a folder */
+  const char
+      *assumed_inputs; /* optional: of products in files that have no such column, in place of uniform */
 } saved_results;
 
 /* Adds a file's rows, or those of the gemm*.csv, ordinary*.csv, step*.csv and reduce*.csv in a folder. Of

@@ -25,12 +25,20 @@ def cases_of(arguments):
 
 
 def act(
-    slower=None, slow_in="", peaks=(22500,), statuses=None, from_call=0, device="H100", exits=0, empty=False
+    slower=None,
+    slow_in="",
+    peaks=(22500,),
+    statuses=None,
+    from_call=0,
+    device="H100",
+    exits=0,
+    empty=False,
+    format=1,
 ):
     """`slower` and `statuses` go by kernel. Statuses start at call `from_call`; None leaves a row out."""
     parser = argparse.ArgumentParser()
     parser.add_argument("command")
-    for name in ("kernels", "types", "sizes", "layers", "batch", "out"):
+    for name in ("kernels", "types", "sizes", "layers", "batch", "inputs", "out"):
         parser.add_argument(f"--{name}")
     arguments, _ = parser.parse_known_args()
     with open("calls.log", "a+") as log:
@@ -55,6 +63,10 @@ def act(
                     "device": device,
                 }
             )
+    for row in rows if format == 2 else []:
+        row |= {"format": 2, "inputs": arguments.inputs or "uniform"}
+        if arguments.command == "run":
+            row |= {"batch": 1, "groups": "", "out_type": "", "epilogue": "", "scaling": ""}
     if exits > 1:
         print("the stand-in gives up", file=sys.stderr)
         return exits

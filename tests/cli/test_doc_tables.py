@@ -74,13 +74,13 @@ class Tables(ScratchTest):
 
     def test_sweeps_of_shapes_are_summed_up(self):
         write(self.folder / "card/decode.csv", model(2))
-        write(self.folder / "card/prefill.csv", model(3, first_m=256))
+        write(self.folder / "card/prompt.csv", model(3, first_m=256))
         self.assertIn(
             "| decode | bf16 | rotating | 2 | **0.79x** | **0.50x** | 1x4096x4096:NT (layer 0) |"
-            " 1.25x | **0.83x** |\n| prefill |",
-            self.table("sweep file=decode,prefill"),
+            " 1.25x | **0.83x** |\n| prompt |",
+            self.table("sweep file=decode,prompt"),
         )
-        self.assertIn("| rotating | 2 | 1.25x | 1.25x |", self.table("sweep file=prefill m=257..300"))
+        self.assertIn("| rotating | 2 | 1.25x | 1.25x |", self.table("sweep file=prompt m=257..300"))
         self.assertIn(
             "| Writing tokens (m from 1 to 2) | 2 | **0.79x** | **0.50x** | bf16 1x4096x4096:NT |\n"
             "| Reading a prompt (m from 256 to 258) | 3 | **0.92x** |",
@@ -92,7 +92,7 @@ class Tables(ScratchTest):
         )
         self.assertIn(
             "| `best` | 3 | 1.00x | 67% | 2.50x | 256x4096x4096:NT |",
-            self.table("estimates file=prefill cache=rotating"),
+            self.table("estimates file=prompt cache=rotating"),
         )
 
     def test_a_bad_marker_changes_nothing(self):

@@ -64,6 +64,12 @@ class GateTest(ScratchTest):
         rerun = shlex.split(re.search(r"^    (gemmlab gate .*)", output, re.M)[1])
         self.assertIn("1 regressed", self.call(GEMMLAB, *rerun[1:], *NO_DEADLINE, status=1))
 
+    def test_a_program_of_format_1_may_be_either_side(self):
+        for selection, name in (((), "64 warm"), (("--inputs", "wide"), "64 on wide warm")):
+            for base, new in ((1, 2), (2, 1)):
+                output = self.gate({"format": new}, *ONE_ROW, *selection, base={"format": base}, status=0)
+                self.assertRegex(output, f"(?s)best f32 {name} +fine.*: 1 fine, 1 control.")
+
     def test_faster_passes(self):
         self.gate({"slower": {"best": 0.8}}, *ONE_ROW, status=0)
 
