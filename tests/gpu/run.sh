@@ -28,7 +28,7 @@ list_jobs() {
 
 own_strategies() {
   local file
-  for file in kernels/gemm/*; do basename "${file%.*}"; done | grep -v '^cublas' | paste -sd,
+  for file in kernels/gemm/*.{c,cu}; do basename "${file%.*}"; done | grep -v '^cublas' | paste -sd,
 }
 
 sanitize() {
