@@ -24,6 +24,10 @@ static const struct {
     {"compare", command_compare, "judge two saved results"},
     {"gate", command_gate, "judge two programs, by running them in turn"},
     {"plot", command_plot, "draw the figures and the report from saved results"},
+    {"tune", command_tune, "time best's rivals on your shapes, and keep the winners for it"},
+    {"calibrate", command_calibrate, "time best's rivals on many shapes, for fit"},
+    {"fit", command_fit, "fit best's cost models to those times"},
+    {"overhead", command_overhead, "time what a call costs the host, beside cuBLAS"},
     {"list", command_list, "show the strategies"},
     {"info", command_info, "show the card"},
 };
@@ -33,7 +37,7 @@ static const struct {
 static void print_usage(FILE *stream) {
   fputs("usage: gemmlab COMMAND [OPTIONS]\n\n", stream);
   for (size_t i = 0; i < COMMAND_COUNT; i++)
-    fprintf(stream, "  %-9s%s\n", commands[i].name, commands[i].summary);
+    fprintf(stream, "  %-11s%s\n", commands[i].name, commands[i].summary);
   fputs("\n'gemmlab COMMAND --help' lists a command's options, and 'gemmlab --version' names the build.\n\n"
         "Exit status: 0 fine; 1 a wrong result, crash, time-out or regression; 2 bad usage or input;\n"
         "3 the environment (no GPU where one was asked for, a failed write); 4 inconclusive.\n",

@@ -3,6 +3,7 @@
 #include "bench/cli/progress.h"
 #include "bench/cli/rows.h"
 #include "bench/cli/table.h"
+#include "bench/cli/tuning_note.h"
 #include "harness/base/interrupt.h"
 #include "harness/base/output_file.h"
 #include "harness/measure/provenance.h"
@@ -115,6 +116,8 @@ static exit_status run_supervised(session *session) {
         table_create(&session->screen, session->benchmark, machine, options->caches, options->details);
   fflush(session->screen.stream);
   warn_of_environment();
+  if (machine->has_gpu)
+    note_tuning(&machine->card);
   const exit_status status = conclude(session, run_cases(session));
   fclose(session->screen.stream);
   return status;

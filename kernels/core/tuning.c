@@ -48,6 +48,9 @@ static gemmlab_status read_text(const char *path, char **text) {
   *text = fits ? calloc((size_t)about.st_size + 1, 1) : NULL;
   const bool whole = *text && read(file, *text, (size_t)about.st_size) == about.st_size;
   close(file);
+  for (off_t at = 0; whole && at < about.st_size; at++)
+    if ((*text)[at] == '\0')
+      (*text)[at] = '?'; /* damage, which must not hide the rows after it */
   if (whole)
     return GEMMLAB_OK;
   free(*text);
@@ -55,12 +58,11 @@ static gemmlab_status read_text(const char *path, char **text) {
   return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "cannot read %s as an ordinary file of at most 16 MiB", path);
 }
 
-/* No cell that is read holds a separator or a quote, so any of them will do, as a spreadsheet may have saved
- * it. */
-static size_t split_cells(char *line, char *cells[MOST_CELLS]) {
+/* No cell that `tune` writes holds a separator or a quote, so quotes are only padding. */
+static size_t split_cells(char *line, char separator, char *cells[MOST_CELLS]) {
   static const char padding[] = " \"\xef\xbb\xbf"; /* with the bytes of a byte order mark */
   size_t count = 0;
-  for (char *cell; count < MOST_CELLS && (cell = strsep(&line, ",;\t|"));) {
+  for (char *cell; count < MOST_CELLS && (cell = strsep(&line, (char[]){separator, 0}));) {
     cell += strspn(cell, padding);
     for (char *end = cell + strlen(cell); end > cell && strchr(padding, end[-1]);)
       *--end = '\0';
@@ -137,12 +139,16 @@ static bool add_row(gemmlab_tuning **tuning, char *const cells[], size_t count,
 /* A header may come again, so that files can be joined. What comes before the first is a title. */
 static bool parse(char *text, gemmlab_tuning **tuning) {
   size_t places[COLUMN_COUNT] = {0};
+  char separator = ',';
   for (char *line; (line = strsep(&text, "\r\n"));) {
     if (line[0] == '#' || line[strspn(line, " ,;\t|\"")] == '\0')
       continue;
     char *cells[MOST_CELLS];
-    const size_t count = split_cells(line, cells);
-    if (take_header(cells, count, places))
+    const bool may_be_header = strcasestr(line, "release");
+    if (may_be_header && strpbrk(line, ",;\t|"))
+      separator = *strpbrk(line, ",;\t|"); /* a spreadsheet may have changed it */
+    const size_t count = split_cells(line, separator, cells);
+    if (may_be_header && take_header(cells, count, places))
       (*tuning)->counts.has_header = true;
     else if ((*tuning)->counts.has_header && !add_row(tuning, cells, count, places))
       return false;

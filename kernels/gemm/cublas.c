@@ -1,6 +1,8 @@
 /* NVIDIA's library as most programs call it, with a warm handle and all the workspace that it can use. */
+#include "gemm/cublas.h"
+
+#include "baseline/cublas_terms.h"
 #include "baseline/handles.h"
-#include "baseline/lt_product.h"
 #include "common/status.h"
 #include "common/type_bits.h"
 
@@ -17,6 +19,16 @@ static gemmlab_status plan(gemmlab_job *job) {
   return GEMMLAB_OK;
 }
 
+gemmlab_status gemmlab_cublas_gemm(cublasHandle_t handle, const gemmlab_problem *p,
+                                   const gemmlab_cublas_terms *terms, const gemmlab_operands *operands) {
+  return gemmlab_cublas_status(cublasGemmEx(handle, terms->op_b, terms->op_a, (int)p->n, (int)p->m, (int)p->k,
+                                            &terms->alpha, operands->b, terms->storage, (int)p->ldb,
+                                            operands->a, terms->storage, (int)p->lda, &terms->beta,
+                                            operands->c, terms->storage, (int)p->ldc, terms->compute,
+                                            CUBLAS_GEMM_DEFAULT),
+                               "cublasGemmEx");
+}
+
 static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
   const gemmlab_problem *p = &job->problem;
   const gemmlab_cublas_terms terms = gemmlab_cublas_terms_of(p);
@@ -24,11 +36,7 @@ static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operan
   /* In this order: setting the stream drops the workspace. */
   GEMMLAB_TRY_CUBLAS(cublasSetStream(handle, stream));
   GEMMLAB_TRY_CUBLAS(cublasSetWorkspace(handle, job->workspace, job->workspace_bytes));
-  return gemmlab_cublas_status(cublasGemmEx(handle, terms.op_b, terms.op_a, (int)p->n, (int)p->m, (int)p->k,
-                                            &terms.alpha, operands->b, terms.storage, (int)p->ldb,
-                                            operands->a, terms.storage, (int)p->lda, &terms.beta, operands->c,
-                                            terms.storage, (int)p->ldc, terms.compute, CUBLAS_GEMM_DEFAULT),
-                               "cublasGemmEx");
+  return gemmlab_cublas_gemm(handle, p, &terms, operands);
 }
 
 static void release(gemmlab_job *job) { gemmlab_return_cublas(job->state); }

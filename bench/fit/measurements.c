@@ -1,0 +1,161 @@
+#include "bench/fit/measurements.h"
+
+#include "harness/base/complain.h"
+#include "harness/check/layouts.h"
+#include "harness/workload/shapes.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PROBLEM_COLUMNS "type,m,n,k,trans,beta,times_us"
+#define CARD_COLUMNS                                                                                         \
+  "arch,code_arch,sm_count,threads_per_sm,shared_per_block,shared_per_sm,l2_bytes,clock_ghz,memory_gb_per_s"
+
+csv_writer *measurements_create(const char *path) {
+  return csv_create(path, PROBLEM_COLUMNS ",gpu," CARD_COLUMNS);
+}
+
+void measurements_put_card(csv_writer *csv, const char *gpu, const gemmlab_card *card) {
+  csv_put_text(csv, "gpu", gpu);
+  csv_put_integer(csv, "arch", card->arch);
+  csv_put_integer(csv, "code_arch", card->code_arch);
+  csv_put_integer(csv, "sm_count", card->sm_count);
+  csv_put_integer(csv, "threads_per_sm", card->threads_per_sm);
+  csv_put_integer(csv, "shared_per_block", (int64_t)card->shared_per_block);
+  csv_put_integer(csv, "shared_per_sm", (int64_t)card->shared_per_sm);
+  csv_put_integer(csv, "l2_bytes", (int64_t)card->l2_bytes);
+  csv_put_real(csv, "clock_ghz", card->clock_ghz);
+  csv_put_real(csv, "memory_gb_per_s", card->memory_gb_per_s);
+}
+
+/* "small 0=1.21 3=1.4 wgmma 2=3.05": a strategy, and then the times of its variants. */
+static char *times_cell(const measured_problem *measured) {
+  char *text = NULL;
+  size_t length;
+  FILE *cell = must_have(open_memstream(&text, &length));
+  const char *gap = "";
+  for (size_t i = 0; gemmlab_strategy_at(i); i++) {
+    bool named = false;
+    for (const measured_variant *at = measured->variants; at < measured->variants + measured->count; at++) {
+      if (at->strategy != gemmlab_strategy_at(i))
+        continue;
+      if (!named)
+        fprintf(cell, "%s%s", gap, at->strategy->name);
+      fprintf(cell, " %d=%.*g", at->variant, at->us >= 2 && at->us < 1000 ? 3 : 4, at->us);
+      named = true;
+      gap = " ";
+    }
+  }
+  fclose(cell);
+  return must_have(text);
+}
+
+bool measurements_write_row(csv_writer *csv, const measured_problem *measured) {
+  const gemmlab_problem *problem = &measured->problem;
+  csv_put_text(csv, "type", gemmlab_type_name(problem->type));
+  csv_put_integer(csv, "m", problem->m);
+  csv_put_integer(csv, "n", problem->n);
+  csv_put_integer(csv, "k", problem->k);
+  csv_put_text(csv, "trans", shape_trans(&(shape){.trans_a = problem->trans_a, .trans_b = problem->trans_b}));
+  csv_put_real(csv, "beta", problem->beta);
+  char *times = times_cell(measured);
+  csv_put_text(csv, "times_us", times);
+  free(times);
+  return csv_end_row(csv);
+}
+
+static bool read_card(const csv_table *table, gemmlab_card *card) {
+  static const char *const names[] = {
+      "arch", "code_arch", "sm_count", "threads_per_sm", "shared_per_block", "shared_per_sm", "l2_bytes"};
+  int64_t whole[sizeof names / sizeof *names];
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+    if (!csv_integer(table, 0, csv_column(table, names[i]), 1, INT32_MAX, &whole[i]))
+      return false;
+  *card = (gemmlab_card){.arch = (int)whole[0],
+                         .code_arch = (int)whole[1],
+                         .sm_count = (int)whole[2],
+                         .threads_per_sm = (int)whole[3],
+                         .shared_per_block = (size_t)whole[4],
+                         .shared_per_sm = (size_t)whole[5],
+                         .l2_bytes = (size_t)whole[6]};
+  return csv_real(table, 0, csv_column(table, "clock_ghz"), &card->clock_ghz) &&
+         csv_real(table, 0, csv_column(table, "memory_gb_per_s"), &card->memory_gb_per_s);
+}
+
+static bool read_problem(const csv_table *table, size_t row, gemmlab_problem *problem) {
+  const int column = csv_column(table, "type");
+  gemmlab_type type = 0;
+  while (gemmlab_type_name(type) && strcasecmp(gemmlab_type_name(type), csv_text(table, row, column)) != 0)
+    type++;
+  if (!gemmlab_type_name(type))
+    return csv_reject(table, row, column, "that is no type");
+  shape shape = {0};
+  if (!shape_from_row(table, row, &shape))
+    return false;
+  *problem = dense_problem(type, shape.m, shape.n, shape.k, shape.trans_a, shape.trans_b);
+  return csv_real(table, row, csv_column(table, "beta"), &problem->beta);
+}
+
+/* Adds the variants that this build does not take to `stale`. */
+static bool read_times(const csv_table *table, size_t row, measured_problem *measured, size_t *stale) {
+  const int column = csv_column(table, "times_us");
+  char *text = formatted("%s", csv_text(table, row, column)), *rest = text;
+  const gemmlab_strategy *strategy = NULL;
+  bool valid = true;
+  for (char *word; valid && (word = strsep(&rest, " "));) {
+    char *end;
+    const long variant = strtol(word, &end, 10);
+    if (*end != '=') {
+      strategy = gemmlab_strategy_find(word);
+      continue;
+    }
+    const double us = strtod(end + 1, &end);
+    valid = !*end && variant >= 0 && variant < GEMMLAB_MOST_CHOICES && us > 0 && isfinite(us);
+    if (!valid || !strategy || !strategy->estimate ||
+        gemmlab_choose(strategy, (int)variant, &measured->problem, &measured->card).refusal) {
+      ++*stale;
+      continue;
+    }
+    measured->variants = with_room(measured->variants, measured->count, sizeof *measured->variants);
+    measured->variants[measured->count++] = (measured_variant){strategy, (int)variant, us};
+  }
+  free(text);
+  return valid || csv_reject(table, row, column, "a time is written as VARIANT=MICROSECONDS");
+}
+
+bool measurements_read(const char *path, measurements *read) {
+  const size_t before = read->count;
+  gemmlab_card card = {0};
+  csv_table *table = csv_read(path, PROBLEM_COLUMNS "," CARD_COLUMNS);
+  bool valid = table && (csv_row_count(table) == 0 || read_card(table, &card));
+  size_t stale = 0;
+  for (size_t row = 0; valid && row < csv_row_count(table); row++) {
+    measured_problem measured = {.card = card};
+    valid = read_problem(table, row, &measured.problem) && read_times(table, row, &measured, &stale);
+    if (measured.count == 0)
+      continue;
+    read->problems = with_room(read->problems, read->count, sizeof measured);
+    read->problems[read->count++] = measured;
+  }
+  csv_free(table);
+  if (valid && stale > 0)
+    complain(
+        "%s: %zu times are of variants that this build does not have; measure again after a change of kernels",
+        path, stale);
+  return valid && (read->count > before || complain("%s holds no time that this build can use", path));
+}
+
+void measurements_free(measurements *read) {
+  for (size_t i = 0; i < read->count; i++)
+    free(read->problems[i].variants);
+  free(read->problems);
+}
+
+double fastest_us(const measured_problem *measured) {
+  double us = INFINITY;
+  for (size_t i = 0; i < measured->count; i++)
+    us = fmin(us, measured->variants[i].us);
+  return us;
+}
