@@ -5,15 +5,14 @@
 EMULATOR := $(BUILD)/emulator
 emulated = $(patsubst %,$(EMULATOR)/%.o,$(1))
 
-# Hopper's instructions and cuBLAS are tested on the GPU only. Kernels of a strategy that do not fit its own file
-# are found as kernels/fma/STRATEGY_*.
+# Hopper's instructions and cuBLAS are tested on the GPU only.
 NOT_EMULATED := split_f16 split_short wgmma int8_limbs cublas cublaslt
 EMULATED_STRATEGIES ?= $(filter-out $(NOT_EMULATED),$(BUILT_STRATEGIES))
 EMULATED_LIBRARY := $(filter-out kernels/core/card.c kernels/common/driver.c kernels/common/prepare_launch.c, \
                       $(wildcard kernels/core/*.c kernels/common/*.c kernels/cost/*.c)) \
                     kernels/output/split_k_reduce.cu \
-                    $(foreach name,$(EMULATED_STRATEGIES),$(filter kernels/gemm/$(name).% kernels/fma/$(name)_%,$(LIBRARY_SOURCES)))
-EMULATED_LIBRARY += $(if $(filter mma_sync split_tf32,$(EMULATED_STRATEGIES)),$(call sources,kernels/mma))
+                    $(call kernels_of,$(EMULATED_STRATEGIES))
+EMULATED_LIBRARY += $(wildcard kernels/mma/*.c)
 EMULATOR_TEST_SOURCES := $(wildcard tests/emulator/test_*.cpp)
 EMULATOR_SOURCES := $(filter-out $(EMULATOR_TEST_SOURCES),$(wildcard tests/emulator/*.cpp))
 EMULATOR_TESTS := $(addprefix $(EMULATOR)/,$(call stems,$(EMULATOR_TEST_SOURCES)))
@@ -42,8 +41,12 @@ $(EMULATOR)/%.cu.o: %.cu
 $(EMULATOR)/%.cpp.o: %.cpp
 	$(call emulator_compile,$(KERNEL_SANITIZE))
 
-$(call emulated,tests/emulator/fibers.cpp): tests/emulator/fibers.cpp
-	$(call emulator_compile,-O2 -fcf-protection=none)
+$(call emulated,tests/emulator/fibers.cpp tests/emulator/tensor_core.cpp): $(EMULATOR)/%.o: %
+	$(call emulator_compile,-O3 -fcf-protection=none)
+
+# Tensor-core kernels are large, and run mostly in tensor_core.cpp. This halves the time to compile them.
+$(EMULATOR)/kernels/mma/%.cu.o $(call emulated,kernels/gemm/split_tf32.cu): \
+  KERNEL_SANITIZE += -Og --param=asan-instrumentation-with-call-threshold=0
 
 $(EMULATOR)/emulated.a: $(call emulated,$(EMULATED_LIBRARY) $(EMULATOR_SOURCES) harness/check/operands_device.cu) \
                         $(call objects,$(wildcard harness/*/*.c))
@@ -53,6 +56,6 @@ $(EMULATOR_TESTS): $(EMULATOR)/%: $(call emulated,tests/emulator/%.cpp) $(EMULAT
 	$(call step,link) $(CXX) $(SANITIZE) -fopenmp $(filter %.o,$^) $(filter %.a,$^) -o $@ $(LDFLAGS) -lcmocka $(BLAS_LIBS) -lz
 
 $(EMULATOR)/test_training: $(call emulated,$(wildcard kernels/nn/*.cu) tests/support/checked_step.c tests/support/training.c \
-                         $(patsubst %,bench/mlp/%.c,buffers host_kernels network place product sgd_step step_check textbook trainer twin))
+                         $(patsubst %,bench/mlp/%.c,backend buffers host_kernels network product sgd_step step_check textbook trainer twin))
 
 -include $(shell find $(EMULATOR) -name '*.d' 2>/dev/null)

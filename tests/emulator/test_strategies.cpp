@@ -4,6 +4,7 @@
 #include "harness/check/verify.h"
 #include "tests/emulator/emulator.h"
 
+#include <span>
 #include <vector>
 
 #include "tests/emulator/cmocka_cpp.h"
@@ -34,6 +35,14 @@ const Awkward AWKWARD[] = {
     {9, 6, 530},
 };
 
+// Each only for the variants that nothing before it has reached, such as a split of K into many parts.
+const Awkward LONG[] = {{2301, 5, 5}, {4401, 4, 2}, {1, 5, 1100, "NT"}, {5, 7, 1283, "TN"},
+                        {7, 3, 6700}, {1, 1, 9001}, {1, 3, 26003},      {3, 2, 26003, "NT"}};
+
+// One call shows nearly every fault. One case in this many gets all of the checker's calls, which also show
+// what a call leaves behind for the next.
+constexpr size_t THOROUGH_EVERY = std::size(AWKWARD);
+
 check_case case_of(const Awkward &awkward, gemmlab_type type) {
   gemmlab_problem problem =
       dense_problem(type, awkward.m, awkward.n, awkward.k, awkward.trans[0] == 'T', awkward.trans[1] == 'T');
@@ -45,31 +54,72 @@ check_case case_of(const Awkward &awkward, gemmlab_type type) {
   return {.problem = problem, .seed = 1, .offset = awkward.offset};
 }
 
-// False if the strategy refuses the problem.
-bool passes(const gemmlab_strategy *strategy, int variant, const Awkward &awkward, gemmlab_type type) {
-  const check_case the_case = case_of(awkward, type);
-  const kernel_under_test tested = {.strategy = strategy, .variant = variant};
-  const finding found = verify_case(&the_case, &tested);
-  if (found.status != CHECK_RIGHT && found.status != CHECK_SKIPPED)
-    fail_msg("%s:%d, %s, row %td of the table: %s", strategy->name, variant, gemmlab_type_name(type),
-             &awkward - AWKWARD, found.note);
-  return found.status == CHECK_RIGHT;
+// False if the variant refuses the problem.
+bool passes(checker *checks, const gemmlab_strategy *strategy, int variant, bool thorough) {
+  const gemmlab_problem &problem = checker_case(checks)->problem;
+  kernel_under_test tested = {.strategy = strategy, .variant = variant};
+  const gemmlab_status status = gemmlab_plan_create_with(&tested.plan, strategy, variant, &problem);
+  if (status == GEMMLAB_UNSUPPORTED)
+    return false;
+  assert_int_equal(status, GEMMLAB_OK);
+  const finding found = thorough ? verify_before_timing(checks, &tested)
+                                 : verify_inputs(checks, &tested, most_telling_class(&problem), 0);
+  gemmlab_plan_destroy(tested.plan);
+  if (found.status != CHECK_RIGHT)
+    fail_msg("%s:%d, %s, %ldx%ldx%ld: %s", strategy->name, variant, gemmlab_type_name(problem.type),
+             problem.m, problem.n, problem.k, found.note);
+  return true;
 }
 
-int problems_passed(const gemmlab_strategy *strategy, int variant) {
-  int passed = 0;
+struct Variant {
+  int number, passed = 0;
+};
+
+void check_table(const gemmlab_strategy *strategy, std::span<const Awkward> table,
+                 std::span<Variant> variants) {
   for (int type = 0; type < GEMMLAB_TYPE_COUNT; type++)
-    for (const Awkward &awkward : AWKWARD)
-      passed += passes(strategy, variant, awkward, static_cast<gemmlab_type>(type));
-  return passed;
+    for (size_t row = 0; row < table.size(); row++) {
+      const check_case the_case = case_of(table[row], static_cast<gemmlab_type>(type));
+      checker *checks = checker_create(&the_case);
+      for (size_t i = 0; i < variants.size(); i++)
+        variants[i].passed +=
+            passes(checks, strategy, variants[i].number, (row + i + 5UL * type) % THOROUGH_EVERY == 3);
+      checker_destroy(checks);
+    }
+}
+
+// False for a variant that needs clusters, which the emulated card lacks. Estimates alone tell.
+bool suits_the_card(const gemmlab_strategy *strategy, int variant) {
+  constexpr int64_t SIDES[] = {1, 4, 60, 5000, 300000};
+  for (int type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+    for (const int64_t m : SIDES)
+      for (const int64_t n : SIDES)
+        for (const int64_t k : SIDES) {
+          const gemmlab_problem problem = case_of({m, n, k}, static_cast<gemmlab_type>(type)).problem;
+          if (!gemmlab_choose(strategy, variant, &problem, &emulator::card).refusal)
+            return true;
+        }
+  return false;
 }
 
 void is_right_in_every_variant(void **state) {
   const auto *strategy = static_cast<const gemmlab_strategy *>(*state);
-  int passed = 0;
-  for (int variant = 0; variant < gemmlab_variant_count(strategy); variant++)
-    passed += problems_passed(strategy, variant);
-  assert_true(passed > 0);
+  std::vector<Variant> variants;
+  for (int number = 0; number < gemmlab_variant_count(strategy); number++)
+    if (suits_the_card(strategy, number))
+      variants.push_back({number});
+  // Half of the mma.sync variants are splits over a cluster.
+  assert_true(2 * std::ssize(variants) >= gemmlab_variant_count(strategy));
+  const auto check_and_drop = [&](std::span<const Awkward> table) {
+    check_table(strategy, table, variants);
+    std::erase_if(variants, [](Variant variant) { return variant.passed > 0; });
+  };
+  check_and_drop(AWKWARD);
+  for (const Awkward &awkward : LONG)
+    check_and_drop({&awkward, 1});
+  for (const Variant unreached : variants)
+    print_error("no problem here reaches %s:%d\n", strategy->name, unreached.number);
+  assert_int_equal(variants.size(), 0);
 }
 
 void best_takes_everything_on_turing(void **) {
@@ -77,9 +127,10 @@ void best_takes_everything_on_turing(void **) {
   emulator::card.arch = emulator::card.code_arch = 75;
   emulator::card.threads_per_sm = 1024;
   emulator::card.shared_per_block = emulator::card.shared_per_sm = 64 << 10;
-  const int passed = problems_passed(&gemmlab_strategy_best, GEMMLAB_ANY_VARIANT);
+  Variant chosen = {GEMMLAB_ANY_VARIANT};
+  check_table(&gemmlab_strategy_best, AWKWARD, {&chosen, 1});
   emulator::card = usual;
-  assert_int_equal(passed, GEMMLAB_TYPE_COUNT * std::size(AWKWARD));
+  assert_int_equal(chosen.passed, GEMMLAB_TYPE_COUNT * std::size(AWKWARD));
 }
 
 } // namespace

@@ -1,28 +1,29 @@
+// A lane reads its row here, where the sanitizers see it. tensor_core.cpp deals the rows out.
 #pragma once
 
+#include <array>
 #include <cstdint>
+
+namespace emulator {
+
+using MatrixRow = std::array<uint16_t, 8>;
+
+void deal_rows(uint32_t (&words)[4], MatrixRow row, bool transposed);
+
+[[gnu::noinline]] inline void load_matrices(uint32_t (&words)[4], const void *row, bool transposed) {
+  if (reinterpret_cast<uintptr_t>(row) % 16 != 0)
+    fault("ldmatrix from a row that is not aligned to 16 bytes");
+  deal_rows(words, *static_cast<const MatrixRow *>(row), transposed);
+}
+
+} // namespace emulator
 
 namespace ptx {
 
-// The 32 rows that a warp reads, as 16-bit values: row r of matrix i is at [8 * i + r].
-inline auto gather_rows(const void *row) {
-  if (reinterpret_cast<uintptr_t>(row) % 16 != 0)
-    emulator::fault("ldmatrix from a row that is not aligned to 16 bytes");
-  return emulator::gather_warp(*static_cast<const std::array<uint16_t, 8> *>(row));
-}
-
-inline void ldmatrix(uint32_t (&words)[4], const void *row) {
-  const auto rows = gather_rows(row);
-  const int g = emulator::lane() / 4, t = emulator::lane() % 4;
-  for (int i = 0; i < 4; i++)
-    words[i] = rows[8 * i + g][2 * t] | uint32_t{rows[8 * i + g][2 * t + 1]} << 16;
-}
+inline void ldmatrix(uint32_t (&words)[4], const void *row) { emulator::load_matrices(words, row, false); }
 
 inline void ldmatrix_transposed(uint32_t (&words)[4], const void *row) {
-  const auto rows = gather_rows(row);
-  const int g = emulator::lane() / 4, t = emulator::lane() % 4;
-  for (int i = 0; i < 4; i++)
-    words[i] = rows[8 * i + 2 * t][g] | uint32_t{rows[8 * i + 2 * t + 1][g]} << 16;
+  emulator::load_matrices(words, row, true);
 }
 
 } // namespace ptx
