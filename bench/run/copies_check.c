@@ -2,8 +2,6 @@
  * same bits in every call, and a copy that equals the first in every bit needs no judging of its own. */
 #include "bench/run/copies_check.h"
 
-#include <string.h>
-
 typedef struct copies_replay {
   const operand_copies *copies;
   const replay *timed;
@@ -29,15 +27,14 @@ static gemmlab_status call_and_fetch(void *context) {
   return again->timed->run(again->timed) ? fetch_judged(context) : GEMMLAB_CUDA_ERROR;
 }
 
+/* The checker's diagnosis comes from further calls on the original operands, so it would mislead here. */
 static finding on_copy(finding found, const copies_replay *again) {
-  if (found.status != CHECK_WRONG)
-    return found;
-  char why[sizeof found.note];
-  memcpy(why, found.note, sizeof why);
-  snprintf(
-      found.note, sizeof found.note,
-      "right on the first operands, but not at the other addresses of the rotating mode (copy %d of %d): %.880s",
-      again->judged + 1, again->timed->copies, why);
+  if (found.status == CHECK_WRONG)
+    snprintf(
+        found.note, sizeof found.note,
+        "right on the first operands, but in the rotating mode copy %d of %d holds a wrong C, or a write outside "
+        "it: look for an address kept from an earlier call, or a race with the call before",
+        again->judged + 1, again->timed->copies);
   return found;
 }
 

@@ -60,6 +60,7 @@ sweep select_sweep(options *options, const char *default_kernels) {
   sweep sweep = {.shapes = select_shapes(options, DEFAULT_SIZES),
                  .inputs = options->inputs,
                  .has_calls = options->shape_files.count > 0,
+                 .caches = options->caches,
                  .seed = options->seed,
                  .cpu_budget_s = options->cpu_budget_s};
   sweep.kernels = select_kernels(options, default_kernels);

@@ -13,6 +13,7 @@ typedef struct sweep {
   size_t type_count;
   input_set inputs; /* none means uniform */
   bool has_calls;   /* the shapes come from a file, so their calls are weights */
+  unsigned caches;
   uint64_t seed;
   double cpu_budget_s;
 } sweep;

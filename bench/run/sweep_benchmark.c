@@ -49,6 +49,11 @@ static void put_rerun(const void *context, size_t index, const kernel *kernel, F
     fprintf(to, " --sizes %s", shape_as_size(shape).text);
   if (sweep_inputs(sweep, index) != INPUTS_UNIFORM)
     fprintf(to, " --inputs %s", input_class_name(sweep_inputs(sweep, index)));
+  if (shape && sweep->caches & CACHE_BIT(CACHE_ROTATING)) {
+    char *modes = cache_modes_text(sweep->caches);
+    fprintf(to, " --cache %s", modes);
+    free(modes);
+  }
 }
 
 static bool admit(const void *context, size_t index, const kernel *kernel, result *result) {
@@ -158,9 +163,15 @@ static bool recheck(kernel_run *run, const replay *timed) {
   const open_case *opened = run->shared;
   const kernel_under_test tested = under_test(run->kernel, run->own, run->stream);
   replay again = *timed;
-  const finding found = timed->copies > 1 ? verify_copies(opened->checks, &tested, &opened->copies, timed)
-                                          : verify_timed(opened->checks, &tested, run_replay, &again);
-  return accept_finding(run->result, &found);
+  const bool on_copies = timed->copies > 1;
+  const finding found = on_copies ? verify_copies(opened->checks, &tested, &opened->copies, timed)
+                                  : verify_timed(opened->checks, &tested, run_replay, &again);
+  const bool is_right = accept_finding(run->result, &found);
+  if (on_copies && found.status == CHECK_WRONG) {
+    const benchmark whole = sweep_benchmark(opened->sweep);
+    add_rerun(&whole, opened->index, run->kernel, run->result);
+  }
+  return is_right;
 }
 
 static void compare_with_limit(kernel_run *run) {

@@ -10,3 +10,12 @@ const summary *baseline_time(const benchmark *benchmark, const result *results, 
   }
   return fastest;
 }
+
+void add_rerun(const benchmark *benchmark, size_t index, const kernel *kernel, result *result) {
+  FILE *note = benchmark->put_rerun ? fmemopen(result->note, NOTE_BYTES - 1, "a") : NULL;
+  if (!note)
+    return;
+  fputs(". Rerun: ", note);
+  benchmark->put_rerun(benchmark->context, index, kernel, note);
+  fclose(note);
+}

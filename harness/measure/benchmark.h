@@ -115,3 +115,6 @@ typedef struct benchmark {
 
 /* The fastest baseline's time among one case's results; NULL if none was timed. */
 const summary *baseline_time(const benchmark *benchmark, const result *results, cache_mode mode);
+
+/* Ends the result's note with the command that shows its failure again, if the benchmark has one. */
+void add_rerun(const benchmark *benchmark, size_t index, const kernel *kernel, result *result);

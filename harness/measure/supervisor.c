@@ -119,16 +119,6 @@ static void enter(supervisor *supervisor, size_t kernel, const case_info *info) 
                 mark->result.note);
 }
 
-static void add_rerun(const measurement *measurement, size_t kernel) {
-  const benchmark *benchmark = measurement->benchmark;
-  FILE *note = benchmark->put_rerun ? fmemopen(measurement->results[kernel].note, NOTE_BYTES - 1, "a") : NULL;
-  if (!note)
-    return;
-  fputs(". Rerun: ", note);
-  benchmark->put_rerun(benchmark->context, measurement->index, &benchmark->kernels[kernel], note);
-  fclose(note);
-}
-
 static void blame(const measurement *measurement, const task_report *report) {
   for (size_t i = 0; i < measurement->benchmark->kernel_count; i++) {
     result *result = &measurement->results[i];
@@ -139,7 +129,7 @@ static void blame(const measurement *measurement, const task_report *report) {
                   measurement->timeout_s);
     else
       result_fail(result, ROW_CRASHED, "the worker process %s", report->death);
-    add_rerun(measurement, i);
+    add_rerun(measurement->benchmark, measurement->index, &measurement->benchmark->kernels[i], result);
   }
 }
 

@@ -129,7 +129,8 @@ static gemmlab_status warm_sample_us(const timer *timer, double *us) {
 }
 
 static gemmlab_status rotating_sample_us(const timer *timer, double *us) {
-  /* The lead-in keeps the card busy while the host enqueues, and leaves L2 as a lap of this kernel does. */
+  /* The lead-in keeps the card busy while the host enqueues, and leaves L2 as a lap of this kernel does.
+   * Without one, the last kernel may have ended on this one's first copy. */
   const bool lead_in = timer->method == BY_GRAPH && timer->calls * timer->call_us < SLOW_CALL_US;
   if (lead_in)
     GEMMLAB_TRY_CUDA(cudaGraphLaunch(timer->graph, cudaStreamPerThread));

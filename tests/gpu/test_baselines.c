@@ -1,6 +1,7 @@
 /* The cuBLAS strategies keep the library's promises to a caller: on new threads, with an error pending, and
  * during a capture. */
 #include "baseline/lt_product.h"
+#include "baseline/search.h"
 #include "common/status.h"
 #include "tests/gpu/gpu_test.h"
 
@@ -73,6 +74,39 @@ static void a_capture_survives_a_plan(const baseline *it, cudaStream_t stream) {
   cudaGetLastError();
 }
 
+/* The span of the addresses of B that a search has used. */
+typedef struct span {
+  uintptr_t lowest, highest;
+} span;
+
+/* Only candidate 1 is quick. */
+static gemmlab_status clear_workspace(const void *context, int candidate, const gemmlab_operands *operands,
+                                      void *workspace, cudaStream_t stream) {
+  span *seen = *(span *const *)context;
+  const uintptr_t b = (uintptr_t)operands->b;
+  *seen = (span){b < seen->lowest ? b : seen->lowest, b > seen->highest ? b : seen->highest};
+  return gemmlab_cuda_status(
+      cudaMemsetAsync(workspace, 0, candidate == 1 ? 4 : GEMMLAB_CUBLAS_WORKSPACE_BYTES, stream), "clearing");
+}
+
+static void the_search_rotates_when_asked(void) {
+  const gemmlab_problem problem = dense_problem(GEMMLAB_F16, 8, 2048, 2048, false, true);
+  gemmlab_card card;
+  REQUIRE(gemmlab_current_card(&card) == GEMMLAB_OK);
+  for (int rotating = 0; rotating < 2; rotating++) {
+    span seen = {UINTPTR_MAX, 0}, *context = &seen;
+    const gemmlab_search search = {.problem = &problem,
+                                   .workspace_bytes = GEMMLAB_CUBLAS_WORKSPACE_BYTES,
+                                   .rotating = rotating,
+                                   .candidates = 3,
+                                   .enqueue = clear_workspace,
+                                   .context = (const void *)&context};
+    int fastest;
+    REQUIRE(gemmlab_find_fastest(&search, &fastest) == GEMMLAB_OK && fastest == 1);
+    REQUIRE(rotating ? seen.highest - seen.lowest > 2 * card.l2_bytes : seen.highest == seen.lowest);
+  }
+}
+
 int main(void) {
   skip_without_gpu();
   const gemmlab_strategy *const strategies[] = {gemmlab_strategy_find("cublas"), &gemmlab_strategy_cublaslt,
@@ -92,5 +126,6 @@ int main(void) {
     gemmlab_plan_destroy(it.tested.plan);
     checker_destroy(it.checks);
   }
+  the_search_rotates_when_asked();
   return conclusion();
 }

@@ -66,7 +66,8 @@ static const gemmlab_strategy with_habit = {.version = GEMMLAB_STRATEGY_VERSION,
 static result measured(habit habit, int64_t m, int64_t side, unsigned caches, sampling sampling) {
   kernel kernel = {.name = "mine", .foreign = true, .strategy = &with_habit, .variant = GEMMLAB_ANY_VARIANT};
   shape shape = {.m = m, .n = side, .k = side, .calls = 1};
-  const sweep one = {.kernels = {&kernel, 1}, .shapes = {&shape, 1}, .type_count = 1, .seed = 1};
+  const sweep one = {
+      .kernels = {&kernel, 1}, .shapes = {&shape, 1}, .type_count = 1, .caches = caches, .seed = 1};
   const benchmark benchmark = sweep_benchmark(&one);
   const gemmlab_problem problem = sweep_problem(&one, 1);
   mine.habit = habit;
@@ -94,7 +95,7 @@ static result rotated(habit habit, int64_t m, int64_t side) {
 static void expect_of(const result *found, bool holds, const char *what) {
   expectations++;
   failures += !holds;
-  printf("%s: %s (%s: %s%s)\n", holds ? "ok" : "FAILED", what, row_status_name(found->status), found->note,
+  printf("%s: %s (%s; %s; %s)\n", holds ? "ok" : "FAILED", what, row_status_name(found->status), found->note,
          found->timings[CACHE_ROTATING].remark);
 }
 
@@ -118,7 +119,8 @@ static void every_copy_is_checked(void) {
     const char *words, *what;
   } cases[] = {
       {KEEPS_FIRST_B, ROW_WRONG, "rotating mode", "a kernel that reads the first B it saw is wrong"},
-      {KEEPS_FIRST_C, ROW_WRONG, "rotating mode", "a kernel that writes the first C it saw is wrong"},
+      {KEEPS_FIRST_C, ROW_WRONG, "--sizes 8x1024x1024 --cache rotating",
+       "a kernel that writes the first C it saw is wrong"},
       {SLIPS_ON_ONE_COPY, ROW_WRONG, "copy 5 of", "one wrong element in one copy is found"},
       {VARIES_ITS_BITS, ROW_OK, "", "copies may differ within the tolerance"},
       {SYNCHRONISES, ROW_OK, "call by call", "a kernel with no graph rotates too"},
