@@ -1,11 +1,11 @@
 #include "harness/measure/machine.h"
 
 #include "common/status.h"
+#include "harness/measure/host_memory.h"
 #include "harness/measure/monitor.h"
 
 #include <cublasLt.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #define GIB 0x1p30
 
@@ -80,8 +80,4 @@ bool fits_on_device(double bytes, result *result) {
   return fits("GPU", bytes, (double)free_bytes, result);
 }
 
-bool fits_on_host(double bytes, result *result) {
-  char kib[32] = "inf";
-  scan_file("/proc/meminfo", "MemAvailable: %31s", kib);
-  return fits("host", bytes, 1024 * strtod(kib, NULL), result);
-}
+bool fits_on_host(double bytes, result *result) { return fits("host", bytes, host_free_bytes(""), result); }
