@@ -14,11 +14,13 @@ enum { WORST_SHOWN = 5 };
 /* One kernel on one shape, in one mode. */
 typedef struct entry {
   const shape *shape;
+  input_class inputs;
   row_status status;
   char *refusal;
   summary us, baseline; /* with no samples where there is no time */
   limit limit;
   double bits;
+  int low_mhz, rated_mhz; /* 0 unless the clock was too low for its time, or a baseline's, to count */
 } entry;
 
 /* One kernel in one type and mode. */
@@ -41,10 +43,21 @@ static bool is_judged(const verdict *verdict, const kernel *kernel) {
   return verdict->has_files ? kernel->foreign : kernel->strategy == &gemmlab_strategy_best;
 }
 
+static void note_low_clock(entry *entry, const result *result, cache_mode mode) {
+  const timing *timing = &result->timings[mode];
+  if (result_has_time(result, mode) && timing_is_disturbed(timing) &&
+      (entry->low_mhz == 0 || timing->clock_mhz < entry->low_mhz)) {
+    entry->low_mhz = timing->clock_mhz;
+    entry->rated_mhz = timing->rated_mhz;
+  }
+}
+
 static entry entry_of(const verdict *verdict, size_t index, const result *results, size_t kernel,
                       cache_mode mode, const machine *machine) {
   const result *result = &results[kernel];
-  entry entry = {.shape = sweep_shape(verdict->sweep, index), .status = result->status};
+  entry entry = {.shape = sweep_shape(verdict->sweep, index),
+                 .inputs = sweep_inputs(verdict->sweep, index),
+                 .status = result->status};
   if (result->status == ROW_SKIPPED)
     entry.refusal = formatted("%s", result->note);
   if (!result_has_time(result, mode))
@@ -53,6 +66,9 @@ static entry entry_of(const verdict *verdict, size_t index, const result *result
   entry.us = result->timings[mode].us;
   entry.baseline = baseline ? *baseline : (summary){0};
   entry.bits = result->metrics.bits;
+  for (size_t i = 0; i < verdict->benchmark->kernel_count; i++)
+    if (i == kernel || verdict->benchmark->kernels[i].baseline)
+      note_low_clock(&entry, &results[i], mode);
   if (!verdict->benchmark->kernels[kernel].on_host)
     entry.limit = sweep_limit(verdict->sweep, index, result, mode, &machine->card);
   return entry;
@@ -75,10 +91,10 @@ static void take_case(void *context, size_t index, const result *results, const 
   }
 }
 
-static void print_ratio(FILE *stream, const summary *baseline, const summary *us) {
+static void print_ratio(FILE *stream, const summary *baseline, const summary *us, bool counts) {
   const ratio speed = speed_ratio(baseline, us);
   fprintf(stream, "%8s [%#.3g, %#.3g] %-12s", ratio_text(speed.value).text, speed.low, speed.high,
-          standing_name(standing_of(speed)));
+          counts ? standing_name(standing_of(speed)) : "disturbed");
 }
 
 static void print_entry(FILE *stream, const entry *entry) {
@@ -90,9 +106,11 @@ static void print_entry(FILE *stream, const entry *entry) {
   if (entry->us.samples > 0)
     fprintf(stream, "%10s", time_text(entry->us.median).text);
   if (entry->baseline.samples > 0)
-    print_ratio(stream, &entry->baseline, &entry->us);
+    print_ratio(stream, &entry->baseline, &entry->us, entry->low_mhz == 0);
   if (entry->limit.bound)
     fprintf(stream, "%5.1f%% of the %s limit", 100 * entry->limit.share, entry->limit.bound);
+  if (entry->inputs != INPUTS_UNIFORM)
+    fprintf(stream, "  %s", input_class_name(entry->inputs));
   if (entry->shape->name) {
     fputs("  ", stream);
     write_text(stream, TEXT_PLAIN, entry->shape->name);
@@ -105,6 +123,7 @@ typedef struct totals {
   summary us, compared_us, baseline;
   double least_us, log_ratios, bits;
   size_t timed, compared, refused, failed;
+  const entry *lowest_clock; /* NULL if the card was not disturbed */
 } totals;
 
 static void add_weighted(summary *sum, const summary *part, double weight) {
@@ -123,6 +142,8 @@ static totals totals_of(const record *record) {
     if (entry->us.samples == 0)
       continue;
     totals.timed++;
+    if (entry->low_mhz > 0 && (!totals.lowest_clock || entry->low_mhz < totals.lowest_clock->low_mhz))
+      totals.lowest_clock = entry;
     totals.bits = fmin(totals.bits, entry->bits);
     totals.least_us += calls * entry->limit.share * entry->us.median;
     add_weighted(&totals.us, &entry->us, calls);
@@ -149,9 +170,13 @@ static int worst_first(const void *left, const void *right) {
 static void print_worst(FILE *stream, record *record) {
   qsort(record->entries, record->count, sizeof *record->entries, worst_first);
   fputs("  worst:", stream);
-  for (size_t i = 0; i < WORST_SHOWN; i++)
-    fprintf(stream, "%s %s at %s", i ? "," : "", ratio_text(ratio_of(&record->entries[i])).text,
-            shape_as_size(record->entries[i].shape).text);
+  for (size_t i = 0; i < WORST_SHOWN; i++) {
+    const entry *entry = &record->entries[i];
+    fprintf(stream, "%s %s at %s", i ? "," : "", ratio_text(ratio_of(entry)).text,
+            shape_as_size(entry->shape).text);
+    if (entry->inputs != INPUTS_UNIFORM)
+      fprintf(stream, " %s", input_class_name(entry->inputs));
+  }
   fputc('\n', stream);
 }
 
@@ -160,9 +185,12 @@ static void print_totals(FILE *stream, record *record, gemmlab_type type) {
   if (totals.timed > 0) {
     fprintf(stream, "  %-29s%10s", "all, weighted by calls", time_text(totals.us.median).text);
     if (totals.compared > 0)
-      print_ratio(stream, &totals.baseline, &totals.compared_us);
+      print_ratio(stream, &totals.baseline, &totals.compared_us, !totals.lowest_clock);
     fprintf(stream, "%5.1f%% of the card's limits\n", 100 * totals.least_us / totals.us.median);
   }
+  if (totals.lowest_clock)
+    fprintf(stream, "  These figures DO NOT COUNT: the card's clock fell to %d MHz, of its usual %d.\n",
+            totals.lowest_clock->low_mhz, totals.lowest_clock->rated_mhz);
   if (totals.compared > 1)
     fprintf(stream, "  geometric mean: %s\n",
             ratio_text(exp(totals.log_ratios / (double)totals.compared)).text);
@@ -199,6 +227,14 @@ static void print_resources(FILE *stream, const plugin *plugin) {
   }
 }
 
+static void print_untried(FILE *stream, const plugin *plugin) {
+  fprintf(
+      stream,
+      "\nBeyond the inputs and shapes above, this run did not try %s on NaN and Inf, huge or tiny values, "
+      "padded rows or most edge shapes. This does:\n  gemmlab check %s\n",
+      plugin->name, plugin->selector);
+}
+
 static void print_verdict(void *context, FILE *stream) {
   const verdict *verdict = context;
   for (size_t i = 0; i < verdict->benchmark->kernel_count; i++) {
@@ -209,6 +245,8 @@ static void print_verdict(void *context, FILE *stream) {
       for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++)
         if (verdict->records[i][type][mode].count > 0)
           print_record(stream, kernel->name, &verdict->records[i][type][mode], type, mode);
+    if (kernel->plugin)
+      print_untried(stream, kernel->plugin);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "core/best.h"
 #include "harness/check/verify.h"
 #include "harness/csv/csv_reader.h"
+#include "harness/plugin/plugin.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -98,6 +99,43 @@ static void verdict_weights_by_calls_against_the_faster_baseline(void **state) {
       fail_msg("no '%s' in:%s", expected[i], text);
 }
 
+static void assert_verdict(const sweep *of, const result *results, const char *words, bool wanted) {
+  const benchmark benchmark = sweep_benchmark(of);
+  observer verdict = verdict_create(of, &benchmark, CACHE_BIT(CACHE_WARM));
+  verdict.case_done(verdict.context, 1, results, &card);
+  char text[4096] = "";
+  FILE *stream = fmemopen(text, sizeof text, "w");
+  verdict.finish(verdict.context, stream);
+  fclose(stream);
+  verdict_destroy(&verdict);
+  if ((strstr(text, words) != NULL) != wanted)
+    fail_msg("%s '%s' in:%s", wanted ? "no" : "there is", words, text);
+}
+
+static void a_baseline_on_a_crawling_card_voids_the_verdict(void **state) {
+  (void)state;
+  result results[] = {timed(2), timed(8), timed(9)};
+  timing *baseline = &results[1].timings[CACHE_WARM];
+  baseline->throttled_samples = 9;
+  baseline->rated_mhz = 1980;
+  baseline->clock_mhz = 1700;
+  assert_verdict(&three_shapes, results, "faster", true);
+  baseline->clock_mhz = 345;
+  assert_verdict(&three_shapes, results, "faster", false);
+  assert_verdict(&three_shapes, results, "DO NOT COUNT: the card's clock fell to 345 MHz", true);
+}
+
+static void the_verdict_on_a_file_says_what_was_not_tried(void **state) {
+  (void)state;
+  const plugin file = {.name = "mine", .selector = "--kernel-file 'my file.cu'", .types = GEMMLAB_ALL_TYPES};
+  kernel mine = {.name = "mine", .foreign = true, .plugin = &file};
+  sweep alone = three_shapes;
+  alone.kernels = (kernel_list){&mine, 1};
+  const result passed = timed(2);
+  assert_verdict(&alone, &passed, "did not try mine on NaN", true);
+  assert_verdict(&alone, &passed, "gemmlab check --kernel-file 'my file.cu'", true);
+}
+
 static const char *cell(const csv_table *table, size_t row, const char *column) {
   return csv_text(table, row, csv_column(table, column));
 }
@@ -136,6 +174,8 @@ int main(void) {
       cmocka_unit_test(peak_follows_the_arithmetic),
       cmocka_unit_test(a_time_past_the_limit_is_flagged),
       cmocka_unit_test(verdict_weights_by_calls_against_the_faster_baseline),
+      cmocka_unit_test(a_baseline_on_a_crawling_card_voids_the_verdict),
+      cmocka_unit_test(the_verdict_on_a_file_says_what_was_not_tried),
       cmocka_unit_test(throttled_rows_are_kept_and_no_cell_is_nan),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
