@@ -108,7 +108,8 @@ static case_list select_cases(const options *options, const request *asked) {
     if (!(asked->types & GEMMLAB_TYPE_BIT(type)))
       continue;
     for (size_t i = 0; i < shapes.count; i++)
-      add_named_shape(&cases, asked, type, &shapes.items[i]);
+      if (shape_is_for(&shapes.items[i], type))
+        add_named_shape(&cases, asked, type, &shapes.items[i]);
     if (!named)
       add_default_cases(&cases, asked, type);
   }
@@ -154,6 +155,7 @@ int command_check(int argc, char **argv) {
   examination exam = {.cases = select_cases(&options, &asked),
                       .cpu_budget_s = options.cpu_budget_s,
                       .classes_are_named = asked.classes != 0,
+                      .shapes_are_named = options.sizes.count + options.shape_files.count > 0,
                       .brief = asked.variants};
   exam.kernels = select_kernels(&options, options.kernel_files.count > 0 ? "" : "all");
   if (asked.variants)
@@ -163,7 +165,11 @@ int command_check(int argc, char **argv) {
 
   const benchmark benchmark = examination_benchmark(&exam);
   observer report = check_report_create(&exam, &benchmark);
-  const exit_status status = run_session(&benchmark, &options, &report);
+  exit_status status = run_session(&benchmark, &options, &report);
+  if (status == EXIT_FINE && check_report_all_skipped(&report)) {
+    complain("every case was skipped, so nothing was checked");
+    status = EXIT_INCONCLUSIVE;
+  }
   check_report_destroy(&report);
   free(exam.faults);
   free(exam.cases.items);

@@ -10,6 +10,10 @@ typedef struct count {
   int right, skipped;
 } count;
 
+typedef struct totals {
+  int right, skipped, failed;
+} totals;
+
 /* The case in which a class of inputs came closest to the strict limit. */
 typedef struct closest {
   const char *kernel;
@@ -53,8 +57,7 @@ static void case_done(void *context, size_t index, const result *results, const 
                info.label);
     /* Most variants are skipped in most cases, so skips go under the strategy's name. */
     const bool by_strategy = results[i].status == ROW_SKIPPED && kernel->strategy;
-    if (results[i].status != ROW_OK)
-      notes_add(&own->notes, by_strategy ? kernel->strategy->name : kernel->name, &info, &results[i]);
+    notes_add(&own->notes, by_strategy ? kernel->strategy->name : kernel->name, &info, &results[i]);
   }
 }
 
@@ -105,19 +108,44 @@ static void print_closest(const report *own, FILE *to) {
   }
 }
 
+static totals totals_of(const report *own, size_t first_kernel, size_t end) {
+  totals sum = {0};
+  for (size_t i = first_kernel; i < end; i++)
+    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+      sum.right += own->counts[i][type].right;
+      sum.skipped += own->counts[i][type].skipped;
+      sum.failed += own->exam->faults[i][type];
+    }
+  return sum;
+}
+
+static bool only_skips(totals sum) { return sum.skipped > 0 && sum.right + sum.failed == 0; }
+
+static void print_unreached(const report *own, FILE *to) {
+  bool any = false;
+  for (size_t i = 0; i < own->exam->kernels.count; i++)
+    if (only_skips(totals_of(own, i, i + 1))) {
+      fprintf(to, "%s%s",
+              any ? ", " : "\nNot checked, since no case reached them: ", own->exam->kernels.items[i].name);
+      any = true;
+    }
+  if (any)
+    fputc('\n', to);
+}
+
 static void finish(void *context, FILE *to) {
   const report *own = context;
-  int right = 0, skipped = 0, failed = 0;
-  for (size_t i = 0; i < own->exam->kernels.count; i++)
-    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
-      right += own->counts[i][type].right;
-      skipped += own->counts[i][type].skipped;
-      failed += own->exam->faults[i][type];
-    }
+  const totals sum = totals_of(own, 0, own->exam->kernels.count);
   print_counts(own, to);
   print_closest(own, to);
   notes_print(&own->notes, to);
-  fprintf(to, "\n%d right, %d failed, %d skipped\n", right, failed, skipped);
+  print_unreached(own, to);
+  fprintf(to, "\n%d right, %d failed, %d skipped\n", sum.right, sum.failed, sum.skipped);
+}
+
+bool check_report_all_skipped(const observer *watcher) {
+  const report *own = watcher->context;
+  return only_skips(totals_of(own, 0, own->exam->kernels.count));
 }
 
 observer check_report_create(const examination *exam, const benchmark *benchmark) {

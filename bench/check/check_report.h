@@ -5,4 +5,5 @@
 #include "bench/cli/session.h"
 
 observer check_report_create(const examination *exam, const benchmark *benchmark);
+bool check_report_all_skipped(const observer *watcher);
 void check_report_destroy(observer *watcher);

@@ -120,6 +120,22 @@ static bool promises_strict_limit(const kernel_run *run, const check_case *the_c
          (kernel->strategy == &gemmlab_strategy_best || strncmp(run->result->arithmetic, "split", 5) == 0);
 }
 
+static bool is_huge(const check_case *the_case) {
+  return (double)the_case->problem.m * (double)the_case->problem.n > MANY_ELEMENTS;
+}
+
+/* A shape that the user names is tried under every condition. In the long lists, the cases take them in turn.
+ */
+static unsigned conditions_of(const open_case *opened, const kernel *kernel) {
+  const examination *exam = opened->exam;
+  const unsigned sets = kernel->on_host ? 2 : CONDITION_SETS;
+  if (is_huge(opened->the_case))
+    return CALL_PLAIN;
+  if (exam->shapes_are_named && !exam->brief)
+    return (1U << sets) - 1;
+  return 1U << (size_t)(opened->the_case - exam->cases.items) % sets;
+}
+
 static finding examine(kernel_run *run) {
   open_case *opened = run->shared;
   const check_case *the_case = opened->the_case;
@@ -129,16 +145,19 @@ static finding examine(kernel_run *run) {
     scores->cublas_score = cublas_score(opened, run->stream);
     scores->score_limit = fmax(BLAS_SCORE_LIMIT, 2 * scores->cublas_score);
   }
+  const unsigned conditions = conditions_of(opened, run->kernel);
   if (the_case->inputs != INPUTS_UNIFORM || opened->exam->classes_are_named)
-    return verify_inputs(opened->checks, &tested, the_case->inputs, scores->score_limit);
-  if (opened->exam->brief || (double)the_case->problem.m * (double)the_case->problem.n > MANY_ELEMENTS)
-    return verify_inputs(opened->checks, &tested, most_telling_class(&the_case->problem), 0);
+    return verify_conditions(opened->checks, &tested, the_case->inputs, scores->score_limit, conditions);
+  if (opened->exam->brief || is_huge(the_case))
+    return verify_conditions(opened->checks, &tested, most_telling_class(&the_case->problem), 0, conditions);
   return verify_before_timing(opened->checks, &tested);
 }
 
 static bool verify(kernel_run *run) {
   const open_case *opened = run->shared;
-  const finding found = examine(run);
+  finding found = examine(run);
+  if (found.status == CHECK_RIGHT)
+    *found.note = 0; /* it only names the inputs, which the case's label does too */
   *faults_of(opened->exam, run->kernel, opened->the_case->problem.type) += found.status > CHECK_SKIPPED;
   return accept_finding(run->result, &found);
 }

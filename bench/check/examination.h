@@ -12,7 +12,8 @@ typedef struct examination {
   case_list cases;
   double cpu_budget_s;
   bool classes_are_named; /* by the user, so a case tries no others */
-  bool brief;             /* one call a case, on the class that tells most */
+  bool shapes_are_named;
+  bool brief; /* one call a case, on the class that tells most */
   /* For each kernel and type. The parent counts in its copy, which a new worker inherits. */
   int (*faults)[GEMMLAB_TYPE_COUNT];
 } examination;

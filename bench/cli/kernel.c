@@ -24,6 +24,10 @@ bool accept_finding(result *result, const finding *found) {
   if (found->status != CHECK_RIGHT)
     return result_fail(result, statuses[found->status], "%s", found->note);
   result_remark(result, "%s", found->note);
+  if (found->flushes_subnormals)
+    result_remark(
+        result,
+        "it flushes subnormal values to zero, as atomicAdd on floats and --use_fast_math do, and is right otherwise");
   return true;
 }
 

@@ -207,10 +207,3 @@ shape_list select_shapes(const options *options, const char *default_sizes) {
     require(shapes_keep_shard(&list, options->shard));
   return list;
 }
-
-input_class choose_inputs(const char *name) {
-  const char *names[INPUT_CLASS_COUNT];
-  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
-    names[inputs] = input_class_name(inputs);
-  return (input_class)choose_word("input class", name, names, INPUT_CLASS_COUNT);
-}

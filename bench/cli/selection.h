@@ -25,6 +25,3 @@ shape_list select_shapes(const options *options, const char *default_sizes);
 
 /* The library's strategies and then the CPU's; NULL past the last. */
 const gemmlab_strategy *strategy_at(size_t index);
-
-/* The class of that name; else a usage error. */
-input_class choose_inputs(const char *name);

@@ -42,8 +42,10 @@ exit_status profile_once(const sweep *sweep, const options *options) {
     complain("this needs a GPU: %s", machine.why_no_gpu);
     return EXIT_ENVIRONMENT;
   }
-  const check_case the_case = {
-      .problem = sweep_problem(sweep, 1), .seed = sweep->seed, .inputs = sweep_inputs(sweep, 1)};
+  const check_case the_case = {.problem = sweep_problem(sweep, 1),
+                               .seed = sweep->seed,
+                               .inputs = sweep_inputs(sweep, 1),
+                               .unguarded = true};
   for (size_t i = 0; i < sweep->kernels.count; i++) {
     const kernel *kernel = &sweep->kernels.items[i];
     result result = {0};

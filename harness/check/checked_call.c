@@ -13,7 +13,7 @@ enum { MOST_REFERENCES = 4 };
 struct checker {
   check_case the_case;
   operand_set operands[SIDE_COUNT];
-  expected classes[INPUT_CLASS_COUNT];
+  expected classes[INPUT_CLASS_COUNT], flushed[INPUT_CLASS_COUNT];
 };
 
 double checker_reference_bytes(const gemmlab_problem *problem) {
@@ -35,8 +35,10 @@ checker *checker_create(const check_case *the_case) {
 void checker_destroy(checker *checks) {
   if (!checks)
     return;
-  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
+  for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++) {
     expected_free(&checks->classes[inputs]);
+    expected_free(&checks->flushed[inputs]);
+  }
   operands_free(&checks->operands[ON_DEVICE]);
   operands_free(&checks->operands[ON_HOST]);
   free(checks);
@@ -48,30 +50,45 @@ const gemmlab_operands *checker_operands(const checker *checks, bool on_host) {
   return &checks->operands[on_host].pointers;
 }
 
+static expected *expected_for(checker *checks, const call_spec *call) {
+  return &(call->subnormals == SUBNORMAL_INPUTS_FLUSHED_TOO ? checks->flushed
+                                                            : checks->classes)[call->inputs];
+}
+
 /* Near 1e-4, where an absolute tolerance would pass anything; f16 and i32 cannot go there. */
 static double rescaling_factor(gemmlab_type type) {
   return type == GEMMLAB_F16 || type == GEMMLAB_I32 ? -2 : 0x1p-13;
 }
 
-static gemmlab_status stage(checker *checks, const kernel_under_test *tested, const call_spec *call,
-                            test_data *data) {
+static gemmlab_status describe_call(checker *checks, const kernel_under_test *tested, const call_spec *call,
+                                    test_data *data) {
   const check_case *the_case = &checks->the_case;
   const bool on_host = runs_on_host(tested);
   operand_set *operands = &checks->operands[on_host];
   *data = (test_data){.problem = the_case->problem,
                       .values = draw_for(&the_case->problem, the_case->seed, call->inputs),
                       .allowed = tolerance_of(&the_case->problem, call->inputs),
-                      .zeroed_c = call->zeroed_c};
+                      .zeroed_c = call->conditions & ZEROS_IN_C,
+                      .rubbish_in_c = call->conditions & RUBBISH_IN_C};
   if (call->rescaled)
     data->values.factor = rescaling_factor(data->problem.type);
   if (call->limit > 0)
     data->allowed.limit = call->limit;
+  if (call->subnormals != SUBNORMALS_KEPT)
+    allow_flushed_results(&data->allowed);
+  data->values.flushed = call->subnormals == SUBNORMAL_INPUTS_FLUSHED_TOO;
   if (!operands->pointers.c)
-    GEMMLAB_TRY(operands_allocate(operands, &data->problem, the_case->offset, on_host));
-  GEMMLAB_TRY(expected_provide(&checks->classes[call->inputs], on_host, tested->stream, &data->values,
-                               &data->reference));
+    GEMMLAB_TRY(operands_allocate(operands, &data->problem, the_case->offset, !the_case->unguarded, on_host));
+  GEMMLAB_TRY(
+      expected_provide(expected_for(checks, call), on_host, tested->stream, &data->values, &data->reference));
   memcpy(data->buffers, operands->buffers, sizeof data->buffers);
-  return operands_fill(operands, data, tested->stream);
+  return GEMMLAB_OK;
+}
+
+static gemmlab_status stage(checker *checks, const kernel_under_test *tested, const call_spec *call,
+                            test_data *data) {
+  GEMMLAB_TRY(describe_call(checks, tested, call, data));
+  return operands_fill(&checks->operands[runs_on_host(tested)], data, tested->stream);
 }
 
 static gemmlab_status wait_for_fill(const kernel_under_test *tested) {
@@ -85,15 +102,29 @@ gemmlab_status checker_stage(checker *checks, const kernel_under_test *tested) {
   return wait_for_fill(tested);
 }
 
+static gemmlab_status call_under_conditions(const kernel_under_test *tested, const call_spec *call,
+                                            const test_data *data, operand_set *operands) {
+  gemmlab_operands earlier = operands->pointers;
+  earlier.c = call->conditions & BACK_TO_BACK ? operands_spare_c(operands, data->problem.type) : NULL;
+  gemmlab_status status =
+      operands->on_host ? GEMMLAB_OK : conditions_begin(data, call->conditions, tested->stream);
+  if (status == GEMMLAB_OK && earlier.c)
+    status = gemmlab_plan_run(tested->plan, &earlier, tested->stream);
+  if (status == GEMMLAB_OK)
+    status = call->replay ? call->replay(call->context)
+                          : gemmlab_plan_run(tested->plan, &operands->pointers, tested->stream);
+  conditions_end();
+  return status;
+}
+
 /* The first judgement waits for the kernel's stream alone, as the timer does. */
 static gemmlab_status call_and_judge(checker *checks, const kernel_under_test *tested, const call_spec *call,
                                      outcome *seen) {
-  const operand_set *operands = &checks->operands[runs_on_host(tested)];
+  operand_set *operands = &checks->operands[runs_on_host(tested)];
   GEMMLAB_TRY(stage(checks, tested, call, &seen->data));
   if (tested->selector || call->replay) /* a user's kernel may start on a stream of its own */
     GEMMLAB_TRY(wait_for_fill(tested));
-  GEMMLAB_TRY(call->replay ? call->replay(call->context)
-                           : gemmlab_plan_run(tested->plan, &operands->pointers, tested->stream));
+  GEMMLAB_TRY(call_under_conditions(tested, call, &seen->data, operands));
   GEMMLAB_TRY(operands_judge(operands, &seen->data, tested->stream, &seen->found));
   if (operands->on_host)
     return GEMMLAB_OK;
@@ -108,12 +139,48 @@ static gemmlab_status call_and_judge(checker *checks, const kernel_under_test *t
   return GEMMLAB_OK;
 }
 
+static witness witness_at(const checker *checks, const kernel_under_test *tested, const outcome *seen,
+                          matrix_name matrix, int64_t index) {
+  const test_data *data = &seen->data;
+  const position at = position_of(&data->buffers[matrix], index);
+  return (witness){.matrix = matrix,
+                   .index = index,
+                   .bits = checker_peek(checks, tested, matrix, index),
+                   .expected = matrix == MATRIX_C && at.inside
+                                   ? outcome_expected(seen, at.row, at.column)
+                                   : element_value(data->problem.type, starting_bits(data, matrix, at))};
+}
+
+static witness first_stray(const checker *checks, const kernel_under_test *tested, const outcome *seen) {
+  for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++)
+    if (seen->found.first_stray[matrix] != NOWHERE)
+      return witness_at(checks, tested, seen, matrix, seen->found.first_stray[matrix]);
+  return (witness){.index = NOWHERE};
+}
+
 outcome checked_call(checker *checks, const kernel_under_test *tested, const call_spec *call) {
   outcome seen = {0};
   seen.status = call_and_judge(checks, tested, call, &seen);
-  if (seen.status == GEMMLAB_OK) /* a diagnosis reads the values and the reference on the host */
-    expected_provide(&checks->classes[call->inputs], true, NULL, &seen.data.values, &seen.data.reference);
+  if (seen.status != GEMMLAB_OK)
+    return seen;
+  /* A diagnosis reads the values and the reference on the host. */
+  expected_provide(expected_for(checks, call), true, NULL, &seen.data.values, &seen.data.reference);
+  seen.first_stray = first_stray(checks, tested, &seen);
+  seen.example = seen.found.first_wrong == NOWHERE
+                     ? seen.first_stray
+                     : witness_at(checks, tested, &seen, MATRIX_C, seen.found.first_wrong);
   return seen;
+}
+
+bool checker_accepts(checker *checks, const kernel_under_test *tested, const call_spec *call, outcome *seen) {
+  outcome judged = {0};
+  judged.status = describe_call(checks, tested, call, &judged.data);
+  if (judged.status == GEMMLAB_OK)
+    judged.status =
+        operands_judge(&checks->operands[runs_on_host(tested)], &judged.data, tested->stream, &judged.found);
+  if (outcome_is_right(&judged))
+    seen->found = judged.found;
+  return outcome_is_right(&judged);
 }
 
 uint64_t checker_peek(const checker *checks, const kernel_under_test *tested, matrix_name matrix,
@@ -145,4 +212,24 @@ void *checker_buffer(const checker *checks, int matrix, size_t *bytes) {
   const buffer *held = &checks->operands[ON_DEVICE].buffers[matrix];
   *bytes = (size_t)held->length * gemmlab_type_size(checks->the_case.problem.type);
   return held->memory;
+}
+
+outcome checked_call_afresh(const check_case *the_case, const kernel_under_test *tested,
+                            const call_spec *call) {
+  planned_case opened;
+  outcome seen = {.status = planned_case_open(&opened, the_case, tested)};
+  if (seen.status != GEMMLAB_OK)
+    return seen;
+  seen = checked_call(opened.checks, &opened.tested, call);
+  planned_case_close(&opened);
+  return seen;
+}
+
+static bool is_far_from(double a, double b) { return fabs(a - b) > (a + b) / 16; }
+
+bool outcomes_differ(const outcome *one, const outcome *other) {
+  const tally *a = &one->found, *b = &other->found;
+  return a->checksum != b->checksum &&
+         (one->data.allowed.exact || is_far_from((double)a->wrong, (double)b->wrong) ||
+          is_far_from(a->error_squares, b->error_squares));
 }

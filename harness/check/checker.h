@@ -12,6 +12,7 @@ typedef struct check_case {
   uint64_t seed;
   input_class inputs; /* what the timed calls see */
   int offset;         /* elements by which A, B and C miss a 256-byte boundary */
+  bool unguarded;     /* buffers of the exact size, so that compute-sanitizer sees every stray access */
 } check_case;
 
 /* The strategy under test. Its descriptor lets a diagnosis plan other shapes. */

@@ -2,89 +2,9 @@
 
 #include "harness/check/history.h"
 #include "harness/check/layouts.h"
+#include "harness/check/patterns.h"
 
-enum {
-  SAMPLES = 32,
-  LONGEST_TAIL = 512,
-  LARGEST_SEARCHED_SIDE = 513,
-  REPEATS = 3,
-};
-
-static witness witness_at(const checker *checks, const kernel_under_test *tested, const outcome *seen,
-                          matrix_name matrix, int64_t index) {
-  const test_data *data = &seen->data;
-  const position at = position_of(&data->buffers[matrix], index);
-  return (witness){.matrix = matrix,
-                   .index = index,
-                   .bits = checker_peek(checks, tested, matrix, index),
-                   .expected = matrix == MATRIX_C && at.inside
-                                   ? outcome_expected(seen, at.row, at.column)
-                                   : element_value(data->problem.type, starting_bits(data, matrix, at))};
-}
-
-static witness first_stray(const checker *checks, const kernel_under_test *tested, const outcome *seen) {
-  for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++)
-    if (seen->found.first_stray[matrix] != NOWHERE)
-      return witness_at(checks, tested, seen, matrix, seen->found.first_stray[matrix]);
-  return (witness){.index = NOWHERE};
-}
-
-/* The first wrong element, and others from all over C. */
-static position sample_position(const outcome *seen, int sample) {
-  if (sample == 0)
-    return position_of(&seen->data.buffers[MATRIX_C], seen->found.first_wrong);
-  return (position){.row = (int64_t)(hashed(1, sample) % (uint64_t)seen->data.problem.m),
-                    .column = (int64_t)(hashed(2, sample) % (uint64_t)seen->data.problem.n)};
-}
-
-static double value_in_c(const checker *checks, const kernel_under_test *tested, const outcome *seen,
-                         int64_t offset) {
-  const buffer *c = &seen->data.buffers[MATRIX_C];
-  if (c->start + offset >= c->length)
-    return NAN;
-  return element_value(seen->data.problem.type, checker_peek(checks, tested, MATRIX_C, c->start + offset));
-}
-
-/* Whether C[i][j] stands at j * pitch + i. Past the smaller side, such writes may have hit each other. */
-static bool lies_transposed(const checker *checks, const kernel_under_test *tested, const outcome *seen,
-                            int64_t pitch) {
-  const int64_t side = smaller(seen->data.problem.m, seen->data.problem.n), ldc = seen->data.problem.ldc;
-  bool explains_a_fault = false;
-  for (int sample = 0; sample < SAMPLES; sample++) {
-    const position at = sample_position(seen, sample);
-    const int64_t row = at.row % side, column = at.column % side;
-    const double expected = outcome_expected(seen, row, column);
-    if (value_in_c(checks, tested, seen, column * pitch + row) != expected)
-      return false;
-    explains_a_fault |= value_in_c(checks, tested, seen, row * ldc + column) != expected;
-  }
-  return explains_a_fault;
-}
-
-/* How many of the K products the sums hold, if they all stop early at one place; else 0. */
-static int64_t depth_summed(const checker *checks, const kernel_under_test *tested, const outcome *seen) {
-  const test_data *data = &seen->data;
-  const int64_t k = data->problem.k;
-  /* With few elements, a long search would find a match by chance. */
-  const int64_t longest = smaller(k - 1, data->problem.m * data->problem.n < 4 ? 2 : LONGEST_TAIL);
-  int matches[LONGEST_TAIL + 1] = {0};
-  for (int sample = 0; sample < SAMPLES; sample++) {
-    const position at = sample_position(seen, sample);
-    const double got = value_in_c(checks, tested, seen, at.row * data->problem.ldc + at.column);
-    reference_cell sum = {0};
-    for (int64_t depth = 1; depth < k; depth++) {
-      sum.product += input_value(&data->values, MATRIX_A, at.row, depth - 1) *
-                     input_value(&data->values, MATRIX_B, at.column, depth - 1);
-      if (k - depth <= longest)
-        matches[k - depth] +=
-            got == element_rounded(data->problem.type, completed(data, sum, at.row, at.column).product);
-    }
-  }
-  for (int64_t tail = 1; tail <= longest; tail++)
-    if (matches[tail] == SAMPLES)
-      return k - tail;
-  return 0;
-}
+enum { REPEATS = 3 };
 
 static double products_in(const gemmlab_problem *problem) {
   return (double)problem->m * (double)problem->n * (double)problem->k;
@@ -95,25 +15,13 @@ static bool is_affordable(const gemmlab_problem *asked, const gemmlab_problem *o
   return products_in(other) <= 4 * products_in(asked) + 0x1p21;
 }
 
-/* With a new plan and new operands. A case that cannot be run is neither right nor wrong. */
-static outcome try_afresh(const check_case *the_case, const kernel_under_test *tested,
-                          const call_spec *call) {
-  planned_case opened;
-  outcome seen = {.status = planned_case_open(&opened, the_case, tested)};
-  if (seen.status != GEMMLAB_OK)
-    return seen;
-  seen = checked_call(opened.checks, &opened.tested, call);
-  planned_case_close(&opened);
-  return seen;
-}
-
 static bool is_right_at(const check_case *the_case, const kernel_under_test *tested, const call_spec *call,
                         int64_t m, int64_t n, int64_t k) {
   const check_case other = case_reshaped(the_case, m, n, k);
   if (m != side_for_kernel(tested, 0, m) || n != side_for_kernel(tested, 1, n) ||
       k != side_for_kernel(tested, 2, k) || !is_affordable(&the_case->problem, &other.problem))
     return false;
-  const outcome seen = try_afresh(&other, tested, call);
+  const outcome seen = checked_call_afresh(&other, tested, call);
   return outcome_is_right(&seen);
 }
 
@@ -121,14 +29,14 @@ static bool fails_what_it_passed(const kernel_under_test *tested, gemmlab_type t
   const check_case *passed = history_find(tested, type);
   if (!passed)
     return false;
-  const outcome seen = try_afresh(passed, tested, &(call_spec){.inputs = passed->inputs});
-  return seen.status == GEMMLAB_OK && !outcome_is_right(&seen);
+  const outcome seen = checked_call_afresh(passed, tested, &(call_spec){.inputs = passed->inputs});
+  return outcome_is_wrong(&seen);
 }
 
 static bool changes_between_calls(checker *checks, const kernel_under_test *tested, const diagnosis *found) {
   for (int repeat = 0; repeat < REPEATS; repeat++) {
     const outcome again = checked_call(checks, tested, &found->call);
-    if (again.status == GEMMLAB_OK && again.found.checksum != found->seen.found.checksum)
+    if (again.status == GEMMLAB_OK && outcomes_differ(&again, &found->seen))
       return true;
   }
   return false;
@@ -137,6 +45,39 @@ static bool changes_between_calls(checker *checks, const kernel_under_test *test
 static bool is_right_on(checker *checks, const kernel_under_test *tested, call_spec call) {
   const outcome seen = checked_call(checks, tested, &call);
   return outcome_is_right(&seen);
+}
+
+static bool is_always_right(checker *checks, const kernel_under_test *tested, call_spec call,
+                            unsigned conditions) {
+  call.conditions = conditions;
+  for (int repeat = 0; repeat < REPEATS; repeat++)
+    if (!is_right_on(checks, tested, call))
+      return false;
+  return true;
+}
+
+static bool reads_stale_shared_memory(checker *checks, const kernel_under_test *tested, call_spec call) {
+  return !runs_on_host(tested) &&
+         is_always_right(checks, tested, call, call.conditions | ZEROS_IN_SHARED_MEMORY) &&
+         !is_right_on(checks, tested, call) && !is_right_on(checks, tested, call);
+}
+
+/* Which of the call's conditions breaks a kernel that was right without them. */
+static fault_kind kind_of_condition(checker *checks, const kernel_under_test *tested, call_spec call) {
+  static const struct {
+    condition condition;
+    fault_kind kind;
+  } suspects[] = {{RUBBISH_IN_C, FAULT_NEEDS_NAN_IN_C},
+                  {COLD_CACHES, FAULT_COLD},
+                  {BEHIND_WRITER, FAULT_EARLY_START},
+                  {BACK_TO_BACK, FAULT_BACK_TO_BACK}};
+  if (!is_always_right(checks, tested, call, 0))
+    return FAULT_RACE;
+  for (size_t i = 0; i < sizeof suspects / sizeof *suspects; i++)
+    if (call.conditions & suspects[i].condition &&
+        !is_always_right(checks, tested, call, suspects[i].condition))
+      return suspects[i].kind;
+  return FAULT_RACE;
 }
 
 /* Rounding spreads small errors over all of C. A slip in an index makes a few large ones. */
@@ -184,6 +125,8 @@ static fault_kind kind_from_more_calls(checker *checks, const kernel_under_test 
   /* In i32, adding a sum of zero leaves the poison as it was, so gaps prove nothing. */
   const bool vague = plain == FAULT_NOT_FINITE || plain == FAULT_VALUES ||
                      (plain == FAULT_GAPS && problem->type == GEMMLAB_I32);
+  if (vague && reads_stale_shared_memory(checks, tested, found->call))
+    return FAULT_SHARED_MEMORY;
   const bool varies = vague && changes_between_calls(checks, tested, found);
   call_spec call = found->call;
   if (!varies && fails_what_it_passed(tested, problem->type))
@@ -197,7 +140,7 @@ static fault_kind kind_from_more_calls(checker *checks, const kernel_under_test 
   }
   if (strays || varies)
     return strays ? FAULT_STRAY_WRITE : FAULT_RACE;
-  call.zeroed_c = true;
+  call.conditions |= ZEROS_IN_C;
   return vague && problem->beta == 0 && is_right_on(checks, tested, call) ? FAULT_READS_C : plain;
 }
 
@@ -213,15 +156,12 @@ static fault_kind kind_of_timed_fault(checker *checks, const kernel_under_test *
   return changes_between_calls(checks, tested, found) ? FAULT_RACE : FAULT_STALE;
 }
 
-diagnosis diagnose(checker *checks, const kernel_under_test *tested, const call_spec *call,
-                   const outcome *seen, const outcome *before) {
-  const witness stray = first_stray(checks, tested, seen);
+static diagnosis diagnose_outcome(checker *checks, const kernel_under_test *tested, const call_spec *call,
+                                  const outcome *seen, const outcome *before) {
+  const witness stray = seen->first_stray;
   const bool wrong = seen->found.wrong > 0,
              telling = call->inputs == INPUTS_INTEGERS && seen->found.not_zero > 0;
-  diagnosis found = {.call = *call, .seen = *seen, .example = stray};
-  if (seen->found.first_wrong != NOWHERE)
-    found.example = witness_at(checks, tested, seen, MATRIX_C, seen->found.first_wrong);
-
+  diagnosis found = {.call = *call, .seen = *seen, .example = seen->example};
   if (seen->late)
     found.kind = FAULT_OTHER_STREAM;
   else if (!wrong)
@@ -232,9 +172,10 @@ diagnosis diagnose(checker *checks, const kernel_under_test *tested, const call_
     found.kind = kind_of_timed_fault(checks, tested, &found);
   else if (before && kind_from_tally(seen) == FAULT_NO_OUTPUT)
     found.kind = FAULT_STOPPED;
-  else if (telling && (lies_transposed(checks, tested, seen, seen->data.problem.m) ||
-                       lies_transposed(checks, tested, seen, seen->data.problem.ldc)))
+  else if (telling && is_written_transposed(checks, tested, seen))
     found.kind = FAULT_TRANSPOSED;
+  else if (telling && (found.by_columns = matrices_by_columns(checks, tested, seen)) != 0)
+    found.kind = found.by_columns == ALL_MATRICES ? FAULT_COLUMN_MAJOR : FAULT_READS_TRANSPOSED;
   else if (telling && (found.depth_summed = depth_summed(checks, tested, seen)) > 0)
     found.kind = FAULT_K_TAIL;
   else
@@ -245,57 +186,17 @@ diagnosis diagnose(checker *checks, const kernel_under_test *tested, const call_
   return found;
 }
 
-/* Replaces *smallest if the kernel fails in the same way at these sides. */
-static bool fails_alike(const check_case *the_case, const kernel_under_test *tested, const int64_t sides[3],
-                        diagnosis *smallest) {
-  const check_case other = case_reshaped(the_case, sides[0], sides[1], sides[2]);
-  planned_case opened;
-  if (planned_case_open(&opened, &other, tested) != GEMMLAB_OK)
-    return false;
-  const outcome seen = checked_call(opened.checks, &opened.tested, &smallest->call);
-  bool alike = false;
-  if (seen.status == GEMMLAB_OK && !outcome_is_right(&seen)) {
-    const diagnosis found = diagnose(opened.checks, &opened.tested, &smallest->call, &seen, NULL);
-    if ((alike = found.kind == smallest->kind))
-      *smallest = found;
-  }
-  planned_case_close(&opened);
-  return alike;
-}
-
-/* Whether the fault remains, or nothing changes, when the sides in the mask are lowered to `cap`. */
-static bool fails_under_cap(const check_case *the_case, const kernel_under_test *tested, unsigned mask,
-                            int64_t cap, diagnosis *smallest) {
-  const gemmlab_problem from = smallest->seen.data.problem;
-  int64_t sides[] = {from.m, from.n, from.k};
-  for (int i = 0; i < 3; i++)
-    if (mask >> i & 1)
-      sides[i] = smaller(sides[i], side_for_kernel(tested, i, cap));
-  return (sides[0] == from.m && sides[1] == from.n && sides[2] == from.k) ||
-         fails_alike(the_case, tested, sides, smallest);
-}
-
-/* Faults come and go with the remainder of a side, so each power of two is tried with its successor. */
-static void shrink(const check_case *the_case, const kernel_under_test *tested, unsigned mask,
-                   diagnosis *smallest) {
-  int64_t passing = 0, cap = 1;
-  while (!fails_under_cap(the_case, tested, mask, cap, smallest)) {
-    passing = cap;
-    cap = cap & (cap - 1) ? 2 * (cap - 1) : cap + 1;
-    if (cap > LARGEST_SEARCHED_SIDE)
-      return;
-  }
-  while (cap - passing > 1) {
-    const int64_t middle = (passing + cap) / 2;
-    *(fails_under_cap(the_case, tested, mask, middle, smallest) ? &cap : &passing) = middle;
-  }
-}
-
-diagnosis smallest_failure(const check_case *the_case, const kernel_under_test *tested,
-                           const diagnosis *found) {
-  static const unsigned all_sides_then_each[] = {7, 1, 2, 4};
-  diagnosis smallest = *found;
-  for (int i = 0; i < 4 && found->kind > FAULT_RACE && !found->call.replay && found->call.limit == 0; i++)
-    shrink(the_case, tested, all_sides_then_each[i], &smallest);
-  return smallest;
+diagnosis diagnose(checker *checks, const kernel_under_test *tested, const call_spec *call,
+                   const outcome *seen, const outcome *before) {
+  if (call->conditions == 0 || call->replay || seen->late)
+    return diagnose_outcome(checks, tested, call, seen, before);
+  diagnosis found = {.call = *call, .seen = *seen, .example = seen->example};
+  /* A fault that also shows in a plain call is easier to explain there. */
+  call_spec plain = *call;
+  plain.conditions = 0;
+  const outcome again = checked_call(checks, tested, &plain);
+  if (outcome_is_wrong(&again))
+    return diagnose_outcome(checks, tested, &plain, &again, before);
+  found.kind = kind_of_condition(checks, tested, *call);
+  return found;
 }

@@ -20,6 +20,7 @@ typedef struct draw {
   /* The lines of A and B, and how many random vectors they are taken from: fewer, in a large case. */
   int64_t lines[2], vectors[2];
   double factor; /* on every value of A and B; it changes no significant bit */
+  bool flushed;  /* the reference takes subnormal values as zeros */
   bool tabled;
   const void *tables[2]; /* the vectors of A and of B in the draw's type, on the side that reads them */
 } draw;

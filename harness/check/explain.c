@@ -24,7 +24,20 @@ static const char *const fixed_causes[] = {
     [FAULT_TRANSPOSED] = "C is written transposed: its row and column are swapped, and C[i][j] belongs at "
                          "i * N + j",
     [FAULT_NO_OUTPUT] = "the output is unwritten: no element of C was stored",
-    [FAULT_READS_C] = "it reads C, and is right only if C starts as zeros: store the sum rather than add it",
+    [FAULT_READS_C] =
+        "it reads C, and is right only if C starts as zeros: store the sum rather than add it, and skip the read if beta is 0, since 0 * NaN is NaN",
+    [FAULT_NEEDS_NAN_IN_C] =
+        "it is right only if C starts as NaN, so its work depends on what C held: compute and store every element in every call",
+    [FAULT_EARLY_START] =
+        "it starts before the kernel ahead of it has finished: after a dependent launch, call cudaGridDependencySynchronize() before the first access to A, B or C",
+    [FAULT_COLD] =
+        "it is wrong when the caches are cold and loads are slow: look for data that is used before it has arrived, such as a cp.async or mbarrier wait that covers one stage too few",
+    [FAULT_BACK_TO_BACK] =
+        "it is wrong when calls follow each other with no gap: look for a workspace or counter that one call resets while the one before still uses it",
+    [FAULT_SHARED_MEMORY] =
+        "it reads uninitialised shared memory, and is right only if that starts as zeros: past the edge of A or B, store zeros in both tiles, since 0 * NaN is NaN",
+    [FAULT_COLUMN_MAJOR] =
+        "it is right in column-major order, but the operands are row-major: swap A with B and M with N in the launch, which gives the row-major product",
 };
 
 static void put_size(FILE *to, const gemmlab_problem *problem) {
@@ -116,6 +129,12 @@ static void put_cause(FILE *to, const diagnosis *found) {
     if (found->call.inputs == INPUTS_INTEGERS)
       fputs(": see that the sum is stored, and that a K tail shorter than one tile is not dropped", to);
     break;
+  case FAULT_READS_TRANSPOSED:
+    fprintf(to, "it reads %s%s%s transposed: A[i][k] is at i * K + k, and B[k][j] at k * N + j",
+            found->by_columns >> MATRIX_A & 1 ? "A" : "",
+            found->by_columns == (1 << MATRIX_A | 1 << MATRIX_B) ? " and " : "",
+            found->by_columns >> MATRIX_B & 1 ? "B" : "");
+    break;
   case FAULT_K_TAIL:
     fprintf(to,
             "the K tail is dropped: each sum holds only the first %" PRId64 " of its %" PRId64
@@ -198,13 +217,24 @@ static void put_inputs(FILE *to, const diagnosis *found) {
     fprintf(to, " on the inputs %s (%s)", input_class_name(inputs), input_class_idea(inputs));
 }
 
+static void put_tile_need(FILE *to, const tile_need *tiles) {
+  if (tiles->multiples[0] == 0)
+    return;
+  fprintf(to,
+          ". It needs whole tiles: handle the edges, or declare --multiples %" PRId64 "x%" PRId64 "x%" PRId64,
+          tiles->multiples[0], tiles->multiples[1], tiles->multiples[2]);
+  if (tiles->reads_c)
+    fprintf(to, ". Besides, %s", fixed_causes[FAULT_READS_C]);
+}
+
 void explain_fault(FILE *to, const check_case *the_case, const kernel_under_test *tested,
-                   const diagnosis *found, const diagnosis *smallest) {
+                   const diagnosis *found, const diagnosis *smallest, const tile_need *tiles) {
   const gemmlab_problem *asked = &the_case->problem, *least = &smallest->seen.data.problem;
   put_setting(to, the_case);
   put_inputs(to, found);
   fputs(", ", to);
   put_cause(to, found);
+  put_tile_need(to, tiles);
   if (found->example.index != NOWHERE) {
     fputs(". For one, ", to);
     put_example(to, found);
@@ -219,7 +249,7 @@ void explain_fault(FILE *to, const check_case *the_case, const kernel_under_test
   const bool race = found->kind == FAULT_RACE;
   if (race && !runs_on_host(tested))
     fputs("compute-sanitizer --tool racecheck --target-processes all ", to);
-  put_command(to, the_case, tested, least, found->call.inputs, found->kind < FAULT_RACE);
+  put_command(to, the_case, tested, least, found->call.inputs, found->kind <= FAULT_STOPPED);
 }
 
 void explain_rerun(FILE *to, const check_case *the_case, const kernel_under_test *tested) {

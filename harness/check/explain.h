@@ -1,13 +1,13 @@
 /* Puts a diagnosis into a learner's words, on one line. */
 #pragma once
 
-#include "harness/check/diagnose.h"
+#include "harness/check/search.h"
 
 #include <stdio.h>
 
 /* The cause, the element, the smallest failing shape and a command that shows the fault again. */
 void explain_fault(FILE *to, const check_case *the_case, const kernel_under_test *tested,
-                   const diagnosis *found, const diagnosis *smallest);
+                   const diagnosis *found, const diagnosis *smallest, const tile_need *tiles);
 
 /* Why a call failed, and the command that finds the line at fault. */
 void explain_crash(FILE *to, const check_case *the_case, const kernel_under_test *tested, const char *reason);

@@ -14,16 +14,18 @@ enum {
   WORTH_THREADS = 1 << 16,
 };
 
-static buffer buffer_of(const gemmlab_problem *problem, matrix_name matrix, int offset) {
+static buffer buffer_of(const gemmlab_problem *problem, matrix_name matrix, int offset, bool guarded) {
   const int64_t rows[] = {problem->m, problem->k, problem->m},
                 columns[] = {problem->k, problem->n, problem->n};
   const int64_t lds[] = {problem->lda, problem->ldb, problem->ldc};
   const bool transposed[] = {problem->trans_a, problem->trans_b, false};
-  buffer made = {.start = LEADING_GUARD + offset,
+  buffer made = {.start = (guarded ? LEADING_GUARD : 0) + offset,
                  .rows = transposed[matrix] ? columns[matrix] : rows[matrix],
                  .columns = transposed[matrix] ? rows[matrix] : columns[matrix],
                  .ld = lds[matrix]};
-  made.length = made.start + made.rows * made.ld + smaller(GUARD_ROWS * made.ld, MOST_GUARD) + LEADING_GUARD;
+  made.length = made.start + made.rows * made.ld;
+  if (guarded)
+    made.length += smaller(GUARD_ROWS * made.ld, MOST_GUARD) + LEADING_GUARD;
   return made;
 }
 
@@ -43,12 +45,13 @@ static gemmlab_status allocate(void **memory, size_t bytes, bool on_host) {
   return GEMMLAB_OK;
 }
 
-static gemmlab_status allocate_all(operand_set *set, const gemmlab_problem *problem, int offset) {
+static gemmlab_status allocate_all(operand_set *set, const gemmlab_problem *problem, int offset,
+                                   bool guarded) {
   const size_t size = gemmlab_type_size(problem->type);
   char *starts[MATRIX_COUNT];
   for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++) {
     buffer *each = &set->buffers[matrix];
-    *each = buffer_of(problem, matrix, offset);
+    *each = buffer_of(problem, matrix, offset, guarded);
     GEMMLAB_TRY(allocate(&each->memory, (size_t)each->length * size, set->on_host));
     starts[matrix] = (char *)each->memory + (size_t)each->start * size;
   }
@@ -58,9 +61,10 @@ static gemmlab_status allocate_all(operand_set *set, const gemmlab_problem *prob
   return allocate((void **)&set->device_tallies, MOST_DEVICE_TALLIES * sizeof(tally), false);
 }
 
-gemmlab_status operands_allocate(operand_set *set, const gemmlab_problem *problem, int offset, bool on_host) {
+gemmlab_status operands_allocate(operand_set *set, const gemmlab_problem *problem, int offset, bool guarded,
+                                 bool on_host) {
   *set = (operand_set){.on_host = on_host};
-  const gemmlab_status status = allocate_all(set, problem, offset);
+  const gemmlab_status status = allocate_all(set, problem, offset, guarded);
   if (status != GEMMLAB_OK)
     operands_free(set);
   return status;
@@ -74,7 +78,18 @@ void operands_free(operand_set *set) {
       cudaFree(set->buffers[matrix].memory);
   if (set->device_tallies)
     cudaFree(set->device_tallies);
+  if (set->spare_c)
+    cudaFree(set->spare_c);
   *set = (operand_set){0};
+}
+
+void *operands_spare_c(operand_set *set, gemmlab_type type) {
+  const buffer *c = &set->buffers[MATRIX_C];
+  const size_t size = gemmlab_type_size(type);
+  if (set->on_host ||
+      (!set->spare_c && allocate(&set->spare_c, (size_t)c->length * size, false) != GEMMLAB_OK))
+    return NULL;
+  return (char *)set->spare_c + (size_t)c->start * size;
 }
 
 static void fill_on_host(const test_data *data, matrix_name matrix) {

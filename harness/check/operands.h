@@ -10,13 +10,18 @@ typedef struct operand_set {
   buffer buffers[MATRIX_COUNT];
   gemmlab_operands pointers;
   tally *device_tallies;
+  void *spare_c;
 } operand_set;
 
 double operands_bytes(const gemmlab_problem *problem);
 
 /* Each matrix starts `offset` elements past a 256-byte boundary. On failure the set is left empty. */
-gemmlab_status operands_allocate(operand_set *set, const gemmlab_problem *problem, int offset, bool on_host);
+gemmlab_status operands_allocate(operand_set *set, const gemmlab_problem *problem, int offset, bool guarded,
+                                 bool on_host);
 void operands_free(operand_set *set);
+
+/* A second C on the device, laid out like the first and never judged. NULL if there is no room for one. */
+void *operands_spare_c(operand_set *set, gemmlab_type type);
 
 /* Writes every element of the buffers; on the device, in the order of `stream`. */
 gemmlab_status operands_fill(const operand_set *set, const test_data *data, gemmlab_stream stream);

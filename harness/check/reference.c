@@ -89,6 +89,8 @@ static void make_panel(const work *job, matrix_name side, span vectors, span dep
     for (int k = 0; k < depth.count; k++)
       values->whole[vector * depth.count + k] =
           vector_value(&from, side, vectors.first + vector, depth.first + k);
+  for (int i = 0; from.flushed && i < vectors.count * depth.count; i++)
+    values->whole[i] = fabs(values->whole[i]) < FLT_MIN ? 0 : values->whole[i];
   if (job->cut)
     cut_panel(from.type, values, vectors.count * depth.count);
 }

@@ -16,7 +16,7 @@ typedef struct test_data {
   gemmlab_problem problem;
   draw values;
   tolerance allowed;
-  bool zeroed_c; /* in place of poison, to tell whether a kernel reads C */
+  bool zeroed_c, rubbish_in_c; /* in place of poison */
   buffer buffers[MATRIX_COUNT];
   const reference_cell *reference;
 } test_data;
@@ -85,7 +85,7 @@ HOST_DEVICE uint64_t starting_bits(const test_data *data, matrix_name matrix, po
   const gemmlab_problem *problem = &data->problem;
   if (at.inside && matrix == MATRIX_C && data->zeroed_c)
     return 0;
-  if (!at.inside || (matrix == MATRIX_C ? problem->beta : problem->alpha) == 0)
+  if (!at.inside || (matrix == MATRIX_C ? problem->beta == 0 && !data->rubbish_in_c : problem->alpha == 0))
     return poison_bits(problem->type);
   if (matrix == MATRIX_C)
     return element_bits(problem->type, old_c_value(&data->values, at.row, at.column));

@@ -32,6 +32,9 @@ tolerance tolerance_of(const gemmlab_problem *problem, input_class inputs) {
   };
 }
 
+/* `underflow` holds K steps of the subnormals, and the least normal value is 2^23 such steps. */
+void allow_flushed_results(tolerance *allowed) { allowed->underflow *= 1 + 2 * 0x1p23 / allowed->limit; }
+
 double bits_delivered(gemmlab_type type, double relative_error) {
   return fmin(type_info_of(type).precision, fmax(0, -log2(2 * relative_error)));
 }

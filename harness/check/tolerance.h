@@ -14,5 +14,8 @@ typedef struct tolerance {
 
 tolerance tolerance_of(const gemmlab_problem *problem, input_class inputs);
 
+/* Lets each product and each partial sum that is subnormal in f32 become zero. */
+void allow_flushed_results(tolerance *allowed);
+
 /* The significant bits to which inputs would have to be rounded to give this relative error. */
 double bits_delivered(gemmlab_type type, double relative_error);

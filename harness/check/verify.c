@@ -7,7 +7,7 @@
 #include <cuda_runtime_api.h>
 
 /* In a longer sum of signed terms, inputs rounded to tf32 would begin to hide under f32's limit. */
-enum { LONGEST_TELLING_SUM = 4096, MOST_CALLS = 6 };
+enum { LONGEST_TELLING_SUM = 4096, MOST_CALLS = 6, REPEATS = 3 };
 
 static FILE *open_note(finding *result) {
   /* The last byte stays zero even if the text is cut. */
@@ -51,10 +51,11 @@ static finding fault(checker *checks, const kernel_under_test *tested, const cal
     return failure(the_case, tested, seen->status);
   finding result = figures_of(seen, CHECK_WRONG);
   const diagnosis found = diagnose(checks, tested, call, seen, before);
+  const tile_need tiles = whole_tiles_needed(the_case, tested, &found);
   const diagnosis smallest = smallest_failure(the_case, tested, &found);
   FILE *note = open_note(&result);
   if (note) {
-    explain_fault(note, the_case, tested, &found, &smallest);
+    explain_fault(note, the_case, tested, &found, &smallest, &tiles);
     fclose(note);
   }
   result.context_lost = context_is_lost(tested);
@@ -86,6 +87,46 @@ static finding unsuited(input_class inputs, gemmlab_type type) {
   return result;
 }
 
+/* Work on another stream that does not wait for the given one is timed call by call, on an idle device. It
+ * fails behind any kernel at all, where an early start fails only behind one that releases its dependents. */
+static bool ignores_stream_order(checker *checks, const kernel_under_test *tested, call_spec call) {
+  call_spec behind = call;
+  behind.conditions |= WRITER_RELEASES_LATE;
+  call.conditions &= ~(unsigned)BEHIND_WRITER;
+  for (int repeat = 0; repeat < REPEATS; repeat++) { /* a race must not pass for it */
+    const outcome following = checked_call(checks, tested, &behind),
+                  alone = checked_call(checks, tested, &call);
+    if (!outcome_is_wrong(&following) || !outcomes_differ(&following, &alone))
+      return false;
+  }
+  return true;
+}
+
+static outcome call_allowing_flushes(checker *checks, const kernel_under_test *tested, const call_spec *call,
+                                     bool *flushes) {
+  outcome seen = checked_call(checks, tested, call);
+  if (!outcome_is_wrong(&seen) || seen.late || !input_class_is_uneven(call->inputs) ||
+      seen.data.problem.type == GEMMLAB_F64)
+    return seen;
+  call_spec results = *call, inputs_too = *call;
+  results.subnormals = SUBNORMAL_RESULTS_FLUSHED;
+  inputs_too.subnormals = SUBNORMAL_INPUTS_FLUSHED_TOO;
+  *flushes |=
+      checker_accepts(checks, tested, &results, &seen) || checker_accepts(checks, tested, &inputs_too, &seen);
+  return seen;
+}
+
+/* Two habits are no fault in a user's kernel: flushing subnormals, and working on a stream of its own. */
+static outcome call_users_kernel(checker *checks, const kernel_under_test *tested, call_spec *call,
+                                 bool *flushes) {
+  const outcome seen = call_allowing_flushes(checks, tested, call, flushes);
+  if (!outcome_is_wrong(&seen) || seen.late || !(call->conditions & BEHIND_WRITER) ||
+      !ignores_stream_order(checks, tested, *call))
+    return seen;
+  call->conditions &= ~(unsigned)BEHIND_WRITER;
+  return call_allowing_flushes(checks, tested, call, flushes);
+}
+
 /* Stops at the first fault. Otherwise the figures are those of call `reported`. */
 static finding check_calls(checker *checks, const kernel_under_test *tested, const call_spec *calls,
                            int count, int reported) {
@@ -93,15 +134,20 @@ static finding check_calls(checker *checks, const kernel_under_test *tested, con
   if (!input_class_suits(calls[reported].inputs, type))
     return unsuited(calls[reported].inputs, type);
   outcome seen[MOST_CALLS];
+  bool flushes = false;
   check_case passed = *checker_case(checks);
   for (int i = 0; i < count; i++) {
-    seen[i] = checked_call(checks, tested, &calls[i]);
+    call_spec call = calls[i];
+    seen[i] = tested->selector ? call_users_kernel(checks, tested, &call, &flushes)
+                               : checked_call(checks, tested, &call);
     if (!outcome_is_right(&seen[i]))
-      return fault(checks, tested, &calls[i], &seen[i], i > 0 ? &seen[i - 1] : NULL);
+      return fault(checks, tested, &call, &seen[i], i > 0 ? &seen[i - 1] : NULL);
     passed.inputs = calls[i].inputs;
     history_add(tested, &passed);
   }
-  return success(&seen[reported]);
+  finding result = success(&seen[reported]);
+  result.flushes_subnormals = flushes;
+  return result;
 }
 
 /* Leaves the case's own inputs for whoever is timed next. */
@@ -123,8 +169,10 @@ finding verify_before_timing(checker *checks, const kernel_under_test *tested) {
   if (input_class_suits(INPUTS_NEAR_TF32, type))
     calls[count++] = (call_spec){.inputs = INPUTS_NEAR_TF32};
   const int own = count;
-  calls[count++] = (call_spec){.inputs = the_case->inputs};
-  calls[count++] = (call_spec){.inputs = INPUTS_UNIFORM, .rescaled = true};
+  calls[count++] = (call_spec){.inputs = the_case->inputs, .conditions = COLD_CACHES | RUBBISH_IN_C};
+  if (!runs_on_host(tested) && calls_can_overlap)
+    calls[count++] = (call_spec){.inputs = the_case->inputs, .conditions = BACK_TO_BACK};
+  calls[count++] = (call_spec){.inputs = INPUTS_UNIFORM, .rescaled = true, .conditions = BEHIND_WRITER};
   return restaged(checks, tested, check_calls(checks, tested, calls, count, own));
 }
 
@@ -132,7 +180,10 @@ finding verify_timed(checker *checks, const kernel_under_test *tested, replay_fu
                      void *context) {
   const call_spec calls[] = {
       {.inputs = INPUTS_UNIFORM, .rescaled = true, .replay = replay, .context = context},
-      {.inputs = checker_case(checks)->inputs, .replay = replay, .context = context},
+      {.inputs = checker_case(checks)->inputs,
+       .conditions = RUBBISH_IN_C,
+       .replay = replay,
+       .context = context},
   };
   const finding result = check_calls(checks, tested, calls, 2, 1);
   return result.status == CHECK_RIGHT ? result : restaged(checks, tested, result);
@@ -146,6 +197,18 @@ finding verify_replay(checker *checks, const kernel_under_test *tested, replay_f
 
 finding verify_inputs(checker *checks, const kernel_under_test *tested, input_class inputs, double limit) {
   return check_calls(checks, tested, &(call_spec){.inputs = inputs, .limit = limit}, 1, 0);
+}
+
+finding verify_conditions(checker *checks, const kernel_under_test *tested, input_class inputs, double limit,
+                          unsigned chosen) {
+  static const unsigned conditions[CONDITION_SETS] = {0, COLD_CACHES | RUBBISH_IN_C, BEHIND_WRITER,
+                                                      BACK_TO_BACK};
+  call_spec calls[CONDITION_SETS];
+  int count = 0;
+  for (int i = 0; i < CONDITION_SETS; i++)
+    if (chosen >> i & 1)
+      calls[count++] = (call_spec){.inputs = inputs, .limit = limit, .conditions = conditions[i]};
+  return check_calls(checks, tested, calls, count, 0);
 }
 
 /* Reals show a lost term as well as lost precision, unless the sum is long. */

@@ -21,15 +21,17 @@ enum { FINDING_NOTE_BYTES = 1024 };
 typedef struct finding {
   check_status status;
   bool context_lost; /* a kernel faulted, perhaps during the diagnosis: this process can use CUDA no more */
-  double error;      /* relative, in the Frobenius norm */
-  double bits;       /* of precision, as that error implies */
-  double score;      /* the worst element's error over eps * (|A| |B|) */
-  uint64_t checksum; /* of C's bits */
+  bool flushes_subnormals;       /* a user's kernel, which is right but for that */
+  double error;                  /* relative, in the Frobenius norm */
+  double bits;                   /* of precision, as that error implies */
+  double score;                  /* the worst element's error over eps * (|A| |B|) */
+  uint64_t checksum;             /* of C's bits */
   char note[FINDING_NOTE_BYTES]; /* one line: why it is not right, or a remark on the method, or empty */
 } finding;
 
-/* Calls the plan three to five times, on exact and on real inputs at the same addresses. The figures are for
- * the case's own inputs. CHECK_SKIPPED means too little memory, or a class that the type lacks. */
+/* Judges three to six calls, on exact and on real inputs at the same addresses, and under each condition
+ * below. The figures are for the case's own inputs. CHECK_SKIPPED means too little memory, or a class that
+ * the type lacks. */
 finding verify_before_timing(checker *checks, const kernel_under_test *tested);
 
 /* Judges what `replay` writes, on other inputs and then on the timed ones. For beta == 0. */
@@ -46,6 +48,20 @@ finding verify_probes(const kernel_under_test *tested, gemmlab_type type, uint64
 /* One call on one class of inputs, which stay in the operands. A `limit` above 0 replaces the class's own
  * limit on the score. */
 finding verify_inputs(checker *checks, const kernel_under_test *tested, input_class inputs, double limit);
+
+/* The conditions of a call, as bits. Only the first two differ for a kernel on the host. */
+enum {
+  CALL_PLAIN = 1,
+  CALL_COLD = 2, /* and with finite rubbish in C */
+  CALL_BEHIND_WRITER =
+      4, /* behind a kernel that releases its dependents early, and writes the operands late */
+  CALL_BACK_TO_BACK = 8,
+  CONDITION_SETS = 4,
+};
+
+/* As verify_inputs, with one call for each bit in `chosen`. */
+finding verify_conditions(checker *checks, const kernel_under_test *tested, input_class inputs, double limit,
+                          unsigned chosen);
 
 /* The class to use if there is time for only one call. */
 input_class most_telling_class(const gemmlab_problem *problem);

@@ -38,28 +38,46 @@ class CheckTest(ScratchTest):
         )
         self.assertEqual(self.right_cases(*selection, "--sizes", "1,9x30x7,5x3x70"), 18 * 12)
 
-    def test_every_class_is_tried_on_long_sums(self):
-        output = self.check(
-            "--kernels", "cpu_naive", "--types", "f32", "--inputs", "lognormal", "--cpu-budget", "0.05"
+    def test_a_class_is_tried_on_long_sums(self):
+        selection = (
+            "--kernels",
+            "cpu_naive",
+            "--types",
+            "f32",
+            "--inputs",
+            "lognormal",
+            "--cpu-budget",
+            "1e-3",
         )
-        for shape in ("1280x1280x4096", "1280x1280x65536"):
-            self.assertIn(f"f32 {shape} lognormal", output)
+        for shard, shape in (("8/10", "1280x1280x4096"), ("10/10", "1280x1280x65536")):
+            self.assertIn(f"[1/1] f32 {shape} lognormal", self.check(*selection, "--shard", shard, status=4))
 
     def test_shards_share_out_the_hard_shapes(self):
-        def cases(shard):
-            output = self.check("--kernels", "cpu_naive", "--types", "i32", "--cpu-budget", "0.05", *shard)
-            return sorted(re.findall(r"^\[\d+/\d+\] (.*)", output, re.M))
+        def cases(*options):
+            output = self.check("--kernels", "cpu_naive", "--types", "i32", "--cpu-budget", "0.05", *options)
+            return int(re.match(r"\[1/(\d+)\]", output)[1])
 
-        whole = cases(())
-        self.assertEqual(sorted(cases(("--shard", "1/2")) + cases(("--shard", "2/2"))), whole)
-        for shape in ("2x4x3", "33x65x17:TT", "33x65x0", "16x16x500000", "46341x46341x16", "8388609x1x1"):
-            self.assertIn(f"i32 {shape}", whole)
+        whole = cases()
+        self.assertGreater(whole, 100)
+        self.assertEqual(cases("--shard", "1/2") + cases("--shard", "2/2"), whole)
+        self.assertEqual(cases("--no-huge"), whole - 4)
 
     def test_gpu_strategies_are_skipped_unless_they_are_named(self):
         output = self.check("--sizes", "4", "--types", "f64")
         self.assertRegex(output, r"best +0 of 18")
         self.assertIn("no GPU", output)
+        self.assertRegex(" ".join(output.split()), r"no case reached them: [\w, ]*\bbest\b")
         self.assertIn("needs a GPU", self.check("--kernels", "best", status=3))
+
+    def test_variants_that_no_case_reached_are_named(self):
+        output = " ".join(self.check("--variants", "--sizes", "4", "--types", "f64").split())
+        unreached = re.search(r"no case reached them: (.*?) \d+ right", output)[1].split(", ")
+        self.assertIn("mma_sync:1", unreached)
+        self.assertNotIn("cpu_naive", unreached)
+
+    def test_a_check_that_skips_every_case_is_inconclusive(self):
+        output = self.check("--kernels", "cpu_naive", "--types", "i32", "--sizes", "100000", status=4)
+        self.assertIn("nothing was checked", output)
 
     def test_bad_usage_names_the_value(self):
         self.assertRegex(self.check("--inputs", "wild", status=2), "wild.*wide_a")

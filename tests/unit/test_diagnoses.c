@@ -37,6 +37,13 @@ typedef enum mistake {
   STOPS_AFTER_THREE_CALLS,
   REPLAYS_ITS_ANSWER,
   RACES,
+  COLUMN_MAJOR,
+  READS_B_TRANSPOSED,
+  NEEDS_NAN_IN_C,
+  WHOLE_TILES_AND_READS_C,
+  FLUSHES_SUBNORMAL_SUMS,
+  FLUSHES_SUBNORMAL_INPUTS,
+  SPOILS_SUBNORMAL_INPUTS,
 } mistake;
 
 enum { TILE = 16, MOST_REMEMBERED = 64 * 64 };
@@ -51,6 +58,9 @@ static double input_as_read(gemmlab_type type, const void *matrix, int64_t index
     return fabs(value) < 0x1p-12 ? 0 : value;
   case ROUNDS_TO_TF32:
     return round_to_step(value, spacing_at(value, 11, -126));
+  case FLUSHES_SUBNORMAL_INPUTS:
+  case SPOILS_SUBNORMAL_INPUTS:
+    return fpclassify((float)value) != FP_SUBNORMAL ? value : planted == SPOILS_SUBNORMAL_INPUTS;
   case ROUNDS_TO_F32:
     return (float)value;
   case TRUNCATES_TO_TF32:
@@ -70,12 +80,16 @@ static double sum_at(const gemmlab_problem *problem, const gemmlab_operands *ope
       planted == DROPS_K_TAIL ? problem->k / TILE * TILE : problem->k + (planted == READS_PAST_K);
   const int64_t lda = planted == SWAPS_N_AND_K ? problem->n : problem->lda;
   const int64_t ldb = planted == SWAPS_M_AND_N ? problem->m : problem->ldb;
+  const bool b_by_columns = planted == COLUMN_MAJOR || planted == READS_B_TRANSPOSED;
   double sum = 0;
   for (int64_t k = 0; k < depth; k++) {
-    const double a = input_as_read(type, operands->a, i * lda + k),
-                 b = input_as_read(type, operands->b, k * ldb + j);
+    const double a = input_as_read(type, operands->a,
+                                   planted == COLUMN_MAJOR ? k * problem->m + i : i * lda + k),
+                 b = input_as_read(type, operands->b, b_by_columns ? j * problem->k + k : k * ldb + j);
     sum = type == GEMMLAB_I32 ? (int32_t)(wrapped(sum) + wrapped(a) * wrapped(b))
                               : element_rounded(sum_type, sum + a * b);
+    if (planted == FLUSHES_SUBNORMAL_SUMS && fpclassify((float)sum) == FP_SUBNORMAL)
+      sum = 0;
   }
   return sum;
 }
@@ -83,11 +97,14 @@ static double sum_at(const gemmlab_problem *problem, const gemmlab_operands *ope
 static void store_sum(const gemmlab_problem *problem, const gemmlab_operands *operands, int64_t i,
                       int64_t j) {
   const int64_t ldc = planted == IGNORES_LDC ? problem->n : problem->ldc;
-  const int64_t at = planted == TRANSPOSES_C ? j * problem->m + i : i * ldc + j;
+  const int64_t at = planted == TRANSPOSES_C || planted == COLUMN_MAJOR ? j * problem->m + i : i * ldc + j;
   const double beta = planted == ADDS_INTO_C ? 1 : planted == IGNORES_BETA ? 0 : problem->beta;
   double value = planted == WRITES_ZEROS ? 0 : problem->alpha * sum_at(problem, operands, i, j);
-  if (beta != 0)
-    value += beta * element_value(problem->type, element_load(problem->type, operands->c, at));
+  const double old = element_value(problem->type, element_load(problem->type, operands->c, at));
+  if (planted == NEEDS_NAN_IN_C && !isnan(old))
+    return;
+  if (beta != 0 || planted == WHOLE_TILES_AND_READS_C)
+    value += beta * old;
   if (i == 37 && j == 5)
     value += planted == ONE_NAN ? NAN : planted == ONE_ELEMENT_OFF ? 1 : planted == RACES ? calls : 0;
   element_store(problem->type, operands->c, at, element_bits(problem->type, value));
@@ -112,7 +129,7 @@ static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operan
   calls++;
   if (planted == DOES_NOTHING || (planted == STOPS_AFTER_THREE_CALLS && calls > 3))
     return GEMMLAB_OK;
-  const int64_t step = planted == GRID_ROUNDED_DOWN ? TILE : 1;
+  const int64_t step = planted == GRID_ROUNDED_DOWN || planted == WHOLE_TILES_AND_READS_C ? TILE : 1;
   for (int64_t i = 0; i < problem->m / step * step; i++)
     for (int64_t j = 0; j < problem->n / step * step; j += 1 + (planted == SKIPS_ODD_COLUMNS))
       store_sum(problem, operands, i, j);
@@ -168,6 +185,10 @@ static void each_mistake_is_named(void **state) {
       {SWAPS_N_AND_K, 20, 20, 10, "M, N and K are equal", "C[1][0]", "2x1x3"},
       {TRANSPOSES_C, 20, 20, 20, "transposed", "C[0][1]", "2x2x1"},
       {TRANSPOSES_C, 20, 33, 9, "transposed", "C[0][1]", "2x2x1"},
+      {COLUMN_MAJOR, 20, 33, 9, "right in column-major order", "swap A with B", "1x2x2"},
+      {COLUMN_MAJOR, 20, 20, 20, "right in column-major order", "swap A with B", "1x2x2"},
+      {READS_B_TRANSPOSED, 20, 33, 9, "it reads B transposed", "k * N + j", "2x2x2"},
+      {NEEDS_NAN_IN_C, 20, 20, 20, "right only if C starts as NaN", "C[0][0] is ", "1x1x1"},
       {ADDS_INTO_C, 20, 20, 20, "it reads C", "C[0][0]", "1x1x1"},
       {WRITES_PAST_C, 20, 20, 20, "guard band", "element 1 past the end of C is 99", "1x1x1"},
       {WRITES_BEFORE_C, 20, 20, 20, "guard band", "element 1 before the start of C is 99", "1x1x1"},
@@ -325,6 +346,51 @@ static void a_kernel_that_stopped_in_an_earlier_case_is_named_so(void **state) {
   assert_says(&probed, "Rerun: gemmlab run --kernel-file mine.cu");
 }
 
+static kernel_under_test users_kernel_with(mistake chosen) {
+  static gemmlab_strategy copies[64]; /* each with a history of its own */
+  kernel_under_test tested = kernel_with(chosen);
+  copies[chosen] = strategy;
+  tested.strategy = &copies[chosen];
+  tested.selector = "--kernel-file mine.cu";
+  return tested;
+}
+
+static void a_kernel_for_whole_tiles_is_told_its_multiples(void **state) {
+  (void)state;
+  const check_case odd = case_of(GEMMLAB_F32, 37, 21, 35);
+  kernel_under_test tested = users_kernel_with(WHOLE_TILES_AND_READS_C);
+  finding result = verify_case(&odd, &tested);
+  assert_says(&result, "--multiples 16x16x1. Besides, it reads C");
+
+  tested = users_kernel_with(DROPS_K_TAIL);
+  result = verify_case(&odd, &tested);
+  assert_says(&result, "--multiples 1x1x16. For one");
+
+  tested = users_kernel_with(ONE_ELEMENT_OFF); /* right on the smallest whole tiles, by luck */
+  const check_case taller = case_of(GEMMLAB_F32, 39, 21, 35);
+  result = verify_case(&taller, &tested);
+  assert_says(&result, "1 of the 819 elements");
+  assert_null(strstr(result.note, "--multiples"));
+}
+
+static finding on_class(kernel_under_test tested, input_class inputs) {
+  check_case the_case = case_of(GEMMLAB_F32, 30, 30, 40);
+  the_case.inputs = inputs;
+  return verify_case(&the_case, &tested);
+}
+
+static void only_a_users_kernel_may_flush_subnormals(void **state) {
+  (void)state;
+  const finding sums = on_class(users_kernel_with(FLUSHES_SUBNORMAL_SUMS), INPUTS_UNDERFLOW);
+  const finding inputs = on_class(users_kernel_with(FLUSHES_SUBNORMAL_INPUTS), INPUTS_SUBNORMAL);
+  assert_true(sums.status == CHECK_RIGHT && sums.flushes_subnormals);
+  assert_true(inputs.status == CHECK_RIGHT && inputs.flushes_subnormals);
+  assert_false(on_class(users_kernel_with(NONE), INPUTS_UNDERFLOW).flushes_subnormals);
+  assert_int_equal(on_class(users_kernel_with(SPOILS_SUBNORMAL_INPUTS), INPUTS_SUBNORMAL).status,
+                   CHECK_WRONG);
+  assert_int_equal(on_class(kernel_with(FLUSHES_SUBNORMAL_SUMS), INPUTS_UNDERFLOW).status, CHECK_WRONG);
+}
+
 static void a_large_case_still_judges_every_element(void **state) {
   (void)state;
   const check_case large = case_of(GEMMLAB_F32, 4100, 4100, 1);
@@ -345,6 +411,8 @@ int main(void) {
       cmocka_unit_test(probes_find_what_squares_hide_unless_multiples_are_declared),
       cmocka_unit_test(the_timed_output_is_judged),
       cmocka_unit_test(a_kernel_that_stopped_in_an_earlier_case_is_named_so),
+      cmocka_unit_test(a_kernel_for_whole_tiles_is_told_its_multiples),
+      cmocka_unit_test(only_a_users_kernel_may_flush_subnormals),
       cmocka_unit_test(a_large_case_still_judges_every_element),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
