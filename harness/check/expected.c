@@ -2,7 +2,7 @@
 
 #include "common/status.h"
 #include "harness/check/ordinary.h"
-#include "harness/measure/machine.h"
+#include "harness/measure/host_memory.h"
 
 #include <stdlib.h>
 
@@ -15,9 +15,8 @@ static size_t table_bytes(const draw *values, matrix_name side) {
 static gemmlab_status make_tables(expected *held, draw *values) {
   const size_t bytes =
       table_bytes(values, MATRIX_A) + table_bytes(values, MATRIX_B) + reference_bytes(values);
-  result refusal = {0};
-  if (!fits_on_host((double)bytes, &refusal))
-    return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "%s", refusal.note);
+  if ((double)bytes > host_free_bytes(""))
+    return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "the host has no %zu bytes free for these inputs", bytes);
   for (matrix_name side = MATRIX_A; side <= MATRIX_B; side++) {
     void **table = &held->tables[side][ON_HOST];
     if (!*table && !(*table = ordinary_table(values, side)))
