@@ -17,7 +17,7 @@ enum { POOL_VECTORS = 251 };
 /* The ordinary classes are timed for what their values do to a kernel, so they stay whole for longer: up to
  * 4096 cubed. Past that, neighbouring lines share a vector. */
 #define TABLED_PRODUCTS 0x1p36
-#define TABLED_ELEMENTS 0x1p26
+#define TABLED_ELEMENTS 0x3p24
 
 /* A tabled draw still needs its tables. */
 draw draw_for(const gemmlab_problem *problem, uint64_t seed, input_class inputs);

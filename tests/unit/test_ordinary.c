@@ -3,12 +3,14 @@
 #include "harness/check/layouts.h"
 #include "harness/check/ordinary.h"
 
-#include <omp.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
 #include <cmocka.h>
+
+/* From omp.h, which clang-tidy's package lacks. */
+void omp_set_num_threads(int threads);
 
 enum { N = 203 };
 
