@@ -11,7 +11,7 @@ grep -rnE --include='*.[ch]' --include='*.cu' --include='*.cuh' '^ *# *include *
   awk -F'[:"]' -v order="${order//$'\n'/}" '
     function exists(path, line, found) { found = (getline line < path) >= 0; close(path); return found }
     function folder(path, parts) { return split(path, parts, "/") > 2 ? parts[1] "/" parts[2] : parts[1] }
-    function module(path) { sub(/\.[a-z]+$/, "", path); return path }
+    function module(path) { sub(/\.(h|c|cu)$/, "", path); return path }
     function fail(why) { print $1 ":" $2 ": " why > "/dev/stderr"; failed = 1 }
     BEGIN { for (i = split(order, names, " "); i > 0; i--) rank[names[i]] = i }
     {

@@ -2,12 +2,14 @@
 #include "bench/cli/commands.h"
 #include "bench/cli/named_files.h"
 #include "bench/cli/options.h"
+#include "bench/fit/corrections.h"
 #include "bench/fit/least_squares.h"
 #include "bench/fit/regret.h"
-#include "cost/coefficients.h"
+#include "cost/correction.h"
 #include "harness/base/numbers.h"
 #include "harness/base/output_file.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 static const struct option own_options[] = {
@@ -25,6 +27,19 @@ static const command_syntax syntax = {
     .groups = WITH_OUT | WITH_OPERANDS,
 };
 
+static void write_corrections(FILE *out, const gemmlab_correction_table *table) {
+  fputs("\n/* Strategy, type, variant, and a weight for each trait: see correction.h. */\n", out);
+  for (const gemmlab_correction *row = table->rows; row < table->rows + table->count; row++) {
+    fprintf(out, "CORRECTION(\"%s\", ", row->strategy);
+    for (const char *letter = gemmlab_type_name(row->type); *letter; letter++)
+      fputc(toupper(*letter), out);
+    fprintf(out, ", %d", row->variant);
+    for (int i = 0; i < GEMMLAB_TRAITS; i++)
+      fprintf(out, ", %d", row->weights[i]);
+    fputs(")\n", out);
+  }
+}
+
 static bool write_table(output_file *file, const measurements *fitted) {
   const gemmlab_card *card = &fitted->problems[0].card;
   fprintf(
@@ -34,9 +49,10 @@ static bool write_table(output_file *file, const measurements *fitted) {
   for (size_t i = 0; gemmlab_coefficient_at(i); i++) {
     const gemmlab_coefficient *coefficient = gemmlab_coefficient_at(i);
     if (coefficient->value[gemmlab_family_of(card)] != coefficient->start)
-      fprintf(file->stream, "{\"%s\", %.4g},\n", coefficient->name,
+      fprintf(file->stream, "VALUE(\"%s\", %.4g)\n", coefficient->name,
               coefficient->value[gemmlab_family_of(card)]);
   }
+  write_corrections(file->stream, &gemmlab_corrections[gemmlab_family_of(card)]);
   return output_commit(file);
 }
 
@@ -62,6 +78,7 @@ static exit_status fit_and_write(const char *path, const measurements *fitted, c
   print_judgement(screen, "this build's", fitted, unseen, 0);
   fflush(screen);
   fit_coefficients(fitted);
+  fit_corrections(fitted);
   print_judgement(screen, "the new", fitted, unseen, worst);
   return write_table(&table, fitted) ? EXIT_FINE : EXIT_ENVIRONMENT;
 }

@@ -112,7 +112,8 @@ static bool read_times(const csv_table *table, size_t row, measured_problem *mea
       continue;
     }
     const double us = strtod(end + 1, &end);
-    valid = !*end && variant >= 0 && variant < GEMMLAB_MOST_CHOICES && us > 0 && isfinite(us);
+    valid = !*end && measured->count < GEMMLAB_MOST_CHOICES && variant >= 0 &&
+            variant < GEMMLAB_MOST_CHOICES && us > 0 && isfinite(us);
     if (!valid || !strategy || !strategy->estimate ||
         gemmlab_choose(strategy, (int)variant, &measured->problem, &measured->card).refusal) {
       ++*stale;

@@ -1,5 +1,6 @@
 /* gemmlab train: trains a network on MNIST-format data, and reports each epoch. */
 #include "bench/cli/commands.h"
+#include "bench/cli/tuning_note.h"
 #include "bench/mlp/textbook.h"
 #include "bench/mlp/train_options.h"
 #include "bench/mlp/weight_file.h"
@@ -55,8 +56,10 @@ static bool choose_way(training_run *run) {
     snprintf(run->machine.device, sizeof run->machine.device, "%s", run->machine.cpu);
     return true;
   }
-  if (run->machine.has_gpu)
+  if (run->machine.has_gpu) {
+    note_tuning(&run->machine.card);
     return true;
+  }
   if (shared->needs_gpu)
     return complain("no GPU: %s", run->machine.why_no_gpu);
   fprintf(stderr, "No GPU (%s): training on the CPU.\n", run->machine.why_no_gpu);

@@ -3,6 +3,7 @@
  * variant that the worst of them would make too slow. */
 #include "core/best.h"
 #include "common/type_bits.h"
+#include "cost/correction.h"
 
 #include "common/problem.h"
 
@@ -55,7 +56,8 @@ static gemmlab_choice fastest_variant(const gemmlab_strategy *strategy, int want
   for (int variant = 0; variant < gemmlab_variant_count(strategy); variant++) {
     if (wanted != GEMMLAB_ANY_VARIANT && variant != wanted)
       continue;
-    const double estimate_us = strategy->estimate ? strategy->estimate(problem, card, variant) : 0;
+    const double estimate_us =
+        strategy->estimate ? gemmlab_corrected_us(strategy, variant, problem, card) : 0;
     if (estimate_us < fastest.estimate_us)
       fastest = (gemmlab_choice){.strategy = strategy, .variant = variant, .estimate_us = estimate_us};
   }
@@ -95,7 +97,7 @@ size_t gemmlab_rank(const gemmlab_strategy *best, const gemmlab_problem *problem
         (rival->refuse && rival->refuse(problem, card)))
       continue;
     for (int variant = 0; variant < gemmlab_variant_count(rival) && count < GEMMLAB_MOST_CHOICES; variant++) {
-      const double estimate_us = rival->estimate(problem, card, variant);
+      const double estimate_us = gemmlab_corrected_us(rival, variant, problem, card);
       if (estimate_us < INFINITY)
         count = insert(choices, count,
                        (gemmlab_choice){.strategy = rival, .variant = variant, .estimate_us = estimate_us});

@@ -1,8 +1,11 @@
 #include "core/device.h"
 
+#include "common/driver.h"
 #include "common/status.h"
 
-enum { UNCHANGED = -1, ALLOCATION_GRANULE = 2 << 20 };
+#include <cudaTypedefs.h>
+
+enum { UNCHANGED = -1 };
 
 int gemmlab_relax_capture(bool needed) {
   enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
@@ -33,18 +36,23 @@ static gemmlab_status zero(void *memory, size_t bytes) {
   return status;
 }
 
-/* `best` recovers from a failed cudaMalloc, but that would have replaced the caller's pending error. */
-static bool would_replace_error(size_t bytes) {
-  size_t free_bytes, all_bytes;
-  return cudaPeekAtLastError() != cudaSuccess && cudaMemGetInfo(&free_bytes, &all_bytes) == cudaSuccess &&
-         free_bytes < bytes + 2 * (size_t)ALLOCATION_GRANULE;
+/* `best` recovers from a failed cudaMalloc, but that would have replaced an error that the caller has
+ * pending. The driver's call leaves it alone. */
+static gemmlab_status allocate(void **memory, size_t bytes) {
+  if (cudaPeekAtLastError() == cudaSuccess)
+    return gemmlab_cuda_status(cudaMalloc(memory, bytes), "allocating a workspace");
+  gemmlab_bind_context(cudaStreamPerThread);
+  const PFN_cuMemAlloc_v3020 by_driver = (PFN_cuMemAlloc_v3020)gemmlab_driver_function("cuMemAlloc");
+  const CUresult result = by_driver ? by_driver((CUdeviceptr *)memory, bytes) : CUDA_ERROR_NOT_FOUND;
+  return result == CUDA_SUCCESS
+             ? GEMMLAB_OK
+             : gemmlab_fail(result == CUDA_ERROR_OUT_OF_MEMORY ? GEMMLAB_OUT_OF_MEMORY : GEMMLAB_CUDA_ERROR,
+                            "cuMemAlloc: error %d", (int)result);
 }
 
 gemmlab_status gemmlab_allocate_zeroed(void **memory, size_t bytes) {
   *memory = NULL;
-  gemmlab_status status = would_replace_error(bytes)
-                              ? GEMMLAB_OUT_OF_MEMORY
-                              : gemmlab_cuda_status(cudaMalloc(memory, bytes), "allocating a workspace");
+  gemmlab_status status = allocate(memory, bytes);
   if (status == GEMMLAB_OUT_OF_MEMORY)
     return gemmlab_fail(status, "allocating a workspace of %zu bytes: out of memory", bytes);
   if (status == GEMMLAB_OK)

@@ -26,6 +26,9 @@ typedef struct fitted_value {
   double value;
 } fitted_value;
 
+#define VALUE(name, value) {name, value},
+#define CORRECTION(...)
+
 static const fitted_value hopper[] = {
 #include "cost/fitted_hopper.def"
     {0}};

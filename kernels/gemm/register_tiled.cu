@@ -58,7 +58,7 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
 extern "C" const gemmlab_strategy gemmlab_strategy_register_tiled = {
     .version = GEMMLAB_STRATEGY_VERSION,
     .name = "register_tiled",
-    .idea = "each thread keeps 8x8 acc in registers",
+    .idea = "each thread keeps 8x8 sums in registers",
     .arithmetic = "fma",
     .types = TYPE_F32,
     .flags = GEMMLAB_FUSES_EPILOGUE,

@@ -2,20 +2,31 @@
  * the last; blocks that share an SM fill each other's waits. */
 #include "mma/schedule.h"
 
+#include "common/arithmetic.h"
 #include "cost/coefficients.h"
 
 #include <math.h>
 
-/* A cluster lies within one GPC, so those of more than two blocks leave some SMs over. */
-static const double SMS_IN_LARGE_CLUSTERS = 0.91;
-
-enum { TENSOR_CORES_PER_SM = 4, LANES_PER_SM = 128, CACHE_LINE_BYTES = 128, VECTOR_BYTES = 16 };
+enum {
+  TENSOR_CORES_PER_SM = 4,
+  LANES_PER_SM = 128,
+  CACHE_LINE_BYTES = 128,
+  VECTOR_BYTES = 16,
+  LOADS_IN_FLIGHT = 16
+};
 
 /* One operand's part of a stage. */
 typedef struct copy_cost {
-  double load_clocks;  /* on the way from L2, which overlaps the multiplying */
+  double bytes;        /* that come from L2 */
+  double load_clocks;  /* on the way from there, which overlaps the multiplying */
   double issue_clocks; /* of awkward copies, which does not */
+  double wait_clocks;  /* for copies of single 16-bit values, which are not asynchronous */
+  bool wide;           /* all pieces have 16 bytes, so the copies go between the multiplications */
 } copy_cost;
+
+static int warps_of(const gemmlab_mma_shape *shape) {
+  return shape->bm / shape->wm * (shape->bn / shape->wn) * shape->slices;
+}
 
 /* The widest copy, in bytes, for rows that are `pitch` bytes apart and `length` bytes long. */
 static uint64_t copy_width(uint64_t pitch, uint64_t length) {
@@ -40,18 +51,26 @@ static copy_cost operand_cost(const gemmlab_mma_shape *shape, const gemmlab_prob
   const uint64_t size = gemmlab_type_size(problem->type),
                  pitch = (uint64_t)(of_a ? problem->lda : problem->ldb) * size;
   const uint64_t width = copy_width(pitch, (uint64_t)(k_major ? problem->k : lines) * size);
-  const double bytes = fmin(tile_lines, (double)lines) * fmin(shape->bk, (double)problem->k) * (double)size;
-  return (copy_cost){.load_clocks =
-                         bytes / FITTED(card, "mma.l2_bytes_per_clock") *
-                         (pitch % CACHE_LINE_BYTES == 0 ? 1 : FITTED(card, "mma.split_line_slowdown")),
-                     .issue_clocks = (double)tile_lines * shape->bk * (double)size *
-                                     issue_clocks_per_byte(card, pitch, width, shape->through_l1)};
+  const double bytes = (double)lines / (double)ceil_div(lines, tile_lines) *
+                       fmin(shape->bk, (double)problem->k) * (double)size;
+  const double tile_bytes = (double)tile_lines * shape->bk * (double)size;
+  const double slowdown = (pitch % CACHE_LINE_BYTES == 0 ? 1 : FITTED(card, "mma.split_line_slowdown")) *
+                          (k_major ? 1 : FITTED(card, "mma.across_lines_slowdown"));
+  const double loads_a_thread = tile_bytes / 2 / (32 * warps_of(shape));
+  return (copy_cost){
+      .bytes = bytes,
+      .load_clocks = slowdown * bytes / FITTED(card, "mma.l2_bytes_per_clock"),
+      .issue_clocks = tile_bytes * issue_clocks_per_byte(card, pitch, width, shape->through_l1),
+      .wait_clocks =
+          width == 2 ? ceil(loads_a_thread / LOADS_IN_FLIGHT) * FITTED(card, "mma.half_copy_latency") : 0,
+      .wide = (pitch | (uint64_t)(k_major ? problem->k : lines) * size) % VECTOR_BYTES == 0};
 }
 
 static copy_cost stage_cost(const gemmlab_mma_shape *shape, const gemmlab_problem *problem,
                             const gemmlab_card *card) {
   const copy_cost a = operand_cost(shape, problem, card, true), b = operand_cost(shape, problem, card, false);
-  return (copy_cost){a.load_clocks + b.load_clocks, a.issue_clocks + b.issue_clocks};
+  return (copy_cost){a.bytes + b.bytes, a.load_clocks + b.load_clocks, a.issue_clocks + b.issue_clocks,
+                     a.wait_clocks + b.wait_clocks, a.wide && b.wide};
 }
 
 static double multiply_clocks(const gemmlab_mma_family *family, const gemmlab_mma_shape *shape, size_t size,
@@ -65,47 +84,87 @@ static double multiply_clocks(const gemmlab_mma_family *family, const gemmlab_mm
          words * gemmlab_fitted(card, family->word_clocks, NULL) / LANES_PER_SM;
 }
 
-static double ending_clocks(const gemmlab_mma_grid *grid, const gemmlab_problem *problem,
-                            const gemmlab_card *card) {
+/* What a block adds to its SM's work, and to the waits that other blocks can fill. */
+typedef struct block_cost {
+  double busy, waiting;
+} block_cost;
+
+static block_cost ending_cost(const gemmlab_mma_grid *grid, const gemmlab_problem *problem,
+                              const gemmlab_card *card) {
   const gemmlab_mma_shape *shape = &grid->kernel->shape;
-  const size_t size = gemmlab_type_size(problem->type), sum_size = size == 8 ? 8 : 4;
-  const double sums = shape->bm * shape->bn, collecting = sums * shape->slices * (double)sum_size *
-                                                          FITTED(card, "mma.per_accumulator_byte");
+  const double size = (double)gemmlab_type_size(problem->type), acc_size = fmax(size, 4);
+  const double collecting =
+      shape->bm * shape->bn * shape->slices * acc_size * FITTED(card, "mma.per_accumulator_byte");
+  /* Rows past the end of C cost nothing, but threads past its side are only idle. */
+  const double elements = fmin(shape->bm, (double)problem->m) * shape->bn;
   if (grid->split.splits > 1 && !grid->split.in_cluster)
-    return collecting + sums * (double)sum_size * FITTED(card, "mma.per_stored_byte");
-  const bool in_vectors = (uint64_t)(problem->n | problem->ldc) * sum_size % VECTOR_BYTES == 0;
-  const double per_element = (double)size * FITTED(card, "mma.per_stored_byte") +
-                             (in_vectors ? 0 : FITTED(card, "mma.per_unaligned_store")) +
-                             (problem->beta != 0 ? FITTED(card, "mma.per_read_of_c") : 0);
-  return collecting + sums / grid->split.splits * per_element;
+    return (block_cost){collecting + elements * acc_size * FITTED(card, "mma.per_stored_byte"), 0};
+  const bool in_vectors = (problem->n | problem->ldc) * (int64_t)acc_size % VECTOR_BYTES == 0,
+             reads = problem->beta != 0;
+  const double own = elements / grid->split.splits, a_thread = own / (32 * warps_of(shape));
+  const double exchange =
+      FITTED(card, "mma.cluster_exchange") + grid->split.splits * FITTED(card, "mma.per_cluster_block");
+  return (block_cost){.busy = collecting +
+                              (grid->split.in_cluster
+                                   ? shape->bm * shape->bn * acc_size * FITTED(card, "mma.per_exchanged_byte")
+                                   : 0) +
+                              own * (size * FITTED(card, "mma.per_stored_byte") +
+                                     (in_vectors ? 0 : FITTED(card, "mma.per_unaligned_store")) +
+                                     (reads ? FITTED(card, "mma.per_read_of_c") : 0)),
+                      .waiting = (grid->split.in_cluster ? exchange : 0) +
+                                 a_thread * (FITTED(card, "mma.store_latency") +
+                                             (reads ? FITTED(card, "mma.read_c_latency") : 0))};
+}
+
+static block_cost main_loop_cost(const gemmlab_mma_family *family, const gemmlab_mma_grid *grid,
+                                 const gemmlab_problem *problem, const gemmlab_card *card, copy_cost stage,
+                                 double resident) {
+  const gemmlab_mma_shape *shape = &grid->kernel->shape;
+  /* With rings of their own, slices past the end of K take no turn on the tensor cores. */
+  const double turns = shape->own_rings ? (double)shape->slices / TENSOR_CORES_PER_SM : 1;
+  const double stages = ceil(turns * grid->split.depth / shape->bk) / turns;
+  const double multiplying =
+      multiply_clocks(family, shape, gemmlab_type_size(problem->type), card) *
+      (warps_of(shape) * resident <= TENSOR_CORES_PER_SM ? FITTED(card, "mma.lone_warp_slowdown") : 1);
+  const double working =
+      gemmlab_overlap(multiplying, stage.load_clocks, FITTED(card, "mma.stage_overlap_power")) +
+      stage.issue_clocks;
+  /* A short stage ends before the copies that were started a ring earlier have arrived. */
+  const bool from_memory = gemmlab_streams_weights(problem);
+  const double latency = from_memory ? FITTED(card, "mma.memory_latency") : FITTED(card, "mma.l2_latency");
+  const double starved =
+      gemmlab_overlap(resident * working, latency / (shape->stages - 1), 2) - resident * working;
+  const double stalls =
+      (shape->own_rings ? 0 : FITTED(card, "mma.per_stage")) + starved +
+      stage.wait_clocks * (from_memory ? FITTED(card, "mma.half_copy_memory_slowdown") : 1) +
+      (stage.wide ? 0 : FITTED(card, "mma.narrow_stage_latency"));
+  return (block_cost){
+      .busy = stages * working + warps_of(shape) * FITTED(card, "mma.per_warp"),
+      .waiting = (shape->own_rings ? FITTED(card, "mma.own_rings_wave") : FITTED(card, "mma.per_wave")) +
+                 latency + stage.load_clocks + (stage.wide ? 0 : FITTED(card, "mma.narrow_start")) +
+                 stages * stalls};
 }
 
 double gemmlab_mma_cost_us(const gemmlab_mma_family *family, const gemmlab_mma_grid *grid,
                            const gemmlab_problem *problem, const gemmlab_card *card) {
   const gemmlab_mma_shape *shape = &grid->kernel->shape;
-  const bool large_clusters = grid->split.in_cluster && grid->split.splits > 2;
-  const double per_sm =
-      ceil((double)grid->blocks / (card->sm_count * (large_clusters ? SMS_IN_LARGE_CLUSTERS : 1)));
-  const double resident = fmin(fmin(per_sm, shape->blocks_per_sm),
-                               floor((double)card->shared_per_sm / (double)grid->shared_bytes));
-  const int warps = shape->bm / shape->wm * (shape->bn / shape->wn) * shape->slices;
+  /* A cluster lies within one GPC, so those of more than two blocks leave some SMs over. */
+  const double sms = card->sm_count * (grid->split.in_cluster && grid->split.splits > 2 ? 0.91 : 1);
+  const double blocks = (double)grid->blocks, per_sm = ceil(blocks / sms);
+  const double room =
+      fmax(1, fmin(shape->blocks_per_sm, floor((double)card->shared_per_sm / (double)grid->shared_bytes)));
+  const double resident = fmin(per_sm, room);
 
-  const double multiplying = multiply_clocks(family, shape, gemmlab_type_size(problem->type), card);
   const copy_cost stage = stage_cost(shape, problem, card);
-  /* With rings of their own, slices past the end of K take no turn on the tensor cores. */
-  const double turns = shape->own_rings ? (double)shape->slices / TENSOR_CORES_PER_SM : 1;
-  const double stages = ceil(turns * grid->split.depth / shape->bk) / turns;
-  const double busy =
-      stages *
-      (gemmlab_overlap(multiplying, stage.load_clocks, FITTED(card, "mma.stage_overlap_power")) +
-       stage.issue_clocks) *
-      (warps * resident <= TENSOR_CORES_PER_SM ? FITTED(card, "mma.lone_warp_slowdown") : 1);
-  const double waiting =
-      FITTED(card, "mma.per_wave") + stage.load_clocks +
-      (shape->own_rings ? -FITTED(card, "mma.own_rings_saving") : stages * FITTED(card, "mma.per_stage")) +
-      ending_clocks(grid, problem, card);
-  const double exchange = grid->split.in_cluster ? FITTED(card, "mma.cluster_exchange") : 0;
-  const double clocks = per_sm * (busy + exchange) + ceil(per_sm / resident) * waiting;
+  const block_cost loop = main_loop_cost(family, grid, problem, card, stage, resident),
+                   ending = ending_cost(grid, problem, card);
+  const double busy = loop.busy + ending.busy, waiting = loop.waiting + ending.waiting;
+  const double clocks = ceil(per_sm / resident) * (busy + waiting) +
+                        (per_sm - ceil(per_sm / resident)) * busy * FITTED(card, "mma.shared_sm_share");
+  const double l2_us =
+      FITTED(card, "mma.l2_slack") *
+      gemmlab_l2_us(card, blocks * stage.bytes * fmax(1, (double)grid->split.depth / shape->bk));
+  const double memory_us = fmax(l2_us, FITTED(card, "mma.memory_slack") * gemmlab_operands_us(problem, card));
   return gemmlab_kernel_us(card, 2 * grid->blocks > card->sm_count ? FITTED(card, "mma.start") : 0, clocks,
-                           gemmlab_operands_us(problem, card), FITTED(card, "mma.overlap_power"));
+                           memory_us, FITTED(card, "mma.overlap_power"));
 }

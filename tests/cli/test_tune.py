@@ -37,7 +37,7 @@ class Tune(ScratchTest):
         self.write("times.csv", TIMES.format("small 0=3 1=3 2=3 3=3 4=3 short_k 0=1 1=1 2=1 3=1 4=1 5=1"))
         said = self.gemmlab("fit", "times.csv", "--out", "table.def")
         self.assertEqual(re.findall(r"^all +1 +(\S+)", said, re.MULTILINE), ["+200.0%", "+0.0%"])
-        self.assertIn('{"short_k.', self.read("table.def"))
+        self.assertIn('VALUE("short_k.', self.read("table.def"))
 
     def test_fit_refuses_bad_times_and_keeps_its_input(self):
         self.write("times.csv", TIMES.format("small 0=fast"))

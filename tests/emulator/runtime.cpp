@@ -2,6 +2,7 @@
 // synchronisation mean nothing.
 #include "tests/emulator/runtime.h"
 
+#include "common/driver.h"
 #include "common/prepare_launch.h"
 
 #include <cstdlib>
@@ -58,6 +59,8 @@ gemmlab_status gemmlab_current_card(gemmlab_card *card) {
   *card = emulator::card;
   return GEMMLAB_OK;
 }
+
+void *gemmlab_driver_function(const char *) { return nullptr; }
 
 gemmlab_status gemmlab_prepare_launch(const void *kernel, const cudaLaunchConfig_t *,
                                       const gemmlab_card *card) {

@@ -1,7 +1,8 @@
 /* The fitter, on times made up from the models themselves with some coefficients changed. */
+#include "bench/fit/corrections.h"
 #include "bench/fit/least_squares.h"
 #include "bench/fit/random_problems.h"
-#include "cost/coefficients.h"
+#include "cost/correction.h"
 #include "tests/support/scratch_file.h"
 
 #include <math.h>
@@ -52,7 +53,7 @@ static void every_model_finds_its_coefficients(void **state) {
 static const char *write_made_up_times(void) {
   csv_writer *csv = measurements_create(scratch_path("times.csv"));
   measurements_put_card(csv, "made up", &CARD);
-  for (int index = 0; index < 40; index++) {
+  for (int index = 0; index < 300; index++) {
     gemmlab_choice choices[GEMMLAB_MOST_CHOICES];
     measured_variant variants[12];
     measured_problem measured = {.problem = random_problem(1, GEMMLAB_F64, index), .variants = variants};
@@ -75,6 +76,7 @@ static double mean_error(const measurements *all) {
 }
 
 static void reset(void) {
+  gemmlab_corrections[GEMMLAB_HOPPER].count = 0;
   for (size_t i = 0; gemmlab_coefficient_at(i); i++)
     gemmlab_coefficient_at(i)->value[GEMMLAB_HOPPER] = gemmlab_coefficient_at(i)->start;
 }
@@ -82,25 +84,41 @@ static void reset(void) {
 static void the_fit_finds_a_changed_coefficient(void **state) {
   (void)state;
   reset();
-  gemmlab_coefficient *changed = named("mma.cluster_exchange");
+  gemmlab_coefficient *changed = named("mma.per_wave");
   const double portable = changed->value[GEMMLAB_PORTABLE];
-  changed->value[GEMMLAB_HOPPER] *= 0.3;
+  changed->value[GEMMLAB_HOPPER] *= 2;
   named("direct.step_latency")->value[GEMMLAB_HOPPER] *= 1.5;
   measurements all = {0};
   assert_true(measurements_read(write_made_up_times(), &all));
-  assert_int_equal(all.count, 40);
+  assert_int_equal(all.count, 300);
   assert_true(mean_error(&all) < 0.002); /* the file's rounding */
   reset();
   const double before = mean_error(&all);
   fit_coefficients(&all);
   assert_true(before > 0.03 && mean_error(&all) < before / 4);
-  assert_true(changed->value[GEMMLAB_HOPPER] < 0.6 * changed->start);
+  assert_true(changed->value[GEMMLAB_HOPPER] > 1.3 * changed->start);
   assert_true(changed->value[GEMMLAB_PORTABLE] == portable);
+  measurements_free(&all);
+}
+
+/* No coefficient can make one variant slower only with a transposed B. */
+static void corrections_learn_what_no_coefficient_can(void **state) {
+  (void)state;
+  reset();
+  measurements all = {0};
+  assert_true(measurements_read(write_made_up_times(), &all));
+  for (measured_problem *at = all.problems; at < all.problems + all.count; at++)
+    for (measured_variant *one = at->variants; one < at->variants + at->count; one++)
+      one->us *= one->variant % 2 && at->problem.trans_b ? 1.4 : 1;
+  const double before = mean_error(&all);
+  fit_corrections(&all);
+  assert_true(mean_error(&all) < 0.8 * before);
   measurements_free(&all);
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(every_model_finds_its_coefficients),
-                                     cmocka_unit_test(the_fit_finds_a_changed_coefficient)};
+                                     cmocka_unit_test(the_fit_finds_a_changed_coefficient),
+                                     cmocka_unit_test(corrections_learn_what_no_coefficient_can)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -181,10 +181,10 @@ static void the_worst_input_does_not_keep_a_small_product_off_the_tensor_cores(v
   const gemmlab_problem problem = dense_problem(GEMMLAB_F32, 512, 512, 512, false, false);
   for (size_t i = 0; i < COUNT_OF(cards); i++)
     if (strcmp(cards[i].name, "Hopper") == 0)
-      assert_string_equal(
+      assert_memory_equal(
           gemmlab_choose(&gemmlab_strategy_best, GEMMLAB_ANY_VARIANT, &problem, &cards[i].card)
-              .strategy->name,
-          "split_f16");
+              .strategy->arithmetic,
+          "split", strlen("split"));
 }
 
 int main(void) {
