@@ -154,36 +154,34 @@ static void a_stream_may_have_few_sms(const kernel_under_test *tested, void *con
   expect_replay_right(&(call){.tested = *tested, .on = context}, run_on_few_sms);
 }
 
+/* No card has room to pack operands of a terabyte, so the test need not fill one that other tests are using.
+ */
 static void best_takes_a_kernel_that_fits_the_memory(void) {
-  const check_case the_case = case_in_layout(GEMMLAB_F32, 160, 160, 60000, 0);
-  kernel_under_test tested = {
-      .strategy = &gemmlab_strategy_best, .variant = GEMMLAB_ANY_VARIANT, .stream = cudaStreamPerThread};
-  checker *checks = checker_create(&the_case);
-  REQUIRE(checks && plan_tested(&tested, &the_case.problem) && gemmlab_plan_workspace_bytes(tested.plan) > 0);
-  expect_right(verify_inputs(checks, &tested, INPUTS_INTEGERS, 0), &tested, &the_case.problem);
+  const gemmlab_problem problem = dense_problem(GEMMLAB_F32, 1 << 19, 1 << 19, 1 << 19, false, false);
+  gemmlab_card card;
+  REQUIRE(gemmlab_current_card(&card) == GEMMLAB_OK);
+  const gemmlab_choice first = gemmlab_choose(&gemmlab_strategy_best, GEMMLAB_ANY_VARIANT, &problem, &card);
+  kernel_under_test tested = {.strategy = &gemmlab_strategy_best, .variant = GEMMLAB_ANY_VARIANT};
+  const gemmlab_status by_name =
+      gemmlab_plan_create_with(&tested.plan, first.strategy, first.variant, &problem);
   gemmlab_plan_destroy(tested.plan);
-  void *taken[256];
-  size_t count = 0;
-  for (size_t bytes = (size_t)1 << 40; bytes >= 1024; bytes /= 2)
-    while (count < sizeof taken / sizeof *taken && cudaMalloc(&taken[count], bytes) == cudaSuccess)
-      count++;
-  cudaGetLastError();
-  REQUIRE(plan_tested(&tested, &the_case.problem) && cudaGetLastError() == cudaSuccess);
-  gemmlab_plan_destroy(tested.plan);
-  leave_an_error();
-  REQUIRE(plan_tested(&tested, &the_case.problem));
-  expect(cudaGetLastError() == cudaErrorInvalidDevice, &tested, &the_case.problem,
-         "it cleared a pending error");
-  while (count > 0)
-    REQUIRE_CUDA(cudaFree(taken[--count]));
-  expect(gemmlab_plan_workspace_bytes(tested.plan) == 0, &tested, &the_case.problem, "the card was not full");
-  expect_right(verify_inputs(checks, &tested, INPUTS_INTEGERS, 0), &tested, &the_case.problem);
-  gemmlab_plan_destroy(tested.plan);
-  checker_destroy(checks);
+  if (by_name != GEMMLAB_OUT_OF_MEMORY) {
+    puts("skipped: a lack of memory, since best needs no large workspace on this card");
+    return;
+  }
+  for (int pending = 0; pending < 2; pending++) {
+    if (pending)
+      leave_an_error();
+    REQUIRE(plan_tested(&tested, &problem));
+    expect(cudaGetLastError() == (pending ? cudaErrorInvalidDevice : cudaSuccess), &tested, &problem,
+           "it changed the pending error");
+    gemmlab_plan_destroy(tested.plan);
+  }
 }
 
 int main(void) {
   skip_without_gpu();
+  best_takes_a_kernel_that_fits_the_memory();
   REQUIRE_CUDA(cudaStreamCreateWithFlags(&shared_stream, cudaStreamNonBlocking));
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
     const check_case cases[] = {case_in_layout(type, 4, 136, 2048, 0), case_in_layout(type, 264, 264, 64, 0)};
@@ -195,7 +193,6 @@ int main(void) {
     }
     with_fixture(EVERY_STRATEGY, cases[0], a_capture_survives_plans);
   }
-  best_takes_a_kernel_that_fits_the_memory();
   small_stream = stream_of_four_sms();
   if (!small_stream)
     puts("skipped: streams with few SMs, which this driver or card lacks");
