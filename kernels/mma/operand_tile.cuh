@@ -3,6 +3,7 @@
 
 #include "common/operand.cuh"
 #include "ptx/cp_async.cuh"
+#include "ptx/load.cuh"
 #include "ptx/settle.cuh"
 
 namespace mma {
@@ -148,7 +149,7 @@ private:
     } else if constexpr (WIDTH > 2)
       ptx::cp_async_or_zero<WIDTH>(to, from, exists);
     else // too narrow for cp.async
-      *reinterpret_cast<uint16_t *>(to) = exists ? __ldg(reinterpret_cast<const uint16_t *>(from)) : 0;
+      *reinterpret_cast<uint16_t *>(to) = ptx::load_or_zero(reinterpret_cast<const uint16_t *>(from), exists);
   }
 
   const char *source, *cursor; // the first piece of this tile, and the next
