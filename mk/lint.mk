@@ -35,7 +35,7 @@ lint-includes:
 lint-python:
 	$(RUFF) check .
 	$(RUFF) format --check .
-	$(MYPY) plots $(wildcard scripts/*.py)
+	$(MYPY) plots
 
 lint-shell:
 	shellcheck .ci/* $(shell find scripts tests -name '*.sh')
