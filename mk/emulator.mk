@@ -44,8 +44,8 @@ $(EMULATOR)/%.cpp.o: %.cpp
 $(call emulated,tests/emulator/fibers.cpp tests/emulator/tensor_core.cpp): $(EMULATOR)/%.o: %
 	$(call emulator_compile,-O3 -fcf-protection=none)
 
-# Tensor-core kernels are large, and run mostly in tensor_core.cpp. This halves the time to compile them.
-$(EMULATOR)/kernels/mma/%.cu.o $(call emulated,kernels/gemm/split_tf32.cu): \
+# These take longer to compile than to run, and less optimisation halves that.
+$(call emulated,$(call kernels_of,mma_sync split_tf32 short_k small flat_naive pointer_naive)): \
   KERNEL_SANITIZE += -Og --param=asan-instrumentation-with-call-threshold=0
 
 $(EMULATOR)/emulated.a: $(call emulated,$(EMULATED_LIBRARY) $(EMULATOR_SOURCES) harness/check/operands_device.cu) \

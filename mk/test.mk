@@ -46,8 +46,10 @@ TEST_ENVIRONMENT = BUILD=$(BUILD) NVCC=$(NVCC) GEMMLAB=$(call quote,$(abspath $(
 
 .PHONY: test test-gpu gpu-tests pins
 .SECONDEXPANSION:
+# The longest tests start first.
 test: all $$(TEST_PROGRAMS) ## the tests that need no GPU; ONLY=word picks files by name
-	@$(TEST_ENVIRONMENT) $(PYTHON) tests/run.py --only '$(ONLY)' $(TEST_PROGRAMS) $(wildcard tests/cli/test_*.py)
+	@$(TEST_ENVIRONMENT) $(PYTHON) tests/run.py --only '$(ONLY)' $(EMULATOR_TESTS) $(wildcard tests/cli/test_*.py) \
+	  $(filter-out $(EMULATOR_TESTS),$(TEST_PROGRAMS))
 
 gpu-tests: all $$(GPU_TEST_PROGRAMS)
 

@@ -11,6 +11,12 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 SKIPPED_STATUS = 77
 TIME_LIMIT_S = 1200
+# Idle threads sleep at once: other tests want the cores.
+DEFAULT_ENVIRONMENT = {
+    "ASAN_OPTIONS": "protect_shadow_gap=0",
+    "OMP_WAIT_POLICY": "passive",
+    "OPENBLAS_THREAD_TIMEOUT": "4",
+}
 
 
 def count_unittest(output):
@@ -42,7 +48,7 @@ def run(path):
     started = time.monotonic()
     done = subprocess.run(
         ["timeout", "--foreground", "--verbose", str(TIME_LIMIT_S), *command],
-        env={"ASAN_OPTIONS": "protect_shadow_gap=0", **environment, "CMOCKA_MESSAGE_OUTPUT": "subunit"},
+        env={**DEFAULT_ENVIRONMENT, **environment, "CMOCKA_MESSAGE_OUTPUT": "subunit"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -72,6 +72,26 @@ class InstallTest(ScratchTest):
         (lib / "libgemmlab.so").unlink()
         self.assertNotIn("libgemmlab", self.build_example("static", "--static"))
 
+    def check_documented_build(self):
+        """The page's lines between `make install` and the start of the program, in a home with nothing set."""
+        lines = re.search(
+            r"make install PREFIX=\$HOME/.local\n(.*?)\./multiply",
+            (ROOT / "docs/library.md").read_text(),
+            re.S,
+        )[1]
+        shutil.copytree(self.folder / PREFIX, self.folder / "home/.local", symlinks=True)
+        found = self.call(
+            "env",
+            "-i",
+            f"HOME={self.folder}/home",
+            f"PATH={os.environ['PATH']}",
+            "sh",
+            "-ec",
+            f"{lines} ldd multiply",
+        )
+        self.assertRegex(found, "libgemmlab.so.0 => .*/home/.local/")
+        self.assertNotIn("not found", found)
+
     def check_kernel_templates(self):
         templates = sorted((self.folder / PREFIX / "share/gemmlab/examples").glob("*.cu"))
         self.assertTrue(templates)
@@ -81,6 +101,7 @@ class InstallTest(ScratchTest):
     def test_from_the_tarball(self):
         self.install_and_delete(self.unpack_dist())
         self.check_program()
+        self.check_documented_build()
         self.check_library()
         self.check_kernel_templates()
         self.assertEqual(self.call(f"{PREFIX}/bin/gemmlab", "--version"), self.call(GEMMLAB, "--version"))

@@ -26,10 +26,7 @@ list_jobs() {
   echo check_baselines
 }
 
-own_strategies() {
-  local file
-  for file in kernels/gemm/*.{c,cu}; do basename "${file%.*}"; done | grep -v '^cublas' | paste -sd,
-}
+own_strategies() { find kernels/gemm -name '*.c' -o -name '*.cu' | sed 's,.*/,,; s,\..*,,; /^cublas/d' | sort | paste -sd,; }
 
 sanitize() {
   command -v compute-sanitizer >/dev/null || { echo "compute-sanitizer is not installed"; return $skipped_status; }
