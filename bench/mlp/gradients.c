@@ -63,8 +63,10 @@ static void put_cells(const void *suite, size_t index, const result *result, cac
   csv_put_text(csv, "inputs", inputs);
   csv_put_text(csv, "name", name);
   csv_put_text(csv, "choice", result->choice);
-  if (result->status == ROW_OK)
+  if (result->status == ROW_OK) {
     csv_put_real(csv, "score", result->metrics.score);
+    csv_put_real(csv, "fallback_share", result->metrics.fallback_share);
+  }
   free(inputs);
   free(name);
 }
@@ -170,6 +172,7 @@ static gemmlab_status allocate_operands(planned_gradient *planned, const gemmlab
 static bool prepare(kernel_run *run) {
   const gemmlab_problem *problem = &((const gradient *)run->shared)->problem;
   planned_gradient *planned = run->own = must_have(calloc(1, sizeof *planned));
+  run->result->metrics.fallback_share = NAN;
   planned->plan = kernel_plan(run->kernel, problem, run->result);
   if (planned->plan && accept_status(run->result, allocate_operands(planned, problem, run->kernel->on_host)))
     return true;
@@ -177,9 +180,13 @@ static bool prepare(kernel_run *run) {
   return false;
 }
 
+static gemmlab_operands operands_of(const planned_gradient *planned) {
+  return (gemmlab_operands){.a = planned->inputs, .b = planned->deltas, .c = planned->product};
+}
+
 static gemmlab_status call(const kernel_run *run) {
   const planned_gradient *planned = run->own;
-  const gemmlab_operands operands = {.a = planned->inputs, .b = planned->deltas, .c = planned->product};
+  const gemmlab_operands operands = operands_of(planned);
   return gemmlab_plan_run(planned->plan, &operands, run->stream);
 }
 
@@ -251,6 +258,15 @@ static bool recheck(kernel_run *run, const replay *timed) {
   return check_call(run, -2, timed) && check_call(run, 1, timed);
 }
 
+/* Only gemmlab's own GPU kernels can tell. */
+static void count_fallback(kernel_run *run) {
+  const planned_gradient *planned = run->own;
+  const gemmlab_operands operands = operands_of(planned);
+  if (!run->kernel->foreign && !run->kernel->baseline && !run->kernel->on_host)
+    accept_status(run->result, gemmlab_plan_fallback_share(planned->plan, &operands, run->stream,
+                                                           &run->result->metrics.fallback_share));
+}
+
 benchmark gradients_benchmark(const step_suite *suite, const kernel_list *kernels) {
   return (benchmark){
       .context = suite,
@@ -259,7 +275,7 @@ benchmark gradients_benchmark(const step_suite *suite, const kernel_list *kernel
       .case_count = suite->count * layer_count(suite),
       .describe = describe,
       .key_columns = "type,arithmetic,m,n,k,trans,inputs",
-      .extra_columns = "name,choice,score",
+      .extra_columns = "name,choice,score,fallback_share",
       .rate_column = "gflops",
       .rate_heading = "GFLOP/s",
       .ratio_column = "vs_cublas",
@@ -274,5 +290,6 @@ benchmark gradients_benchmark(const step_suite *suite, const kernel_list *kernel
       .verify = verify,
       .call = call,
       .recheck = recheck,
+      .examine = count_fallback,
   };
 }

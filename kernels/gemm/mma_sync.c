@@ -6,10 +6,12 @@
 #include "common/type_bits.h"
 #include "mma/schedule.h"
 
-#define FAMILY(TYPE, family) [GEMMLAB_##TYPE] = (GEMMLAB_BUILT_TYPES & TYPE_##TYPE) ? &(family) : NULL
-static const gemmlab_mma_family *const families[] = {
-    FAMILY(F64, gemmlab_mma_f64), FAMILY(I32, gemmlab_mma_i32), FAMILY(TF32, gemmlab_mma_tf32),
-    FAMILY(F16, gemmlab_mma_f16), FAMILY(BF16, gemmlab_mma_bf16)};
+#define IF_BUILT(type_bit, family) ((GEMMLAB_BUILT_TYPES & (type_bit)) ? &(family) : NULL)
+static const gemmlab_mma_family *const families[] = {[GEMMLAB_F64] = IF_BUILT(TYPE_F64, gemmlab_mma_f64),
+                                                     [GEMMLAB_I32] = IF_BUILT(TYPE_I32, gemmlab_mma_i32),
+                                                     [GEMMLAB_TF32] = IF_BUILT(TYPE_TF32, gemmlab_mma_tf32),
+                                                     [GEMMLAB_F16] = IF_BUILT(TYPE_F16, gemmlab_mma_f16),
+                                                     [GEMMLAB_BF16] = IF_BUILT(TYPE_BF16, gemmlab_mma_bf16)};
 
 static double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
   return gemmlab_mma_estimate(families[problem->type], problem, card, variant);

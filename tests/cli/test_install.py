@@ -73,7 +73,7 @@ class InstallTest(ScratchTest):
         self.assertNotIn("libgemmlab", self.build_example("static", "--static"))
 
     def check_documented_build(self):
-        """The page's lines between `make install` and the start of the program, in a home with nothing set."""
+        """The page's lines after `make install`, in a home with nothing set."""
         lines = re.search(
             r"make install PREFIX=\$HOME/.local\n(.*?)\./multiply",
             (ROOT / "docs/library.md").read_text(),
