@@ -12,7 +12,7 @@ NEEDS_NAN_IN_C|1|run --sizes 128|right only if C starts as NaN
 STALE_SHARED_MEMORY|1|run --sizes 100|uninitialised shared memory
 COLUMN_MAJOR|1|run --sizes 128|right in column-major order
 WHOLE_TILES_WITH_BETA|1|run --sizes 128|--multiples 16x16x1. Besides, it reads C
-LEAKS_NAN|0|run --sizes 128|did not try.*NaN.*gemmlab check --kernel-file mine.cu
+LEAKS_NAN|0|run --sizes 128|did not try mine on NaN.*gemmlab check --kernel-file mine.cu
 LEAKS_NAN|1|check --sizes 40x56x20 --inputs not_finite|C holds NaN or Inf where it should not
 ADDS_ATOMICALLY|0|check --sizes 40x56x2000 --inputs hard|flushes subnormal values.* 36 right, 0 failed, 0 skipped'
 if grep -Eq 'compute capability +(9|[1-9][0-9])\.' <<<"$info"; then
