@@ -213,8 +213,7 @@ static void conclude(const gate *gate, const gate_row *row, comparison *comparis
   comparison->change_high = expm1(slowdown.mean + slowdown_margin(&slowdown));
   if (row->state == GATE_CLEARED && comparison->change_high > 2 * gate->settings.min_slowdown)
     snprintf(comparison->note, sizeof comparison->note,
-             "%d processes a side; they scatter, but the fastest differ by %+.1f%%", rounds,
-             100 * expm1(slowdown.of_fastest));
+             "%d processes a side; they scatter, but the fastest agree", rounds);
 }
 
 void conclude_comparisons(const gate *gate, gate_processes *processes) {

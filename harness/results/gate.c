@@ -11,7 +11,7 @@ enum { MOST_SCREENING_ROUNDS = 6, FIRST_ROUNDS = 4 };
 #define COIN_FLIP_ALARMS 0.001
 #define EARLY_SHARE_OF_LIMIT (2.0 / 3)
 #define WIDEST_SHARE_OF_LIMIT (5.0 / 3)
-#define FLOOR_SHARE_OF_LIMIT (1.0 / 5)
+#define SAME_SHARE_OF_LIMIT (1.0 / 5)
 
 /* ---- One row ---- */
 
@@ -74,15 +74,31 @@ static int recheck_rounds_for(size_t judged_rows, int first_rounds) {
   return (int)fmax(in_all - FIRST_ROUNDS, fmin(first_rounds - 1, MOST_SCREENING_ROUNDS));
 }
 
-/* A small slowdown means little where the times scatter. Either its interval must rule out a large one, or
- * each side's best time must have been reached twice, as it is where processes land on one of two speeds. */
-static bool is_cleared(const gate *gate, const slowdown *slowdown, bool has_enough) {
+/* Where processes land on one of two speeds, the faster speed is what can be compared. A best time counts as
+ * a speed, and not as luck, if a quarter of the processes reach it: at least four, or three if both sides'
+ * agree. */
+static bool fastest_agree(const gate *gate, const gate_row *row, int from, int to) {
+  const double same = SAME_SHARE_OF_LIMIT * limit_of(gate);
+  double fastest[SIDE_COUNT] = {INFINITY, INFINITY};
+  int reached = 0;
+  for (int side = 0; side < SIDE_COUNT; side++) {
+    for (int round = from; round < to; round++)
+      fastest[side] = fmin(fastest[side], row->log_us[side][round]);
+    for (int round = from; round < to; round++)
+      reached += row->log_us[side][round] < fastest[side] + same;
+  }
+  const double slower = fastest[SIDE_NEW] - fastest[SIDE_BASE];
+  return slower < early_limit_of(gate) && reached >= (fabs(slower) < same ? 3 : 4) &&
+         4 * reached >= SIDE_COUNT * (to - from);
+}
+
+/* A small slowdown means little where the times scatter, so its interval must also rule out a large one. And
+ * a few rounds count only if they hardly scatter at all. */
+static bool is_surely_small(const gate *gate, const slowdown *slowdown, bool has_enough) {
   const double limit = limit_of(gate);
   const bool looks_small = slowdown->least < early_limit_of(gate) || (has_enough && slowdown->mean < limit);
   const bool is_narrow = slowdown->mean + slowdown_margin(slowdown) < WIDEST_SHARE_OF_LIMIT * limit;
-  const bool floors_agree =
-      slowdown->floor_gap < FLOOR_SHARE_OF_LIMIT * limit && slowdown->of_fastest < early_limit_of(gate);
-  return floors_agree || (looks_small && is_narrow);
+  return looks_small && is_narrow && (has_enough || slowdown->spread < limit / 2);
 }
 
 static void judge(const gate *gate, gate_row *row, size_t judged_rows) {
@@ -96,7 +112,7 @@ static void judge(const gate *gate, gate_row *row, size_t judged_rows) {
   const double significance = fmin(SIGNIFICANCE_OF_ONE_ROW, SIGNIFICANCE_OF_ALL_ROWS / (double)judged_rows);
   const bool is_slower = has_enough && slowdown.mean >= limit_of(gate) &&
                          slowdown.least >= early_limit_of(gate) && slowdown.p < significance;
-  if (is_cleared(gate, &slowdown, has_enough))
+  if (is_surely_small(gate, &slowdown, has_enough) || fastest_agree(gate, row, row->recheck_from, rounds))
     row->state = GATE_CLEARED;
   else if (is_slower && is_recheck)
     row->state = final_state(gate, row, rounds);

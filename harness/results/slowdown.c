@@ -6,14 +6,13 @@
 #define SMALLEST_SPREAD 0.0005
 
 typedef struct moments {
-  double mean, least, second_least, squares;
+  double mean, least, squares;
 } moments;
 
 static moments moments_of(const double *values, int count) {
-  moments moments = {.least = INFINITY, .second_least = INFINITY};
+  moments moments = {.least = INFINITY};
   for (int i = 0; i < count; i++) {
     moments.mean += values[i] / count;
-    moments.second_least = fmin(moments.second_least, fmax(moments.least, values[i]));
     moments.least = fmin(moments.least, values[i]);
   }
   for (int i = 0; i < count; i++)
@@ -41,9 +40,7 @@ static double standard_error(const slowdown *slowdown) {
 slowdown slowdown_between(const double *base, const double *new, int count) {
   const moments before = moments_of(base, count), after = moments_of(new, count);
   slowdown slowdown = {.mean = after.mean - before.mean, .count = count};
-  slowdown.of_fastest = after.least - before.least;
-  slowdown.least = fmin(slowdown.mean, slowdown.of_fastest);
-  slowdown.floor_gap = fmax(before.second_least - before.least, after.second_least - after.least);
+  slowdown.least = fmin(slowdown.mean, after.least - before.least);
   slowdown.spread = fmax(SMALLEST_SPREAD, sqrt((before.squares + after.squares) / degrees_of(&slowdown)));
   slowdown.p = student_tail(slowdown.mean / standard_error(&slowdown), degrees_of(&slowdown));
   return slowdown;

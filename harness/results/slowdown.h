@@ -3,12 +3,10 @@
 #pragma once
 
 typedef struct slowdown {
-  double mean;       /* the difference of the two means */
-  double of_fastest; /* the difference of the two fastest processes */
-  double least;      /* the smaller of those two */
-  double floor_gap; /* how far a side's second fastest process is behind its fastest: the larger of the two */
-  double spread;    /* the standard deviation between processes of one program */
-  double p;         /* the chance of so large a mean, were the programs alike: Student's t, one-sided */
+  double mean;   /* the difference of the two means */
+  double least;  /* the smaller of that, and the difference of the two fastest processes */
+  double spread; /* the standard deviation between processes of one program */
+  double p;      /* the chance of so large a mean, were the programs alike: Student's t, one-sided */
   int count;
 } slowdown;
 

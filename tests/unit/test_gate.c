@@ -203,6 +203,7 @@ static void a_quiet_card_passes_no_change(void **state) {
       {.noise = 0.01},
       {.noise = 0.01, .pairs = 1},
       {.noise = 0.005, .drift = 0.03},
+      {.noise = 0.002, .peak_gap = 25.5 / 22.5 - 1, .pairs = 1},
       {.noise = 0.005, .pairs = 60, .round_s = 20},
       {.noise = 0.002, .peak_gap = 25.5 / 22.5 - 1, .shares_peak = true},
   };
