@@ -11,6 +11,7 @@ from chart import MOST_PANELS, NARROW, Chart, plain
 from labels import duration, number, times
 from results import Row, grouped, unique
 from styles import BASELINES, STYLES
+from tables import by_size
 from workloads import Product, Workload
 
 LONGEST_STEP_BAR = 30  # times the shortest
@@ -71,7 +72,7 @@ def workload_bars(workload: Workload, index: int) -> Chart:
     for place, product in enumerate(products):
         share = f"{duration(product.today_us)}, {workload.share_of(product)}"
         kernel = "cublas" if product.today.kernel in BASELINES else product.today.kernel
-        bars.append(Bar(place - 0.21, product.today_us, kernel, share))
+        bars.append(Bar(place - 0.21 * bool(product.rival), product.today_us, kernel, share))
         if rival := product.rival:
             us = rival.calls * rival.time_us
             bars.append(Bar(place + 0.21, us, rival.kernel, f"{duration(us)}, {times(product.ratio)}"))
@@ -83,7 +84,7 @@ def workload_bars(workload: Workload, index: int) -> Chart:
 
 
 def inputs_bars(rows: list[Row]) -> Chart:
-    like, cases = rows[0], grouped(rows, lambda row: row.case)
+    like, cases = rows[0], grouped(by_size(rows), lambda row: row.case)
     classes = unique(row.inputs for row in rows)
     heading = f"{like.kernel} on each kind of data, {like.type}, {like.cache} cache: times as fast as cuBLAS"
     chart = Chart("inputs", heading, rows, len(cases), 0.6 + 0.26 * len(classes))

@@ -86,7 +86,10 @@ def conclusions(run: Run) -> list[str]:
     gemm = in_first_cache(compared(inputs.main_products(run.timed("gemm"))))
     own_kernels = unique(row.kernel for row in gemm if row.kernel not in BUILT_IN)[:MOST_OF_A_KIND]
     for kernel in unique([*own_kernels, *(row.kernel for row in featured_rows(gemm))]):
-        found += products(named(gemm, kernel)) if kernel in own_kernels or not lists else []
+        # A list of shapes has had its sentence about the featured kernel.
+        is_news = kernel in own_kernels or not lists
+        if rows := [row for row in named(gemm, kernel) if is_news or (row.square and not row.name)]:
+            found += products(rows)
     found += classes_of_data(run)
     if rungs := ladder.rungs(run):
         found.append(climb(rungs))

@@ -32,11 +32,12 @@ def class_rows(run: Run) -> list[Row]:
 
 
 def charted(run: Run) -> list[Row]:
-    """The first type and cache mode at its largest sizes: uniform values, then the lowest ratio first."""
+    """One family, type and cache mode at its largest sizes: uniform values, then the lowest ratio first."""
     rows = in_first_cache(class_rows(run))
     if not rows:
         return []
-    like = rows[0]
+    like = min(rows, key=lambda row: row.family != "ordinary")
+    rows = [row for row in rows if row.family == like.family]
     cases = unique(row.case for row in by_size(rows) if row.type == like.type)[-MOST_CHARTED_SIZES:]
     rows += [row for row in run.timed("gemm") if row.group == like.type and row.ratio > 0]
     rows = [row for row in rows if (row.kernel, row.type, row.cache) == (like.kernel, like.type, like.cache)]

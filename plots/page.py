@@ -10,6 +10,7 @@ from pathlib import Path
 
 import estimates
 import inputs
+import ladder
 import tables
 import workloads
 from conclusions import conclusions
@@ -151,10 +152,17 @@ def run_sections(run: Run, pictures: list[Picture]) -> dict[str, str]:
         folded(file, tables.training(own).as_html(), False)
         for file, own in grouped(run.epochs, lambda epoch: epoch.file).items()
     )
+    openers = [
+        ("The ladder", shown(pictures, "ladder")),
+        ("Where the time goes", workload_section(run, pictures)),
+    ]
+    if any(
+        row.name or not row.square for row in ladder.rungs(run)
+    ):  # then the run is about its list of shapes
+        openers.reverse()
     return {
         "Failed rows": tables.not_ok(failed).as_html(),
-        "Where the time goes": workload_section(run, pictures),
-        "The ladder": shown(pictures, "ladder"),
+        **dict(openers),
         "Kinds of data": shown(pictures, "inputs") + inputs_section(run),
         "Winners": winners_section(run),
         "Against cuBLAS": shown(pictures, "heat map"),

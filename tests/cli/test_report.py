@@ -15,6 +15,8 @@ class Opening(test_plot.PlotTest):
     def test_conclusions_come_first_and_then_the_ladder(self):
         write_whole_run(self.folder / "run")
         write(self.folder / "run/ordinary.csv", ordinary())
+        gradient = {"inputs": "mnist:5:layer1", "name": "layer 1"}
+        write(self.folder / "run/gradients.csv", [gemm_row("best", (784, 100, 4096), 5, 9, **gradient)])
         printed = self.plot("run", COLUMNS="80")
         self.assertLessEqual(len(printed.splitlines()), 24)
         self.assertLessEqual(max(map(len, printed.splitlines())), 80)
