@@ -126,10 +126,10 @@ static bool add_row(gemmlab_tuning **tuning, char *const cells[], size_t count,
   } else {
     if (own->count == own->room) {
       own->room = 2 * own->room + 16;
-      own = realloc(own, sizeof *own + own->room * sizeof row);
-      if (!own)
+      gemmlab_tuning *larger = realloc(own, sizeof *own + own->room * sizeof row);
+      if (!larger)
         return false;
-      *tuning = own;
+      *tuning = own = larger;
     }
     own->rows[own->count++] = row;
   }
