@@ -157,7 +157,7 @@ static void a_stream_may_have_few_sms(const kernel_under_test *tested, void *con
 /* No card has room to pack operands of a terabyte, so the test need not fill one that other tests are using.
  */
 static void best_takes_a_kernel_that_fits_the_memory(void) {
-  const gemmlab_problem problem = dense_problem(GEMMLAB_F32, 1 << 19, 1 << 19, 1 << 19, false, false);
+  const gemmlab_problem problem = dense_problem(GEMMLAB_I32, 1 << 19, 1 << 19, 1 << 19, false, false);
   gemmlab_card card;
   REQUIRE(gemmlab_current_card(&card) == GEMMLAB_OK);
   const gemmlab_choice first = gemmlab_choose(&gemmlab_strategy_best, GEMMLAB_ANY_VARIANT, &problem, &card);
