@@ -1,10 +1,11 @@
-// Operands that TMA loads through a tensor map, from where they lie if it can, and else from a copy.
+// Operands that TMA loads through tensor maps, as they lie. `a` and `b` are wgmma's operands, which are B and
+// A for a kernel that computes the transpose of C.
 #pragma once
 
-#include "hopper/alternate_rows.cuh"
-#include "hopper/pack.cuh"
+#include "common/operand.cuh"
 #include "hopper/pipeline.cuh"
 #include "hopper/tensor_map.h"
+#include "output/output.cuh"
 #include "ptx/tma.cuh"
 
 namespace hopper {
@@ -15,116 +16,147 @@ template <class T> constexpr int SQUARE_SIDE = ROW_BYTES / sizeof(T);
 template <class T> constexpr int SQUARE_BYTES = SQUARE_SIDE<T> * ROW_BYTES;
 
 // A tile's lines of one operand, and how many blocks of its cluster need the same ones. Each of those fetches
-// its share of the rows for all. Their ranks are `rank_stride` apart.
+// its share of the rows for all. Their ranks are `rank_stride` apart; both are powers of two.
 struct Share {
   int lines, sharers, rank_stride;
 };
 
-constexpr __host__ __device__ Share share_of_a(Tile tile) {
-  return {tile.bm, tile.cluster_n, tile.cluster_m};
-}
-constexpr __host__ __device__ Share share_of_b(Tile tile) { return {tile.bn, tile.cluster_m, 1}; }
-
-template <class T> struct Boxes {
-  CUtensorMap map;
+// Where a tile's boxes of one operand lie in a stage, and which of them a block loads.
+struct Boxes {
   bool k_major;
-
-  __host__ __device__ int box_rows(Share share) const {
-    return (k_major ? share.lines : SQUARE_SIDE<T>) / share.sharers;
-  }
-
-  template <Share SHARE>
-  __device__ void load(uint32_t target, int first_line, int k, uint32_t barrier) const {
-    static_assert(SHARE.lines % SQUARE_SIDE<T> == 0 && SQUARE_SIDE<T> % (SHARE.sharers * GROUP_ROWS) == 0);
-    constexpr unsigned FIRST_SHARERS =
-        ((1 << SHARE.sharers * SHARE.rank_stride) - 1) / ((1 << SHARE.rank_stride) - 1);
-    const unsigned rank = ptx::cluster_rank(), place = rank / SHARE.rank_stride % SHARE.sharers;
-    const int skipped = place * box_rows(SHARE);
-    const auto load_box = [&](uint32_t box, int row, int column) {
-      if constexpr (SHARE.sharers == 1)
-        ptx::tensor_load(box, &map, row, column, barrier);
-      else
-        ptx::tensor_multicast(box + skipped * ROW_BYTES, &map, row + skipped, column, barrier,
-                              FIRST_SHARERS << (rank - place * SHARE.rank_stride));
-    };
-    if (k_major)
-      load_box(target, first_line, k);
-    else
-#pragma unroll
-      for (int square = 0; square < SHARE.lines / SQUARE_SIDE<T>; square++)
-        load_box(target + square * SQUARE_BYTES<T>, k, first_line + square * SQUARE_SIDE<T>);
-  }
+  int box_rows, squares, whole_squares;
+  int offset, room, loaded_bytes; // in a stage
+  unsigned rank_mask, rank_shift; // find a block's place among the sharers in its rank
+  unsigned prefetch_mask;         // a block prefetches if its number has none of these bits
+  unsigned first_sharers;         // a bit for rank 0 and for each that shares with it
 };
 
-// The producer's half of a Scheme that loads boxes. `a` and `b` are wgmma's operands.
+// The second map is for a last square that the tile does not fill.
+using BoxMaps = CUtensorMap[2];
+
+template <class T>
+gemmlab_status describe_boxes(gemmlab_type type, const Operand<T> &operand, Share share, Boxes &boxes,
+                              BoxMaps &maps) {
+  boxes.k_major = operand.k_major;
+  boxes.rank_mask = (share.sharers - 1) * share.rank_stride;
+  boxes.rank_shift = std::countr_zero(static_cast<unsigned>(share.rank_stride));
+  boxes.first_sharers = ((1 << share.sharers * share.rank_stride) - 1) / ((1 << share.rank_stride) - 1);
+  if (operand.k_major) {
+    // TMA is slow to fill rows with zeros, so a box has no more rows than the operand. wgmma then multiplies
+    // whatever lies behind the box, into accumulators that are never stored.
+    boxes.box_rows =
+        share.sharers > 1 ? share.lines / share.sharers : std::min<int64_t>(share.lines, operand.lines);
+    boxes.loaded_bytes = boxes.box_rows * share.sharers * ROW_BYTES;
+    boxes.room = round_up(boxes.loaded_bytes, GROUP_BYTES);
+    return gemmlab_tensor_map(&maps[0], type, operand.data, operand.lines, operand.depth, operand.ld,
+                              boxes.box_rows, ROW_BYTES);
+  }
+  boxes.box_rows = SQUARE_SIDE<T> / share.sharers;
+  boxes.squares = ceil_div(share.lines, SQUARE_SIDE<T>);
+  boxes.whole_squares = share.lines / SQUARE_SIDE<T>;
+  boxes.loaded_bytes = share.lines * ROW_BYTES;
+  boxes.room = boxes.squares * SQUARE_BYTES<T>;
+  const int widths[] = {SQUARE_SIDE<T>, share.lines % SQUARE_SIDE<T>};
+  for (int i = 0; i < 2 && widths[i] > 0; i++)
+    GEMMLAB_TRY(gemmlab_tensor_map(&maps[i], type, operand.data, operand.depth, operand.lines, operand.ld,
+                                   boxes.box_rows, widths[i] * sizeof(T)));
+  return GEMMLAB_OK;
+}
+
+// Where stream-K keeps its partial sums; see stream_k.cuh.
+struct StreamRoom {
+  int *counters;
+  float4 *partials;
+};
+
 template <class T> struct BoxArguments {
-  Boxes<T> a, b;
+  BoxMaps maps[2], maps_of_c;
+  Boxes boxes[2];
+  RingShape ring;
+  int height, width; // of the tile
+  int staging_bytes; // of each warp, in the scratch
+  bool stores_by_tma;
+  StreamRoom stream;
   Output<T> output;
-  AlternateRows alternate_rows;
 };
 
-template <class T, Tile TILE> struct BoxLoader {
+// The producers' half of a Scheme that loads boxes.
+template <class T> struct BoxLoader {
   using Arguments = BoxArguments<T>;
-  static constexpr int A_BYTES = TILE.bm * ROW_BYTES, STAGE_BYTES = A_BYTES + TILE.bn * ROW_BYTES, BATCH = 1;
+  static constexpr int STAGE_BYTES = 0; // see Arguments::ring
 
   __device__ static void prefetch(const Arguments &arguments) {
-    ptx::prefetch_tensor_map(&arguments.a.map);
-    ptx::prefetch_tensor_map(&arguments.b.map);
+    ptx::prefetch_tensor_map(&arguments.maps[0][0]);
+    ptx::prefetch_tensor_map(&arguments.maps[1][0]);
+    if (arguments.stores_by_tma)
+      ptx::prefetch_tensor_map(&arguments.maps_of_c[0]);
   }
 
-  __device__ static void load(const Arguments &arguments, Corner corner, int step, uint32_t stage,
-                              uint32_t barrier) {
-    const int k = step * SQUARE_SIDE<T> - arguments.alternate_rows.lead(corner);
-    arguments.a.template load<share_of_a(TILE)>(stage, corner.row, k, barrier);
-    arguments.b.template load<share_of_b(TILE)>(stage + A_BYTES, corner.column, k, barrier);
-  }
-};
+  // A block's own boxes of one operand of one tile. All that is the same in each step is worked out first.
+  class Producer {
+    static constexpr int MOST_SQUARES = 4;
 
-// Writes each line as an aligned row.
-template <class T> struct RowPacker {
-  T *data;
-  int rows;
-  int64_t ld;
-
-  __host__ __device__ int lines() const { return rows; }
-
-  __device__ void write(const Slices<T> &slices, int block) const {
-#pragma unroll
-    for (int i = 0; i < SLICES * RUNS; i++) {
-      const Slice<T> &slice = slices[i / RUNS];
-      if (const int k = block * PACK_DEPTH + slice.k_of(i % RUNS); slice.line < rows && k < ld)
-        *reinterpret_cast<Vector<T, RUN> *>(data + slice.line * ld + k) = slice.runs[i % RUNS];
+  public:
+    __device__ Producer(const Arguments &arguments, int operand, const Work &work)
+        : operand(operand), boxes(arguments.boxes[operand]) {
+      const int skipped = ((ptx::cluster_rank() & boxes.rank_mask) >> boxes.rank_shift) * boxes.box_rows;
+      const int line = operand == 0 ? work.corner.row : work.corner.column;
+      const int k = work.first_step * SQUARE_SIDE<T>;
+      map = arguments.maps[operand];
+      row = (boxes.k_major ? line : k) + skipped;
+      column = boxes.k_major ? k : line;
+      offset = boxes.offset + skipped * ROW_BYTES;
+      sharers = boxes.first_sharers << (ptx::cluster_rank() & ~boxes.rank_mask);
+      steps = work.end_step - work.first_step;
     }
-  }
+
+    __device__ void prefetch(int count) const {
+      if (count == 0 || (blockIdx.x & boxes.prefetch_mask) != 0)
+        return;
+      const int squares = boxes.k_major ? 1 : boxes.squares;
+#pragma unroll 1
+      for (int i = 0; i < min(count, steps); i++)
+#pragma unroll 1
+        for (int square = 0; square < squares; square++)
+          ptx::tensor_prefetch(map, row + (boxes.k_major ? 0 : i * SQUARE_SIDE<T>),
+                               column + (boxes.k_major ? i : square) * SQUARE_SIDE<T>);
+    }
+
+    template <class Fill> __device__ void load(Fill fill) {
+      if (boxes.rank_mask == 0)
+        boxes.k_major ? load<true, false>(fill) : load<false, false>(fill);
+      else
+        boxes.k_major ? load<true, true>(fill) : load<false, true>(fill);
+    }
+
+    int operand;
+
+  private:
+    template <bool K_MAJOR, bool SHARED, class Fill> __device__ void load(Fill fill) {
+#pragma unroll 1
+      do {
+        fill(boxes.loaded_bytes, [&](uint32_t stage, uint32_t barrier) {
+#pragma unroll
+          for (int i = 0; i < (K_MAJOR ? 1 : MOST_SQUARES); i++) {
+            if (i > 0 && i >= boxes.squares)
+              break;
+            const CUtensorMap *own = map + (!K_MAJOR && i == boxes.whole_squares);
+            const uint32_t target = stage + offset + i * SQUARE_BYTES<T>;
+            if constexpr (SHARED)
+              ptx::tensor_multicast(target, own, row, column + i * SQUARE_SIDE<T>, barrier, sharers);
+            else
+              ptx::tensor_load(target, own, row, column + i * SQUARE_SIDE<T>, barrier);
+          }
+        });
+        (K_MAJOR ? column : row) += SQUARE_SIDE<T>;
+      } while (--steps > 0);
+    }
+
+    Boxes boxes;
+    const CUtensorMap *map;
+    int row, column, offset, steps; // of the first box in the operand as it is stored, and in a stage
+    uint16_t sharers;
+  };
 };
-
-template <class T> using RowCopy = PackJob<T, RowPacker<T>>;
-
-constexpr int COPY_ROW_MULTIPLE = PACK_DEPTH;
-
-// Room for a copy of an operand, either way round.
-inline size_t copy_bytes(int64_t lines, int64_t depth, size_t element_bytes) {
-  return round_up(lines, COPY_ROW_MULTIPLE) * round_up(depth, COPY_ROW_MULTIPLE) * element_bytes;
-}
-
-// Points `boxes` at the operand, or at `room` if `copy` has to bring it there first: because its rows are not
-// aligned, or to make it K-major.
-template <class T>
-gemmlab_status map_operand(gemmlab_type type, Operand<T> operand, bool make_k_major, Share share,
-                           int row_stride, char *room, Boxes<T> &boxes, RowCopy<T> &copy) {
-  boxes.k_major = operand.k_major || make_k_major;
-  const bool transposes = boxes.k_major != operand.k_major;
-  if (!boxes.k_major) // from here on, the lines are the rows that TMA will see
-    operand = {operand.data, operand.depth, operand.lines, operand.ld, true};
-  copy = {operand, {}};
-  if (transposes || !gemmlab_fits_tensor_map(operand.ld, sizeof(T)) || !is_aligned(operand.data, 16)) {
-    copy.packer = {reinterpret_cast<T *>(room), static_cast<int>(operand.lines),
-                   round_up(operand.depth, COPY_ROW_MULTIPLE)};
-    operand.data = copy.packer.data;
-    operand.depth = operand.ld = copy.packer.ld; // whole boxes load faster, and the padding is zeros
-  }
-  return gemmlab_tensor_map(&boxes.map, type, operand.data, operand.lines, operand.depth, operand.ld,
-                            boxes.box_rows(share), row_stride);
-}
 
 } // namespace hopper

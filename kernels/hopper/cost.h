@@ -1,4 +1,5 @@
-/* The cost model of the Hopper pipeline, and the schedule that it finds best. Pure functions. */
+/* The cost model of the Hopper pipeline on packed operands, and the schedule that it finds best. Pure
+ * functions. */
 #pragma once
 
 #include "cost/rates.h"
@@ -8,12 +9,6 @@
 extern "C" {
 #endif
 
-/* What slows TMA down on an operand that it reads where the caller has it. */
-typedef struct gemmlab_hopper_operand {
-  bool straddles;   /* every other stored row starts in the middle of a sector */
-  bool along_lines; /* stored rows run along the lines, not along K, so the edge of C may cut through a box */
-} gemmlab_hopper_operand;
-
 /* What one step of the main loop does for a type. */
 typedef struct gemmlab_hopper_step {
   int depth;         /* values of K */
@@ -22,14 +17,15 @@ typedef struct gemmlab_hopper_step {
   gemmlab_unit unit; /* that computes them */
   bool packed;       /* the operands were written by the pass just before */
   int guard_clocks;  /* spent on checking a tile */
-  /* Where `a` straddles and its rows run along K, the kernel must be able to follow a row_stride of 2. */
-  gemmlab_hopper_operand a, b;
 } gemmlab_hopper_step;
 
 /* With `split`, K is cut into the number of splits, two or more, that has the lowest estimate. The estimate
  * is INFINITY if there is none. */
 gemmlab_schedule gemmlab_hopper_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
                                          gemmlab_hopper_tile tile, gemmlab_hopper_step step, bool split);
+
+/* What adding up split-K's partial sums adds to the estimate; 0 for one split. */
+double gemmlab_second_kernel_us(const gemmlab_problem *problem, const gemmlab_card *card, int splits);
 
 /* What a pass that reads and rewrites `bytes` of operands adds to the estimate. */
 double gemmlab_pack_us(const gemmlab_card *card, double bytes);

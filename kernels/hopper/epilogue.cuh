@@ -65,13 +65,14 @@ template <class Word, class T> class Words {
 public:
   static constexpr int BATCH_ROWS = DOWN * ROWS_AT_ONCE;
 
-  __device__ Words(Staging<T> staging, T *matrix, int64_t ld, int64_t rows, int64_t columns, Corner corner)
+  __device__ Words(Staging<T> staging, T *matrix, int64_t ld, int64_t rows, int64_t columns, Corner corner,
+                   int width)
       : ld(ld) {
     const int row = lane() / LANES_PER_ROW, column = lane() % LANES_PER_ROW * WIDTH;
     in_staging = staging.items + row * staging.PITCH + column;
     in_matrix = matrix + (corner.row + row) * ld + corner.column + column;
     rows_left = static_cast<int>(rows) - corner.row - row;
-    columns_left = static_cast<int>(columns) - corner.column - column;
+    columns_left = min(static_cast<int>(columns) - corner.column, width) - column;
   }
 
   __device__ void read_staging(int top) {
@@ -117,11 +118,13 @@ private:
 
 template <class Word, class T, class Acc, int COUNT>
 __device__ void store_plain(const Acc (&acc)[COUNT], const Epilogue<T> &epilogue, T *matrix, int64_t ld,
-                            int64_t rows, int64_t columns, Corner corner, char *memory) {
+                            int64_t rows, int64_t columns, Corner corner, int width, char *memory) {
   const Staging<T> staging = {reinterpret_cast<T *>(memory)};
-  Words<Word, T> words(staging, matrix, ld, rows, columns, corner);
+  Words<Word, T> words(staging, matrix, ld, rows, columns, corner, width);
 #pragma unroll
   for (int chunk = 0; chunk < 2 * COUNT / staging.COLUMNS; chunk++) {
+    if (chunk * staging.COLUMNS >= width)
+      break;
     staging.write(acc, chunk, epilogue);
     __syncwarp();
 #pragma unroll 1
@@ -136,10 +139,10 @@ __device__ void store_plain(const Acc (&acc)[COUNT], const Epilogue<T> &epilogue
 // Turns the accumulators into alpha * acc + beta * C. C comes through the staging buffer too, and each chunk
 // is read while the one before is added.
 template <class Word, class T, int COUNT>
-__device__ void add_old(AccumulatorOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
+__device__ void add_old(AccumulatorOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner, int width,
                         char *memory) {
   const Staging<T> staging = {reinterpret_cast<T *>(memory)};
-  Words<Word, T> words(staging, output.c, output.ld, output.m, output.n, corner);
+  Words<Word, T> words(staging, output.c, output.ld, output.m, output.n, corner, width);
   constexpr int CHUNKS = 2 * COUNT / Staging<T>::COLUMNS;
   words.read_matrix(0, 0);
 #pragma unroll
@@ -160,17 +163,18 @@ __device__ void add_old(AccumulatorOf<T> (&acc)[COUNT], const Output<T> &output,
 
 template <class Word, class T, int COUNT>
 __device__ void store_scaled(AccumulatorOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
-                             char *memory) {
+                             int width, char *memory) {
   if (output.epilogue.beta != 0)
-    add_old<Word>(acc, output, corner, memory);
+    add_old<Word>(acc, output, corner, width, memory);
   store_plain<Word>(acc, Epilogue<T>{.alpha = output.epilogue.beta != 0 ? 1 : output.epilogue.alpha},
-                    output.c, output.ld, output.m, output.n, corner, memory);
+                    output.c, output.ld, output.m, output.n, corner, width, memory);
 }
 
 // In a loop that is not unrolled: the activation's code is long.
 template <class T, int COUNT>
-__device__ void store_fused(const AccumulatorOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
+__device__ void store_fused(const AccumulatorOf<T> (&acc)[COUNT], Output<T> output, Corner corner, int width,
                             char *memory) {
+  output.n = min(output.n, int64_t{corner.column + width});
   using Acc = AccumulatorOf<T>;
   constexpr int COLUMNS = Staging<Acc>::COLUMNS, CHUNKS = 2 * COUNT / COLUMNS;
   const Staging<Acc> staging = {reinterpret_cast<Acc *>(memory)};
@@ -188,28 +192,28 @@ __device__ void store_fused(const AccumulatorOf<T> (&acc)[COUNT], const Output<T
 }
 
 // Called by a warp, with the corner of its own rows and STAGING_BYTES of memory. It may change the
-// accumulators.
+// accumulators, of which those of the first `width` columns count.
 template <class T, int COUNT>
 __device__ void store_warp_tile(AccumulatorOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
-                                char *memory) {
+                                char *memory, int width = 2 * COUNT) {
   if (output.partials) {
     store_plain<uint4>(acc, {}, output.partial_matrix(blockIdx.z), output.partial_ld(), output.m,
-                       output.partial_ld(), corner, memory);
+                       output.partial_ld(), corner, width, memory);
   } else if (std::is_same_v<T, float> && output.epilogue.fused) {
-    store_fused(acc, output, corner, memory);
+    store_fused(acc, output, corner, width, memory);
   } else if (output.rows_aligned && output.n * sizeof(T) % 16 == 0) {
-    store_scaled<uint4>(acc, output, corner, memory);
+    store_scaled<uint4>(acc, output, corner, width, memory);
   } else {
-    store_scaled<T>(acc, output, corner, memory);
+    store_scaled<T>(acc, output, corner, width, memory);
   }
 }
 
 // Called by each consumer warp, with the corner of the block's tile and EPILOGUE_BYTES of scratch.
 template <class T, int COUNT>
 __device__ void store_tile(AccumulatorOf<T> (&acc)[COUNT], const Output<T> &output, Corner corner,
-                           char *scratch) {
+                           char *scratch, int width = 2 * COUNT) {
   store_warp_tile(acc, output, {corner.row + warp() * WARP_ROWS, corner.column},
-                  scratch + warp() * STAGING_BYTES);
+                  scratch + warp() * STAGING_BYTES, width);
 }
 
 } // namespace hopper

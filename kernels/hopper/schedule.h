@@ -1,20 +1,57 @@
-/* How a problem is cut into work for the Hopper pipeline. cost.h chooses it, and scheduler.cuh follows it. */
+/* How a problem is cut into work for the Hopper pipeline. A cost model chooses it, and scheduler.cuh follows
+ * it. Pure functions. */
 #pragma once
 
-/* A block computes bm x bn of C. A cluster is cluster_m x cluster_n blocks, which share what they load. */
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A block computes bm x bn of C. A cluster is cluster_m x cluster_n blocks, which share what they load;
+ * each is a power of two. */
 typedef struct gemmlab_hopper_tile {
   int bm, bn;
   int stages;
   int cluster_m, cluster_n;
 } gemmlab_hopper_tile;
 
+/* Stream-K. The last `tiles` cluster tiles are laid end to end, `span` steps apart, and each cluster takes
+ * the next `share` steps of that line. */
+typedef struct gemmlab_stream_k {
+  int tiles, span, share;
+} gemmlab_stream_k;
+
 typedef struct gemmlab_schedule {
+  gemmlab_hopper_tile tile;
   int rows, columns; /* of cluster tiles in C */
   int clusters;      /* for each split of K; they take the cluster tiles in turn */
   int steps, steps_per_split, splits;
-  int row_stride; /* 1, or 2 for alternate_rows.cuh */
+  gemmlab_stream_k stream;
   /* A tile that would start past these starts there, and so ends with C. It overlaps its neighbour, and
    * stores the same values there. */
   int last_row, last_column;
+  /* A block has L2 fetch so many steps while it waits for the kernel before it, and lets the next kernel
+   * start once it has asked for `handover_step` steps; with 0, even before that wait. */
+  int prefetch_steps, handover_step;
+  int blocks_per_sm;  /* for a flexible tile: it has as many of its stages as leave room for so many */
+  bool stores_by_tma; /* where it can */
+  int lag;            /* steps by which the second warpgroup starts behind the first */
   double estimate_us;
 } gemmlab_schedule;
+
+/* Whole tiles for up to `resident` clusters. The estimate is 0, or INFINITY if there are too many tiles. */
+gemmlab_schedule gemmlab_tile_schedule(int64_t m, int64_t n, int64_t steps, gemmlab_hopper_tile tile,
+                                       int64_t resident);
+
+/* Cuts K into at most `splits` equal ranges, each for blocks of its own. False if that leaves K whole. */
+bool gemmlab_split_schedule(gemmlab_schedule *schedule, int64_t splits);
+
+/* Shares the tiles that do not fill a wave of `resident` clusters among at most `sharers` of those. False if
+ * no tile would be cut. */
+bool gemmlab_stream_schedule(gemmlab_schedule *schedule, int resident, int sharers);
+
+#ifdef __cplusplus
+}
+#endif

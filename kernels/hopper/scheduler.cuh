@@ -11,48 +11,99 @@ using Tile = gemmlab_hopper_tile;
 
 template <Tile TILE> constexpr int CLUSTER = TILE.cluster_m * TILE.cluster_n;
 
+// A kernel's tile with no stages is only its largest. The schedule has the one in use, and may use stream-K.
+template <Tile TILE> constexpr bool FLEXIBLE = TILE.stages == 0;
+
 struct Corner {
   int row, column;
+};
+
+// With stream-K, the clusters that share a tile have `count` slots for their partial sums, in the order of K.
+struct Slots {
+  int first, own, count;
 };
 
 struct Work {
   Corner corner;
   int first_step, end_step;
-  int turn; // how many pieces this block has had before
+  int turn;                // how many pieces this block has had before
+  Slots slots = {0, 0, 1}; // `own` counts from `first`
 };
 
 template <Tile TILE> class Scheduler {
-  static constexpr int BAND_ROWS = 2048;
+  static constexpr unsigned BAND_ROWS = 2048;
 
 public:
   explicit Scheduler(const gemmlab_schedule &schedule)
-      : schedule(schedule), order(schedule.rows, schedule.columns, BAND_ROWS / (TILE.bm * TILE.cluster_m)) {}
+      : schedule(schedule),
+        order(schedule.rows, schedule.columns, std::bit_floor(BAND_ROWS / (tile().bm * tile().cluster_m))),
+        whole_tiles(schedule.rows * schedule.columns - schedule.stream.tiles),
+        whole_turns(whole_tiles / schedule.clusters), span(std::max(schedule.stream.span, 1)),
+        share(std::max(schedule.stream.share, 1)), down_log2(std::countr_zero<unsigned>(tile().cluster_m)),
+        cluster_log2(std::countr_zero(cluster_size())) {}
 
-  dim3 grid() const { return dim3(schedule.clusters * CLUSTER<TILE>, 1, schedule.splits); }
+  __host__ __device__ Tile tile() const { return FLEXIBLE<TILE> ? schedule.tile : TILE; }
+  __host__ __device__ unsigned cluster_size() const { return tile().cluster_m * tile().cluster_n; }
+  dim3 grid() const { return dim3(schedule.clusters * cluster_size(), 1, schedule.splits); }
 
-  __device__ bool has_work(int turn) const { return index(turn) < schedule.rows * schedule.columns; }
+  __device__ bool has_work(int turn) const {
+    if (!is_streamed(turn))
+      return index(turn) < whole_tiles;
+    const unsigned tile = streamed_tile(turn);
+    return tile < schedule.stream.tiles && tile * span.value < (cluster() + 1) * share.value;
+  }
 
   __device__ Work work(int turn) const {
+    if (is_streamed(turn))
+      return streamed_work(turn);
     const int first_step = blockIdx.z * schedule.steps_per_split;
     return {corner(index(turn)), first_step, min(first_step + schedule.steps_per_split, schedule.steps),
             turn};
   }
 
-private:
-  __device__ int index(int turn) const { return blockIdx.x / CLUSTER<TILE> + turn * schedule.clusters; }
+  gemmlab_schedule schedule;
 
-  // Ranks go down a cluster's tile first. For `row_stride`, see alternate_rows.cuh.
+private:
+  __device__ unsigned cluster() const {
+    return FLEXIBLE<TILE> ? blockIdx.x >> cluster_log2 : blockIdx.x / cluster_size();
+  }
+  __device__ int index(int turn) const { return cluster() + turn * schedule.clusters; }
+
+  __device__ bool is_streamed(int turn) const {
+    return FLEXIBLE<TILE> && schedule.stream.tiles > 0 && turn >= whole_turns;
+  }
+
+  __device__ unsigned streamed_tile(int turn) const {
+    return span.quotient(cluster() * share.value) + turn - whole_turns;
+  }
+
+  // Cluster c has slot c + t for streamed tile t, which no other pair has.
+  __device__ Work streamed_work(int turn) const {
+    const int tile = streamed_tile(turn), start = tile * span.value, own = cluster();
+    const int first = share.quotient(start), last = share.quotient(start + schedule.steps - 1);
+    const int first_step = own * share.value - start;
+    return {corner(whole_tiles + tile),
+            max(first_step, 0),
+            min(first_step + static_cast<int>(share.value), schedule.steps),
+            turn,
+            {first + tile, own - first, last - first + 1}};
+  }
+
+  // Ranks go down a cluster's tile first.
   __device__ Corner corner(unsigned cluster_tile) const {
     const auto [down, across] = order.place(cluster_tile);
-    const unsigned rank = blockIdx.x % CLUSTER<TILE>, odd = down & (schedule.row_stride - 1);
-    const int row =
-        ((down - odd) * TILE.cluster_m + rank % TILE.cluster_m * schedule.row_stride) * TILE.bm + odd;
-    const int column = (across * TILE.cluster_n + rank / TILE.cluster_m) * TILE.bn;
+    const Tile tile = this->tile();
+    const unsigned rank = blockIdx.x & (cluster_size() - 1);
+    const unsigned rank_across = FLEXIBLE<TILE> ? rank >> down_log2 : rank / tile.cluster_m;
+    const int row = (down * tile.cluster_m + (rank & (tile.cluster_m - 1))) * tile.bm;
+    const int column = (across * tile.cluster_n + rank_across) * tile.bn;
     return {min(row, schedule.last_row), min(column, schedule.last_column)};
   }
 
-  gemmlab_schedule schedule;
   TileOrder order;
+  int whole_tiles, whole_turns;
+  Divisor span, share;
+  unsigned down_log2, cluster_log2;
 };
 
 } // namespace hopper

@@ -18,15 +18,14 @@ static void find_encoder(void) {
 }
 
 gemmlab_status gemmlab_tensor_map(CUtensorMap *map, gemmlab_type type, const void *data, int64_t rows,
-                                  int64_t columns, int64_t ld, int box_rows, int row_stride) {
+                                  int64_t columns, int64_t ld, int box_rows, int box_bytes) {
   static pthread_once_t searched = PTHREAD_ONCE_INIT;
   pthread_once(&searched, find_encoder);
   if (!encode)
     return gemmlab_fail(GEMMLAB_CUDA_ERROR, "the driver has no cuTensorMapEncodeTiled");
   const size_t size = gemmlab_type_size(type);
   const cuuint64_t extents[] = {(cuuint64_t)columns, (cuuint64_t)rows}, pitch[] = {(cuuint64_t)ld * size};
-  const cuuint32_t box[] = {(cuuint32_t)(128 / size), (cuuint32_t)(box_rows * row_stride)},
-                   strides[] = {1, (cuuint32_t)row_stride};
+  const cuuint32_t box[] = {(cuuint32_t)(box_bytes / size), (cuuint32_t)box_rows}, strides[] = {1, 1};
   const CUtensorMapDataType bits[] = {[1] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
                                       [2] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
                                       [4] = CU_TENSOR_MAP_DATA_TYPE_UINT32,

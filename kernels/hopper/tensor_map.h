@@ -13,11 +13,10 @@ static inline bool gemmlab_fits_tensor_map(int64_t ld, size_t element_bytes) {
   return ld * element_bytes % 16 == 0 && ld < INT64_C(1) << 37;
 }
 
-/* Describes a stored matrix to TMA, in swizzled boxes of `box_rows` rows by 128 bytes. A box takes every
- * `row_stride`-th row, and rows start at multiples of 16 bytes. tf32 values are rounded to nearest as they
- * are loaded. */
+/* Describes a stored matrix to TMA, in swizzled boxes of `box_rows` rows by `box_bytes`, at most 128. Rows
+ * start at multiples of 16 bytes. tf32 values are rounded to nearest as they are loaded. */
 gemmlab_status gemmlab_tensor_map(CUtensorMap *map, gemmlab_type type, const void *data, int64_t rows,
-                                  int64_t columns, int64_t ld, int box_rows, int row_stride);
+                                  int64_t columns, int64_t ld, int box_rows, int box_bytes);
 
 #ifdef __cplusplus
 }

@@ -11,6 +11,17 @@ __device__ inline uint32_t cluster_rank() {
   return rank;
 }
 
+// What the thread has written to its block's shared memory is visible to the cluster after cluster_wait. A
+// plain arrive would also wait for global memory.
+__device__ inline void cluster_arrive_sharing() {
+#if CUDART_VERSION >= 12080
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed;" ::
+                   : "memory");
+#else
+  asm volatile("barrier.cluster.arrive.release;" ::: "memory");
+#endif
+}
+
 // Orders no memory, and so is cheaper than a plain arrive.
 __device__ inline void cluster_arrive_relaxed() {
   asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
@@ -23,6 +34,16 @@ __device__ inline uint32_t address_in_block(uint32_t address, uint32_t rank) {
   uint32_t remote;
   asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address), "r"(rank));
   return remote;
+}
+
+// `address` comes from address_in_block.
+__device__ inline float4 load_remote(uint32_t address) {
+  float4 values;
+  asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
+               : "=f"(values.x), "=f"(values.y), "=f"(values.z), "=f"(values.w)
+               : "r"(address)
+               : "memory");
+  return values;
 }
 
 // Stores into a block of the cluster and counts the bytes on an mbarrier of that block. Both addresses come

@@ -31,6 +31,12 @@ __device__ inline void tensor_multicast(uint32_t target, const void *map, int ro
       : "memory");
 }
 
+// Brings the box into L2 only.
+__device__ inline void tensor_prefetch(const void *map, int row, int column) {
+  asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(map), "r"(column), "r"(row)
+               : "memory");
+}
+
 // From shared to global memory, with no mbarrier. What lies outside the matrix is left out.
 __device__ inline void tensor_store(uint32_t source, const void *map, int row, int column) {
   asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];"
@@ -39,9 +45,9 @@ __device__ inline void tensor_store(uint32_t source, const void *map, int row, i
                : "memory");
 }
 
-// Returns once this thread's stores have read their shared memory.
-__device__ inline void wait_until_stores_have_read() {
-  asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
+// Returns once all but the last PENDING of this thread's stores have read their shared memory.
+template <int PENDING = 0> __device__ void wait_until_stores_have_read() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
 }
 
 __device__ inline void prefetch_tensor_map(const void *map) {

@@ -27,4 +27,7 @@ template <int THREADS> __device__ void sync_some() {
   asm volatile("bar.sync 1, %0;" ::"n"(THREADS) : "memory");
 }
 
+// __syncthreads, for warps that come to it in different branches.
+__device__ inline void sync_from_any_branch() { asm volatile("barrier.sync 0;" ::: "memory"); }
+
 } // namespace ptx

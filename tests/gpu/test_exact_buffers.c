@@ -66,9 +66,9 @@ int main(int argc, char **argv) {
     int64_t m, n, k;
     int layout;
     bool scrambled;
-  } cases[] = {{67, 35, 531, 4, false}, {35, 67, 139, 11, true}, {3, 131, 1100, 7, false},
-               {131, 1, 300, 0, false}, {67, 136, 40, 0, false}, {37, 131, 23, 11, false},
-               {40, 72, 24, 17, false}};
+  } cases[] = {{67, 35, 531, 4, false}, {35, 67, 139, 11, true},  {3, 131, 1100, 7, false},
+               {131, 1, 300, 0, false}, {67, 136, 40, 0, false},  {37, 131, 23, 11, false},
+               {40, 72, 24, 17, false}, {12, 136, 520, 1, false}, {8, 34056, 8, 1, false}};
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
       if (!is_asked(type, i, argc, argv))

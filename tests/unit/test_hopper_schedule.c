@@ -61,36 +61,6 @@ static void k_is_split_only_where_that_fills_the_card(void **state) {
   assert_true(isinf(schedule_of(128, 128, 64, true).estimate_us));
 }
 
-static const gemmlab_hopper_step STRADDLING = {.depth = 64,
-                                               .line_bytes = 128,
-                                               .products = 1,
-                                               .unit = GEMMLAB_UNIT_TENSOR_F16,
-                                               .a = {.straddles = true},
-                                               .b = {.straddles = true, .along_lines = true}};
-
-static void tiles_of_alternate_rows_cover_c_and_their_lead_on_k(void **state) {
-  (void)state;
-  gemmlab_problem problem = dense_problem(GEMMLAB_F16, 515, 520, 1024, false, false);
-  problem.lda += 8;
-  const gemmlab_schedule schedule = gemmlab_hopper_schedule(&problem, &CARD, TILE, STRADDLING, false);
-  assert_int_equal(schedule.row_stride, 2);
-  assert_int_equal(schedule.rows, 6);
-  assert_int_equal(schedule.steps, 17);
-  assert_int_equal(gemmlab_hopper_schedule(&problem, &CARD, TILE, STRADDLING, true).row_stride, 1);
-}
-
-static void tiles_overlap_only_where_storing_twice_is_harmless(void **state) {
-  (void)state;
-  gemmlab_problem problem = dense_problem(GEMMLAB_F16, 515, 520, 1000, false, false);
-  const gemmlab_schedule plain = gemmlab_hopper_schedule(&problem, &CARD, TILE, STRADDLING, false);
-  assert_int_equal(plain.last_column, 520 - TILE.bn);
-  assert_int_equal(plain.last_row, INT32_MAX);
-  problem.beta = 1;
-  assert_int_equal(gemmlab_hopper_schedule(&problem, &CARD, TILE, STRADDLING, false).last_column, INT32_MAX);
-  problem = dense_problem(GEMMLAB_F16, 515, TILE.bn - 8, 1000, false, false);
-  assert_int_equal(gemmlab_hopper_schedule(&problem, &CARD, TILE, STRADDLING, false).last_column, INT32_MAX);
-}
-
 static void other_cards_and_builds_are_refused(void **state) {
   (void)state;
   const gemmlab_problem problem = dense_problem(GEMMLAB_F32, 512, 512, 512, false, false);
@@ -107,8 +77,6 @@ int main(void) {
       cmocka_unit_test(tiles_cover_c_and_every_cluster_has_one),
       cmocka_unit_test(splits_cover_k_and_none_is_empty),
       cmocka_unit_test(k_is_split_only_where_that_fills_the_card),
-      cmocka_unit_test(tiles_of_alternate_rows_cover_c_and_their_lead_on_k),
-      cmocka_unit_test(tiles_overlap_only_where_storing_twice_is_harmless),
       cmocka_unit_test(other_cards_and_builds_are_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

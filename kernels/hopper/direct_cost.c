@@ -1,0 +1,308 @@
+#include "hopper/direct_cost.h"
+
+#include "cost/coefficients.h"
+#include "hopper/tensor_map.h"
+#include "output/split_k.h"
+
+#include <math.h>
+
+enum { ROW_BYTES = 128, VECTOR_BYTES = 16, MOST_STAGES = 16 };
+
+/* An operand as TMA will see it. */
+typedef struct side {
+  int64_t lines;
+  bool k_major;
+  int alignment; /* of its rows, in bytes, up to ROW_BYTES */
+  double copied_bytes;
+} side;
+
+/* A problem as a kernel sees it: `left` has the tile's rows, and `right` its columns. */
+typedef struct product {
+  const gemmlab_problem *problem;
+  const gemmlab_card *card;
+  side left, right;
+  int element_bytes, depth; /* of a step */
+  double memory_us, copy_us;
+} product;
+
+static side side_of(const gemmlab_problem *problem, int64_t lines, int64_t ld, bool k_major,
+                    bool transposed) {
+  const size_t size = gemmlab_type_size(problem->type);
+  if (transposed || !gemmlab_fits_tensor_map(ld, size))
+    return (side){lines, k_major || transposed, ROW_BYTES, (double)gemmlab_copy_bytes(problem, lines)};
+  const int64_t pitch = ld * (int64_t)size | ROW_BYTES;
+  return (side){lines, k_major, (int)(pitch & -pitch), 0};
+}
+
+static product product_of(const gemmlab_problem *problem, const gemmlab_card *card, bool swapped) {
+  const side a = side_of(problem, problem->m, problem->lda, !problem->trans_a, gemmlab_transposes_a(problem));
+  const side b = side_of(problem, problem->n, problem->ldb, problem->trans_b, false);
+  const int size = (int)gemmlab_type_size(problem->type);
+  return (product){problem,
+                   card,
+                   swapped ? b : a,
+                   swapped ? a : b,
+                   size,
+                   ROW_BYTES / size,
+                   gemmlab_operands_us(problem, card),
+                   gemmlab_pack_us(card, a.copied_bytes + b.copied_bytes)};
+}
+
+/* ---- One step of the main loop ---- */
+
+/* Of 128 bytes, that an operand has in a stage. */
+static int stage_rows(side side, int tile_lines, int sharers) {
+  return side.k_major && sharers == 1 && side.lines < tile_lines ? (int)side.lines : tile_lines;
+}
+
+/* For a block's TMA to ask for its share of an operand's rows. */
+static double fetch_clocks(const product *on, side side, int tile_lines, int sharers, bool flush) {
+  const gemmlab_card *card = on->card;
+  const double row = side.alignment == ROW_BYTES              ? FITTED(card, "wgmma.per_row")
+                     : side.alignment >= GEMMLAB_SECTOR_BYTES ? FITTED(card, "wgmma.per_row_across_lines")
+                                                              : FITTED(card, "wgmma.per_row_across_sectors");
+  if (side.k_major) {
+    const double missing = flush || (sharers == 1 && side.lines < tile_lines)
+                               ? 0
+                               : (double)(round_up(side.lines, tile_lines) - side.lines);
+    return (stage_rows(side, tile_lines, sharers) * row + missing * FITTED(card, "wgmma.per_missing_row")) /
+           sharers;
+  }
+  const double cut =
+      side.lines % on->depth != 0 && !flush ? on->depth * FITTED(card, "wgmma.per_cut_row") : 0;
+  const int last_square = tile_lines % on->depth;
+  return (tile_lines * row +
+          (last_square ? (on->depth - last_square) * FITTED(card, "wgmma.per_short_row") : 0) + cut) /
+         sharers;
+}
+
+/* The stages in flight share the time that a load takes. */
+static double latency_clocks(const product *on, const gemmlab_schedule *schedule, int rows) {
+  const gemmlab_card *card = on->card;
+  const double room = (double)card->shared_per_block / schedule->blocks_per_sm / (rows * ROW_BYTES);
+  const double latency = gemmlab_streams_weights(on->problem) ? FITTED(card, "wgmma.memory_latency")
+                                                              : FITTED(card, "wgmma.l2_latency");
+  return latency / fmax(floor(room) - 1, 1);
+}
+
+/* The slowest of four things that run side by side, and somewhat more where they are close. This is
+ * gemmlab_overlap with a power of 8, without its cost. */
+static double slowest(const double limits[4]) {
+  double sum = 0;
+  for (int i = 0; i < 4; i++) {
+    const double square = limits[i] * limits[i];
+    sum += square * square * square * square;
+  }
+  return sqrt(sqrt(sqrt(sum)));
+}
+
+static double step_clocks(const product *on, const gemmlab_schedule *schedule, double busy_share) {
+  const gemmlab_card *card = on->card;
+  const gemmlab_hopper_tile tile = schedule->tile;
+  const gemmlab_unit unit = on->element_bytes == 4 ? GEMMLAB_UNIT_TENSOR_TF32 : GEMMLAB_UNIT_TENSOR_F16;
+  const double multiply = (double)round_up(tile.bm, 64) * tile.bn * on->depth / gemmlab_sm_rate(card, unit) *
+                          (1 + FITTED(card, "wgmma.clock_loss") * busy_share);
+  const int rows =
+      stage_rows(on->left, tile.bm, tile.cluster_n) + stage_rows(on->right, tile.bn, tile.cluster_m);
+  const double fetch =
+      fetch_clocks(on, on->left, tile.bm, tile.cluster_n, schedule->last_row != INT32_MAX) +
+      fetch_clocks(on, on->right, tile.bn, tile.cluster_m, schedule->last_column != INT32_MAX);
+  const double receive = rows * FITTED(card, "wgmma.per_received_row") + FITTED(card, "wgmma.per_step");
+  return slowest((double[]){multiply, receive, fetch, latency_clocks(on, schedule, rows)});
+}
+
+/* ---- wgmma ---- */
+
+static bool stores_vectors(const product *on) {
+  return (on->problem->n | on->problem->ldc) * on->element_bytes % VECTOR_BYTES == 0;
+}
+
+static double store_clocks(const product *on, const gemmlab_schedule *schedule) {
+  const gemmlab_card *card = on->card;
+  const double elements = fmin(schedule->tile.bm, (double)on->left.lines) * schedule->tile.bn;
+  if (schedule->splits > 1)
+    return elements * sizeof(float) * FITTED(card, "wgmma.per_stored_byte");
+  const double per_byte =
+      stores_vectors(on) ? FITTED(card, "wgmma.per_stored_byte") : FITTED(card, "wgmma.per_unaligned_byte");
+  return elements * on->element_bytes *
+         (per_byte + (on->problem->beta != 0 ? FITTED(card, "wgmma.per_read_of_c") : 0));
+}
+
+/* The last of a tile's sharers waits for one write of partial sums, and then reads them all. */
+static double fixup_clocks(const product *on, const gemmlab_schedule *schedule) {
+  const gemmlab_stream_k stream = schedule->stream;
+  const bool even = stream.span % stream.share == 0;
+  const double sharers =
+      (double)stream.span / stream.share + (even ? 0 : FITTED(on->card, "wgmma.uneven_sharers"));
+  const double elements = fmin(schedule->tile.bm, (double)on->left.lines) * schedule->tile.bn;
+  return FITTED(on->card, "wgmma.per_fixup") + sharers * elements * FITTED(on->card, "wgmma.per_partial_sum");
+}
+
+static double wgmma_us(const product *on, const gemmlab_schedule *schedule) {
+  const gemmlab_card *card = on->card;
+  const gemmlab_hopper_tile tile = schedule->tile;
+  const int blocks = tile.cluster_m * tile.cluster_n, resident = card->sm_count / blocks;
+  const double tiles = (double)schedule->rows * schedule->columns * schedule->splits;
+  const double whole_waves = ceil((tiles - schedule->stream.tiles) / resident),
+               waves = whole_waves + (schedule->stream.tiles > 0);
+  const double steps = whole_waves * schedule->steps_per_split + schedule->stream.share;
+  const double busy_share = tiles * schedule->steps_per_split / (steps * resident);
+  const bool deferred = schedule->stores_by_tma;
+  const double stores = 1 + (waves - 1) * (deferred ? FITTED(card, "wgmma.deferred_share")
+                                                    : FITTED(card, "wgmma.later_store_share"));
+  const double clocks = steps * step_clocks(on, schedule, busy_share) +
+                        waves * FITTED(card, "wgmma.per_tile") + stores * store_clocks(on, schedule) +
+                        (schedule->stream.tiles > 0 ? fixup_clocks(on, schedule) : 0);
+  const bool starts_early = 2 * tiles <= resident; /* the next call, on idle SMs */
+  const double start = (starts_early ? FITTED(card, "wgmma.early_start") : FITTED(card, "wgmma.start")) +
+                       (blocks > 1 ? FITTED(card, "wgmma.cluster_start") : 0);
+  return gemmlab_kernel_us(card, start, clocks, on->memory_us, FITTED(card, "wgmma.overlap_power")) +
+         gemmlab_second_kernel_us(on->problem, card, schedule->splits) + on->copy_us;
+}
+
+static void keep_faster(const product *on, gemmlab_schedule *best, gemmlab_schedule rival) {
+  const bool more_tiles = rival.rows * rival.columns > rival.clusters;
+  rival.stores_by_tma = more_tiles && on->element_bytes == 2 &&
+                        (rival.tile.bm == 128 || rival.tile.bn <= 128) && stores_vectors(on) &&
+                        on->problem->beta == 0;
+  rival.estimate_us = wgmma_us(on, &rival);
+  if (rival.estimate_us < best->estimate_us)
+    *best = rival;
+}
+
+/* Where the last tile can start so that it ends with the operand, without making more of its rows straddle
+ * sectors. */
+static int flush_start(const product *on, side side, int tile_lines) {
+  const int64_t start = side.lines - tile_lines;
+  const int alignment =
+      side.k_major || side.alignment < GEMMLAB_SECTOR_BYTES ? VECTOR_BYTES : GEMMLAB_SECTOR_BYTES;
+  return start >= 0 && start * on->element_bytes % alignment == 0 ? (int)start : INT32_MAX;
+}
+
+typedef enum sharing { WHOLE_K, STREAM_K, SPLIT_K } sharing;
+
+static void try_tile(const product *on, gemmlab_hopper_tile tile, sharing sharing, gemmlab_schedule *best) {
+  enum { MOST_SHARERS = 4 };
+  const int resident = on->card->sm_count / (tile.cluster_m * tile.cluster_n);
+  gemmlab_schedule whole = gemmlab_tile_schedule(on->left.lines, on->right.lines,
+                                                 ceil_div(on->problem->k, on->depth), tile, resident);
+  if (isinf(whole.estimate_us))
+    return;
+  const int tiles = whole.rows * whole.columns, rest = tiles % resident;
+  if (sharing == STREAM_K) {
+    /* All clusters, or the same number for each tile. */
+    const int even = rest == 0 ? 0 : (int)fmin(resident / rest, MOST_SHARERS);
+    const int choices[] = {even * rest, even < MOST_SHARERS ? resident : 2 * rest};
+    for (int i = 0; i < 2; i++) {
+      gemmlab_schedule streamed = whole;
+      if (choices[i] > 0 && gemmlab_stream_schedule(&streamed, resident, choices[i]))
+        keep_faster(on, best, streamed);
+    }
+    return;
+  }
+  if (sharing == SPLIT_K && !gemmlab_split_schedule(&whole, resident / tiles))
+    return;
+  if (on->problem->beta == 0 || sharing == SPLIT_K) { /* else storing twice would add twice */
+    whole.last_row = flush_start(on, on->left, tile.bm);
+    whole.last_column = flush_start(on, on->right, tile.bn);
+  }
+  keep_faster(on, best, whole);
+}
+
+static const struct {
+  int bm, cluster_m, cluster_n;
+  sharing sharing;
+} VARIANTS[GEMMLAB_WGMMA_VARIANTS] = {{128, 1, 1, WHOLE_K},  {128, 2, 1, WHOLE_K},  {128, 1, 2, WHOLE_K},
+                                      {64, 1, 1, WHOLE_K},   {64, 2, 1, WHOLE_K},   {64, 1, 2, WHOLE_K},
+                                      {192, 1, 1, WHOLE_K},  {192, 2, 1, WHOLE_K},  {192, 1, 2, WHOLE_K},
+                                      {128, 1, 1, STREAM_K}, {128, 2, 1, STREAM_K}, {128, 1, 2, STREAM_K},
+                                      {64, 1, 1, STREAM_K},  {192, 2, 1, STREAM_K}, {192, 1, 2, STREAM_K},
+                                      {128, 1, 1, SPLIT_K},  {64, 1, 1, SPLIT_K}};
+
+gemmlab_schedule gemmlab_wgmma_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
+                                        int variant) {
+  const bool transposed = gemmlab_computes_transpose(problem);
+  const product on = product_of(problem, card, transposed);
+  const int bm = VARIANTS[variant].bm, unit = transposed
+                                                  ? GEMMLAB_TRANSPOSED_WIDTH_UNIT
+                                                  : gemmlab_width_unit(on.left.k_major, on.right.k_major);
+  gemmlab_schedule best = {.estimate_us = INFINITY};
+  if (bm == 192 && on.element_bytes == 4)
+    return best;
+  for (int bn = (int)round_up(gemmlab_least_width(bm), unit); bn <= gemmlab_most_width(bm); bn += unit) {
+    const gemmlab_hopper_tile tile = {bm, bn, MOST_STAGES, VARIANTS[variant].cluster_m,
+                                      VARIANTS[variant].cluster_n};
+    try_tile(&on, tile, VARIANTS[variant].sharing, &best);
+    if (bn >= on.right.lines)
+      break;
+  }
+  best.prefetch_steps = gemmlab_streams_weights(problem) ? 3 : 0;
+  return best;
+}
+
+/* ---- wgmma_swapped ---- */
+
+/* A cluster lies within one group of SMs, and the groups' sizes are even, but not all multiples of four. */
+static int usable_sms(const gemmlab_card *card, int cluster) {
+  return cluster <= 2 ? card->sm_count : card->sm_count * (cluster == 4 ? 10 : 9) / 11;
+}
+
+static double swapped_us(const product *on, const gemmlab_schedule *schedule) {
+  const gemmlab_card *card = on->card;
+  const int64_t blocks = (int64_t)schedule->clusters * schedule->splits,
+                sms = usable_sms(card, schedule->splits);
+  const double per_sm = (double)ceil_div(blocks, sms),
+               sums =
+                   fmin(schedule->tile.bn, (double)on->right.lines) * (double)round_up(schedule->tile.bm, 64);
+  /* Whether the next call's blocks find room beside these, and can fetch their first weights in time. */
+  const bool overlaps = 2 * blocks <= schedule->blocks_per_sm * sms;
+  const int rows = stage_rows(on->left, schedule->tile.bm, 1) + stage_rows(on->right, schedule->tile.bn, 1);
+  const double receive = per_sm * (rows * FITTED(card, "swapped.per_row") +
+                                   (double)round_up(schedule->tile.bm, 64) * schedule->tile.bn *
+                                       FITTED(card, "swapped.per_product"));
+  const double fetch = per_sm * (fetch_clocks(on, on->left, schedule->tile.bm, 1, false) +
+                                 fetch_clocks(on, on->right, schedule->tile.bn, 1, false));
+  const double limits[] = {receive, fetch, FITTED(card, "swapped.least_step"),
+                           latency_clocks(on, schedule, rows)};
+  const double step =
+      slowest(limits) * (schedule->blocks_per_sm > 1 ? FITTED(card, "swapped.shared_sm_slowdown") : 1);
+  const double start = (overlaps ? FITTED(card, "swapped.start") : FITTED(card, "swapped.late_start")) +
+                       sums * FITTED(card, "swapped.per_sum") +
+                       (schedule->splits > 1 ? FITTED(card, "swapped.cluster_sum") : 0);
+  /* The first steps are in L2 by then, so memory works through the start. */
+  const double memory_us = on->memory_us * FITTED(card, "swapped.memory_slack") +
+                           gemmlab_clocks_to_us(card, overlaps ? FITTED(card, "swapped.memory_gap")
+                                                               : FITTED(card, "swapped.late_memory_gap"));
+  return gemmlab_kernel_us(card, 0, start + schedule->steps_per_split * step, memory_us,
+                           FITTED(card, "swapped.overlap_power")) +
+         on->copy_us;
+}
+
+gemmlab_schedule gemmlab_swapped_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
+                                          int variant) {
+  enum { MOST_LINES = 128, MOST_WIDTH = 128, MOST_ROWS = 512, PREFETCH_BYTES = 6 << 20 };
+  enum { HALF_OF_EACH_SM, WHOLE_SMS, HALF_OF_THE_SMS, FILLINGS };
+  const int splits = 1 << variant / FILLINGS, filling = variant % FILLINGS;
+  const product on = product_of(problem, card, true);
+  const int width =
+      problem->m <= 16 ? 16 : (int)round_up(ceil_div(problem->m, ceil_div(problem->m, MOST_WIDTH)), 32);
+  const int64_t tiles =
+      usable_sms(card, splits) / (filling == HALF_OF_THE_SMS ? 2 : 1) / splits / ceil_div(problem->m, width);
+  if (problem->m > MOST_ROWS || tiles == 0)
+    return (gemmlab_schedule){.estimate_us = INFINITY};
+  /* As many lines as give each of those SMs the same number of blocks. */
+  const int64_t waves = ceil_div(problem->n, tiles * MOST_LINES);
+  const int lines = (int)round_up(ceil_div(problem->n, tiles * waves), on.left.k_major ? 8 : 16);
+  const int64_t steps = ceil_div(problem->k, on.depth);
+  const gemmlab_hopper_tile tile = {lines, width,
+                                    (int)fmin((double)ceil_div(steps, splits) + 1, 2 * MOST_STAGES), 1, 1};
+  gemmlab_schedule schedule = gemmlab_tile_schedule(problem->n, problem->m, steps, tile, INT32_MAX);
+  if (isinf(schedule.estimate_us) || (splits > 1 && !gemmlab_split_schedule(&schedule, splits)) ||
+      (waves > 1 && (splits > 1 || filling != HALF_OF_EACH_SM)))
+    return (gemmlab_schedule){.estimate_us = INFINITY};
+  schedule.blocks_per_sm = filling == HALF_OF_EACH_SM ? 2 : 1;
+  schedule.prefetch_steps = (int)ceil_div(PREFETCH_BYTES, problem->n * schedule.splits * ROW_BYTES);
+  schedule.handover_step = schedule.steps_per_split;
+  schedule.estimate_us = swapped_us(&on, &schedule);
+  return schedule;
+}
