@@ -146,7 +146,7 @@ __global__ __launch_bounds__(MOST_WARPS *WARP_SIZE) void multiply_few_rows(
   float *sums = dynamic_shared<float>();
   tile.write(sums + threadIdx.x / WARP_SIZE * WARP_SUMS);
   __syncthreads();
-  const int rows = static_cast<int>(min(arguments.a.lines - first_row, int64_t{TILE.rows}));
+  const auto rows = static_cast<unsigned>(min(arguments.a.lines - first_row, int64_t{TILE.rows}));
 #pragma unroll 1
   for (unsigned at = threadIdx.x; at < rows * TILE.lines; at += blockDim.x) {
     const unsigned row = at / TILE.lines, line = at % TILE.lines;

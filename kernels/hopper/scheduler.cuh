@@ -50,7 +50,8 @@ public:
     if (!is_streamed(turn))
       return index(turn) < whole_tiles;
     const unsigned tile = streamed_tile(turn);
-    return tile < schedule.stream.tiles && tile * span.value < (cluster() + 1) * share.value;
+    return static_cast<int>(tile) < schedule.stream.tiles &&
+           tile * span.value < (cluster() + 1) * share.value;
   }
 
   __device__ Work work(int turn) const {

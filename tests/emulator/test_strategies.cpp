@@ -29,6 +29,7 @@ const Awkward AWKWARD[] = {
     // Aligned rows, for the vector paths; then the same plan meets pointers that are not.
     {136, 8, 24, "NN", 8, 0, 1, -1},
     {8, 136, 72, "NT"},
+    {35, 19, 264, "NT", 8, 0, -2, 3},
     {16, 24, 200, "TN"},
     {24, 8, 40, "TT", 8},
     {16, 8, 48, "NN", 0, 1},
@@ -94,11 +95,13 @@ bool suits_the_card(const gemmlab_strategy *strategy, int variant) {
   for (int type = 0; type < GEMMLAB_TYPE_COUNT; type++)
     for (const int64_t m : SIDES)
       for (const int64_t n : SIDES)
-        for (const int64_t k : SIDES) {
-          const gemmlab_problem problem = case_of({m, n, k}, static_cast<gemmlab_type>(type)).problem;
-          if (!gemmlab_choose(strategy, variant, &problem, &emulator::card).refusal)
-            return true;
-        }
+        for (const int64_t k : SIDES)
+          for (const char *trans : {"NN", "NT"}) {
+            const gemmlab_problem problem =
+                case_of({m, n, k, trans}, static_cast<gemmlab_type>(type)).problem;
+            if (!gemmlab_choose(strategy, variant, &problem, &emulator::card).refusal)
+              return true;
+          }
   return false;
 }
 
