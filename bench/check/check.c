@@ -116,6 +116,10 @@ static case_list select_cases(const options *options, const request *asked) {
   if (cases.count == 0 && (!named || shapes.count > 0))
     usage_error("none of the chosen types has these --inputs; most classes are for f32 alone");
   shapes_free(&shapes);
+  /* Most of the hard cases are NN, and are to be in the layout that the user's kernel takes. */
+  const operand_layout *layout = &options->entry.layout;
+  for (size_t i = 0; i < cases.count && !named && (layout->trans_a || layout->trans_b); i++)
+    cases.items[i] = case_transposed(&cases.items[i], layout->trans_a, layout->trans_b);
   if (!named && options->shard)
     keep_shard(&cases, options->shard);
   return cases;

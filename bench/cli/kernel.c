@@ -9,8 +9,14 @@ kernel_under_test under_test(const kernel *kernel, gemmlab_plan *plan, gemmlab_s
   kernel_under_test tested = {
       .strategy = kernel_strategy(kernel), .variant = kernel->variant, .plan = plan, .stream = stream};
   if (kernel->plugin) {
+    const plugin_request *request = &kernel->plugin->request;
     tested.selector = kernel->plugin->selector;
-    memcpy(tested.multiples, kernel->plugin->multiples, sizeof tested.multiples);
+    tested.trans_a = request->entry.layout.trans_a;
+    tested.trans_b = request->entry.layout.trans_b;
+    tested.column_major = request->entry.layout.column_major;
+    tested.is_python = is_python_file(request->path);
+    tested.beta_types = kernel->plugin->offer.beta_types;
+    memcpy(tested.multiples, kernel->plugin->offer.multiples, sizeof tested.multiples);
   }
   return tested;
 }
@@ -24,6 +30,8 @@ bool accept_finding(result *result, const finding *found) {
   if (found->status != CHECK_RIGHT)
     return result_fail(result, statuses[found->status], "%s", found->note);
   result_remark(result, "%s", found->note);
+  if (found->reads_c)
+    result_remark(result, "it reads C when beta is 0, which BLAS does not: NaN in C would stay there");
   if (found->flushes_subnormals)
     result_remark(
         result,
@@ -45,7 +53,7 @@ bool fits_for_check(const gemmlab_problem *problem, const kernel *kernel, result
 }
 
 unsigned kernel_types(const kernel *kernel) {
-  return kernel->plugin ? kernel->plugin->types : kernel->strategy->types;
+  return kernel->plugin ? kernel->plugin->offer.types : kernel->strategy->types;
 }
 
 const gemmlab_strategy *kernel_strategy(const kernel *kernel) {

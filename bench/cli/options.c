@@ -75,6 +75,7 @@ static void set_device(options *options, const char *text) {
 
 static void set_timeout(options *options, const char *text) {
   require(parse_real("--timeout", text, 0.001, DAY_S, &options->timeout_s));
+  options->timeout_is_named = true;
 }
 
 static void set_cpu_budget(options *options, const char *text) {
@@ -126,6 +127,33 @@ static void add_kernel_file(options *options, const char *text) {
   options->needs_gpu = true;
 }
 
+static const char *not_blank(const char *option, const char *text) {
+  if (!text[strspn(text, " \t")])
+    usage_error("%s needs a value", option);
+  return text;
+}
+
+static void set_entry(options *options, const char *text) {
+  options->entry.name = not_blank("--entry", text);
+}
+static void set_grid(options *options, const char *text) { options->entry.grid = not_blank("--grid", text); }
+static void set_block(options *options, const char *text) {
+  options->entry.block = not_blank("--block", text);
+}
+static void set_shared_bytes(options *options, const char *text) {
+  options->entry.shared_bytes = not_blank("--shared-bytes", text);
+}
+static void set_row_name(options *options, const char *text) {
+  options->row_name = not_blank("--name", text);
+}
+
+static void set_layout(options *options, const char *text) {
+  static const char *const names[] = {"NN", "NT", "TN", "TT", "column"};
+  const size_t bits = choose_word("layout", text, names, sizeof names / sizeof *names);
+  options->entry.layout = (operand_layout){
+      .name = names[bits], .trans_a = bits & 2, .trans_b = bits & 1, .column_major = bits & 4};
+}
+
 static void add_kernels(options *options, const char *text) {
   add_names("--kernels", &options->kernels, text);
 }
@@ -165,7 +193,15 @@ static const struct {
     {WITH_SHAPES, "shard", "I/N", set_shard, "only every Nth shape, from the Ith on; I counts from 1"},
     {WITH_INPUTS, "inputs", "A,B", add_inputs,
      "classes of values, 'ordinary' or 'hard' (uniform); see 'check --help'"},
-    {WITH_KERNEL_FILES, "kernel-file", "FILE.cu", add_kernel_file, "a kernel of your own; may be repeated"},
+    {WITH_KERNEL_FILES, "kernel-file", "FILE", add_kernel_file,
+     "a kernel of your own, in CUDA or Python; may be repeated"},
+    {WITH_KERNEL_FILES, "entry", "NAME", set_entry,
+     "its host function or kernel, such as sgemm or 'sgemm<32>'"},
+    {WITH_KERNEL_FILES, "grid", "X,Y,Z", set_grid, "for a __global__ entry: C expressions in m, n and k"},
+    {WITH_KERNEL_FILES, "block", "X,Y,Z", set_block, "likewise; missing parts are 1"},
+    {WITH_KERNEL_FILES, "shared-bytes", "N", set_shared_bytes, "its dynamic shared memory, likewise (0)"},
+    {WITH_KERNEL_FILES, "layout", "L", set_layout, "how its operands lie: NN, NT, TN, TT or column (NN)"},
+    {WITH_KERNEL_FILES, "name", "NAME", set_row_name, "for its rows, in place of the file's name"},
     {WITH_KERNEL_FILES, "nvcc-flag", "FLAG", add_flag, "one more argument for nvcc; may be repeated"},
     {WITH_KERNEL_FILES, "nvcc-flags", "'A B'", add_flags, "several, split at spaces"},
     {WITH_KERNEL_FILES, "multiples", "MxNxK", set_multiples,

@@ -4,6 +4,7 @@
 #include "harness/base/complain.h"
 #include "harness/check/inputs.h"
 #include "harness/measure/stats.h"
+#include "harness/plugin/request.h"
 
 #include <getopt.h>
 #include <stdint.h>
@@ -14,7 +15,7 @@ typedef enum option_group {
   WITH_DEVICE = 1 << 2,       /* --device */
   WITH_KERNELS = 1 << 3,      /* --kernels --timeout --cpu-budget */
   WITH_CACHE = 1 << 4,        /* --cache --min-time --sustain --details */
-  WITH_KERNEL_FILES = 1 << 5, /* --kernel-file --nvcc-flag --nvcc-flags --multiples */
+  WITH_KERNEL_FILES = 1 << 5, /* --kernel-file, and the options that describe one */
   WITH_SHAPES = 1 << 6,       /* --types --sizes --shapes --column-major --trans --shard */
   WITH_OPERANDS = 1 << 7,     /* arguments that are no options are left from argv[optind] on */
   WITH_INPUTS = 1 << 8,       /* --inputs */
@@ -37,6 +38,9 @@ typedef struct options {
   word_list kernels;
   word_list kernel_files, nvcc_flags;
   int64_t multiples[3]; /* of m, n and k, that the kernel files need; 0 where none is declared */
+  entry_request entry;
+  const char *row_name; /* of the one kernel file */
+  bool timeout_is_named;
   word_list types, sizes, shape_files, transposes;
   input_set inputs; /* none unless the user named some */
   bool column_major;

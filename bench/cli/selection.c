@@ -1,5 +1,6 @@
 #include "bench/cli/selection.h"
 
+#include "build_info.h"
 #include "core/best.h"
 #include "harness/base/numbers.h"
 #include "harness/measure/supervisor.h"
@@ -93,46 +94,75 @@ static void check_source(const char *path) {
     usage_error("--kernel-file %s must be a file of at most %d MiB", path, MOST_SOURCE_BYTES >> 20);
 }
 
-static void add_file(kernel_list *list, const char *path) {
+static void add_file(kernel_list *list, const char *path, const char *row_name) {
   check_source(path);
-  const char *name = plugin_name(path);
+  const char *name = row_name ? row_name : plugin_name(path);
   if (is_listed(list, name))
     usage_error("--kernel-file %s: two kernels would be named '%s'; rename the file", path, name);
   append(list, (kernel){.name = name, .foreign = true, .variant = GEMMLAB_ANY_VARIANT});
 }
 
-static int architecture_of(int device) {
-  machine machine;
-  if (!machine_inspect(&machine, device))
-    exit(EXIT_ENVIRONMENT);
-  if (!machine.has_gpu) {
-    complain("--kernel-file needs a GPU: %s", machine.why_no_gpu);
-    exit(EXIT_ENVIRONMENT);
+/* With no card, the newest that the program was built for. */
+static int architecture_of(const machine *machine) {
+  if (machine->has_gpu)
+    return machine->card.arch;
+  int newest = 0;
+  for (const char *word = build_arch; word; word = strchr(word + 1, ' ')) {
+    const int arch = (int)strtol(word, NULL, 10);
+    newest = arch > newest ? arch : newest;
   }
-  return machine.card.arch;
+  return newest;
+}
+
+plugin_request select_request(const options *options) {
+  plugin_request request = {.flags = options->nvcc_flags.items,
+                            .flag_count = options->nvcc_flags.count,
+                            .entry = options->entry,
+                            .types = select_types(options, 0),
+                            .row_name = options->row_name,
+                            .timeout_is_named = options->timeout_is_named};
+  memcpy(request.multiples, options->multiples, sizeof request.multiples);
+  return request;
 }
 
 static void compile_files(kernel *kernels, const options *options) {
-  plugin_request request = {.arch = architecture_of(options->device),
-                            .flags = options->nvcc_flags.items,
-                            .flag_count = options->nvcc_flags.count,
-                            .multiples = options->multiples};
+  machine machine;
+  if (!machine_inspect(&machine, options->device))
+    exit(EXIT_ENVIRONMENT);
+  plugin_request request = select_request(options);
+  request.arch = architecture_of(&machine);
   for (size_t i = 0; i < options->kernel_files.count; i++) {
     request.path = options->kernel_files.items[i];
-    fprintf(stderr, "compiling %s\n", request.path);
+    fprintf(stderr, "%s %s\n", is_python_file(request.path) ? "importing" : "compiling", request.path);
     plugin *plugin = must_have(malloc(sizeof *plugin));
     const exit_status status = plugin_create(plugin, &request);
     if (status != EXIT_FINE)
       exit(status);
+    fputs(plugin->offer.reading, stderr);
+    if (!machine.has_gpu)
+      print_resources(stderr, plugin);
     kernels[i].plugin = plugin;
-    kernels[i].on_host = plugin->on_host;
+    kernels[i].on_host = plugin->offer.on_host;
+    kernels[i].returns_result = plugin->offer.returns_result;
   }
+  if (!machine.has_gpu) {
+    complain("running a --kernel-file needs a GPU: %s", machine.why_no_gpu);
+    exit(EXIT_ENVIRONMENT);
+  }
+}
+
+static void reject_without_file(void *context, const char *option, const char *value) {
+  (void)context, (void)value;
+  usage_error("%s goes with --kernel-file", option);
 }
 
 kernel_list select_kernels(options *options, const char *defaults) {
   const bool has_files = options->kernel_files.count > 0;
-  if (!has_files && (options->nvcc_flags.count > 0 || options->multiples[0] > 0))
-    usage_error("--nvcc-flag, --nvcc-flags and --multiples go with --kernel-file");
+  const plugin_request request = select_request(options);
+  if (!has_files)
+    list_request_options(&request, reject_without_file, NULL);
+  if (options->row_name && options->kernel_files.count != 1)
+    usage_error("--name goes with one --kernel-file");
   word_list names = options->kernels;
   if (names.count == 0)
     add_words(&names, defaults, ",");
@@ -143,7 +173,7 @@ kernel_list select_kernels(options *options, const char *defaults) {
   for (size_t i = 0; i < built_in && options->kernels.count > 0; i++)
     options->needs_gpu |= !list.items[i].on_host;
   for (size_t i = 0; i < options->kernel_files.count; i++)
-    add_file(&list, options->kernel_files.items[i]);
+    add_file(&list, options->kernel_files.items[i], options->row_name);
   if (has_files)
     compile_files(list.items + built_in, options);
   return list;
@@ -189,6 +219,14 @@ static shape_list with_transposes(shape_list *plain, const word_list *words) {
   return list;
 }
 
+static void apply_layout(shape_list *list, const operand_layout *layout) {
+  for (shape *each = list->items; each < list->items + list->count; each++)
+    if (!each->names_transposes) {
+      each->trans_a = layout->trans_a;
+      each->trans_b = layout->trans_b;
+    }
+}
+
 shape_list select_shapes(const options *options, const char *default_sizes) {
   if (options->column_major && options->shape_files.count == 0)
     usage_error("--column-major goes with --shapes");
@@ -203,6 +241,8 @@ shape_list select_shapes(const options *options, const char *default_sizes) {
     require(shapes_add_sizes(&list, default_sizes));
   if (options->transposes.count > 0)
     list = with_transposes(&list, &options->transposes);
+  else
+    apply_layout(&list, &options->entry.layout);
   if (options->shard)
     require(shapes_keep_shard(&list, options->shard));
   return list;

@@ -16,11 +16,14 @@ typedef struct kernel_list {
  * one that runs there. */
 kernel_list select_kernels(options *options, const char *defaults);
 
+/* What the options say about every kernel file; the path and the architecture are left open. */
+plugin_request select_request(const options *options);
+
 /* GEMMLAB_TYPE_BIT of each of --types, or `defaults`. */
 unsigned select_types(const options *options, unsigned defaults);
 
-/* The shapes of --sizes and --shapes, or of `default_sizes`, after --trans and --shard. With --types, none
- * has a type of its own. */
+/* The shapes of --sizes and --shapes, or of `default_sizes`, after --trans or --layout, and --shard. With
+ * --types, none has a type of its own. */
 shape_list select_shapes(const options *options, const char *default_sizes);
 
 /* The library's strategies and then the CPU's; NULL past the last. */

@@ -6,6 +6,7 @@
 #include "bench/gate/gate_processes.h"
 #include "harness/base/numbers.h"
 #include "harness/base/text.h"
+#include "harness/plugin/plugin.h"
 #include "harness/results/gate_calibration.h"
 
 #include <inttypes.h>
@@ -25,9 +26,11 @@ enum { CALIBRATION_ROUNDS = 5, CALIBRATION_RUNS = 1000, MOST_LEAST_ROUNDS = 20 }
 
 static const char USAGE[] =
     "usage: gemmlab gate BASE_PROGRAM NEW_PROGRAM [OPTIONS]\n"
+    "       gemmlab gate BASE_KERNEL_FILE NEW_KERNEL_FILE [OPTIONS]\n"
     "       gemmlab gate --calibrate [PROGRAM] [OPTIONS]\n"
     "Runs two gemmlab programs in turn. Exits 1 if a row is broken, or is significantly slower both at first and\n"
     "when measured anew. With no selection it runs a short suite of products and the training step.\n"
+    "Two versions of a .cu or .py file are run by this program, in the same way.\n"
     "  --layers LIST            judge the training step of this network\n"
     "  --batch LIST             and at these batch sizes\n"
     "  --processes N            at least so many a side for every row (2; to calibrate, 5)\n"
@@ -40,6 +43,7 @@ typedef struct gate_request {
   gate_settings settings;
   word_list layers, batches;
   bool calibrates;
+  bool judges_files; /* two versions of a kernel file, not two programs */
 } gate_request;
 
 /* ---- The commands that both programs run ---- */
@@ -74,8 +78,13 @@ static void add_kernels_and_control(word_list *command, const word_list *kernels
     has_control |=
         strcasecmp(kernels->items[i], GATE_CONTROL) == 0 || strcasecmp(kernels->items[i], "all") == 0;
   char *names = joined(kernels, fallback);
-  add_option(command, "--kernels", formatted("%s%s", names, has_control ? "" : "," GATE_CONTROL));
+  add_option(command, "--kernels",
+             formatted("%s%s%s", names, *names && !has_control ? "," : "", has_control ? "" : GATE_CONTROL));
   free(names);
+}
+
+static void add_file_option(void *command, const char *name, const char *value) {
+  add_option(command, name, formatted("%s", value));
 }
 
 static void add_shared_options(word_list *command, const options *options, unsigned caches) {
@@ -88,16 +97,15 @@ static void add_shared_options(word_list *command, const options *options, unsig
   /* Naming the device asks for a GPU, so that a kernel without one fails. */
   add_option(command, "--device", formatted("%d", options->device == defaults.device ? 0 : options->device));
   add_option(command, "--seed", formatted("%" PRIu64, options->seed));
-  if (options->timeout_s != defaults.timeout_s)
+  if (options->timeout_is_named)
     add_option(command, "--timeout", formatted("%g", options->timeout_s));
   if (options->cpu_budget_s != defaults.cpu_budget_s)
     add_option(command, "--cpu-budget", formatted("%g", options->cpu_budget_s));
   add_each(command, "--kernel-file", &options->kernel_files, NULL);
-  add_each(command, "--nvcc-flag", &options->nvcc_flags, NULL);
-  const int64_t *multiples = options->multiples;
-  if (multiples[0])
-    add_option(command, "--multiples",
-               formatted("%" PRId64 "x%" PRId64 "x%" PRId64, multiples[0], multiples[1], multiples[2]));
+  const plugin_request request = select_request(options);
+  list_request_options(&request, add_file_option, command);
+  if (options->row_name)
+    add_file_option(command, "--name", options->row_name);
 }
 
 /* A single type is named even if the shapes have it, for a program too old to read their column. */
@@ -113,11 +121,13 @@ static void add_types(word_list *command, const options *options) {
                joined(&options->types, gemmlab_type_name((gemmlab_type)__builtin_ctz(types))));
 }
 
-static word_list run_command(const options *options) {
+static word_list run_command(const gate_request *request) {
+  const options *options = &request->options;
   word_list command = {0};
   add_word(&command, "run");
-  add_kernels_and_control(&command, &options->kernels, SUITE_KERNELS);
-  add_types(&command, options);
+  add_kernels_and_control(&command, &options->kernels, request->judges_files ? "" : SUITE_KERNELS);
+  if (!request->judges_files || options->types.count > 0) /* a file has types of its own */
+    add_types(&command, options);
   for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
     if (options->inputs & INPUT_BIT(inputs))
       add_option(&command, "--inputs", formatted("%s", input_class_name(inputs)));
@@ -137,7 +147,8 @@ static unsigned step_caches(const options *options) { return options->caches & ~
 static word_list step_command(const gate_request *request) {
   word_list command = {0};
   add_word(&command, "step");
-  add_kernels_and_control(&command, &request->options.kernels, SUITE_STEP_KERNELS);
+  add_kernels_and_control(&command, &request->options.kernels,
+                          request->judges_files ? "" : SUITE_STEP_KERNELS);
   add_each(&command, "--layers", &request->layers, SUITE_LAYERS);
   add_each(&command, "--batch", &request->batches, SUITE_BATCHES);
   add_shared_options(&command, &request->options, step_caches(&request->options));
@@ -150,13 +161,13 @@ static int choose_commands(const gate_request *request, word_list commands[GATE_
   const bool names_step = request->layers.count || request->batches.count;
   const bool names_products = options->types.count || options->sizes.count || options->shape_files.count ||
                               options->transposes.count || options->inputs;
-  const bool is_suite =
-      !names_step && !names_products && !options->kernels.count && !options->kernel_files.count;
+  const bool is_suite = !names_step && !names_products && !options->kernels.count &&
+                        !options->kernel_files.count && !request->judges_files;
   if (names_step && !step_caches(options))
     usage_error("--cache rotating is for matrix products; the training step is timed warm or cold");
   int count = 0;
   if (names_products || !names_step)
-    commands[count++] = run_command(options);
+    commands[count++] = run_command(request);
   if ((names_step || is_suite) && step_caches(options))
     commands[count++] = step_command(request);
   return count;
@@ -169,7 +180,7 @@ static char *rerun_command(gate_request *request, const gate_processes *processe
   char *text;
   size_t length;
   FILE *stream = must_have(open_memstream(&text, &length));
-  request->report.rerun_is_whole = request->options.kernel_files.count > 0;
+  request->report.rerun_is_whole = request->options.kernel_files.count > 0 || request->judges_files;
   const char *const *words =
       request->report.rerun_is_whole ? (const char *const *)argv + 1 : processes->programs;
   fputs("gemmlab gate", stream);
@@ -256,7 +267,7 @@ static gate_request read_request(int argc, char **argv) {
                                  .groups = WITH_MEASURING | WITH_KERNEL_FILES | WITH_SHAPES | WITH_INPUTS |
                                            WITH_OPERANDS};
   gate_request request = {
-      default_options(), default_comparison_report(), DEFAULT_GATE_SETTINGS, {0}, {0}, false};
+      default_options(), default_comparison_report(), DEFAULT_GATE_SETTINGS, {0}, {0}, false, false};
   int64_t least_rounds = request.settings.least_rounds;
   for (int code; (code = next_option(argc, argv, &syntax, &request.options)) != -1;)
     if (code == 'l' || code == 'b')
@@ -274,20 +285,32 @@ static gate_request read_request(int argc, char **argv) {
   return request;
 }
 
-static void choose_programs(const gate_request *request, char **operands, int count,
-                            const char *programs[SIDE_COUNT]) {
+static void choose_sides(gate_request *request, char **operands, int count, gate_processes *processes) {
   if (request->calibrates ? count > SIDE_COUNT : count != SIDE_COUNT)
-    usage_error("gate takes BASE_PROGRAM NEW_PROGRAM, or --calibrate [PROGRAM]");
-  programs[SIDE_NEW] = count > 0 ? operands[count - 1] : "/proc/self/exe";
-  programs[SIDE_BASE] = request->calibrates ? programs[SIDE_NEW] : operands[0];
+    usage_error(
+        "gate takes BASE_PROGRAM NEW_PROGRAM, two versions of a kernel file, or --calibrate [PROGRAM]");
   for (int i = 0; i < count; i++)
     name_input_file("the programs to compare", operands[i]);
+  request->judges_files = count > 0 && is_kernel_file(operands[0]);
+  if (count > 0 && request->judges_files != is_kernel_file(operands[count - 1]))
+    usage_error("gate compares two programs or two kernel files, not one of each");
+  if (request->judges_files && request->options.kernel_files.count > 0)
+    usage_error("--kernel-file does not go with two versions of a kernel file");
+  const char **sides = request->judges_files ? processes->kernel_files : processes->programs;
+  processes->programs[SIDE_BASE] = processes->programs[SIDE_NEW] = "/proc/self/exe";
+  if (count > 0) {
+    sides[SIDE_NEW] = operands[count - 1];
+    sides[SIDE_BASE] = request->calibrates ? sides[SIDE_NEW] : operands[0];
+  }
+  /* Rows are matched by name. */
+  if (request->judges_files && !request->options.row_name)
+    request->options.row_name = plugin_name(sides[SIDE_NEW]);
 }
 
 int command_gate(int argc, char **argv) {
   gate_request request = read_request(argc, argv);
   gate_processes processes = {.limits = request.report.limits};
-  choose_programs(&request, argv + optind, argc - optind, processes.programs);
+  choose_sides(&request, argv + optind, argc - optind, &processes);
   gate gate = {.settings = request.settings,
                .part_count = choose_commands(&request, processes.commands),
                .measure = measure_processes,

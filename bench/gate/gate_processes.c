@@ -19,12 +19,15 @@ static void show_log(FILE *log) {
     fputc(character, stderr);
 }
 
-static int run_command(const char *program, const word_list *command, const char *csv_path, FILE *log) {
-  const char **argv = must_have(calloc(command->count + 4, sizeof *argv));
+static int run_command(const char *program, const word_list *command, const char *kernel_file,
+                       const char *csv_path, FILE *log) {
+  const char **argv = must_have(calloc(command->count + 6, sizeof *argv));
   argv[0] = program;
   memcpy(argv + 1, command->items, command->count * sizeof *argv);
   argv[command->count + 1] = "--out";
   argv[command->count + 2] = csv_path;
+  argv[command->count + 3] = kernel_file ? "--kernel-file" : NULL;
+  argv[command->count + 4] = kernel_file;
   const int status = process_run(argv, fileno(log), fileno(log));
   if (status == PROCESS_NOT_STARTED)
     complain("cannot start %s: %s", program, strerror(errno));
@@ -44,8 +47,10 @@ static const char *last_inputs_of(const word_list *command) {
  * gone, leaves its rows missing. */
 static exit_status run_into(gate_processes *processes, int part, gate_side side, const char *csv_path,
                             FILE *log, saved_results *results) {
-  const char *program = processes->programs[side];
-  const int status = run_command(program, &processes->commands[part], csv_path, log);
+  const char *kernel_file = processes->kernel_files[side];
+  const char *program = kernel_file ? kernel_file : processes->programs[side];
+  const int status =
+      run_command(processes->programs[side], &processes->commands[part], kernel_file, csv_path, log);
   if (status == PROCESS_NOT_STARTED)
     return EXIT_USAGE;
   if (pending_interrupt())

@@ -10,7 +10,8 @@
 
 typedef struct gate_processes {
   const char *programs[SIDE_COUNT];
-  word_list commands[GATE_MAX_PARTS]; /* what follows the program's name, less --out */
+  const char *kernel_files[SIDE_COUNT]; /* NULL, or the one that each side runs */
+  word_list commands[GATE_MAX_PARTS];   /* what follows the program's name, less --out */
   comparison_limits limits;
 
   comparison_list comparisons; /* one for each of the gate's rows, in their order */

@@ -8,6 +8,7 @@
 #include "harness/measure/provenance.h"
 #include "harness/measure/timer.h"
 #include "harness/plugin/plugin.h"
+#include "harness/plugin/python_file.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -122,15 +123,24 @@ static void release(kernel_run *run) { gemmlab_plan_destroy(run->own); }
 static bool verify(kernel_run *run) {
   const open_case *opened = run->shared;
   const kernel_under_test tested = under_test(run->kernel, run->own, run->stream);
+  python_set_purpose(opened->checks ? CALLS_CHECKED : CALLS_PROBED);
   const finding found =
       opened->checks ? verify_before_timing(opened->checks, &tested)
                      : verify_probes(&tested, sweep_type(opened->sweep, opened->index), opened->sweep->seed);
+  python_set_purpose(CALLS_CHECKED);
   return accept_finding(run->result, &found);
+}
+
+static gemmlab_status call_on(const kernel_run *run, const gemmlab_operands *operands) {
+  python_set_purpose(run->rechecking ? CALLS_CHECKED : CALLS_TIMED);
+  const gemmlab_status status = gemmlab_plan_run(run->own, operands, run->stream);
+  python_set_purpose(CALLS_CHECKED);
+  return status;
 }
 
 static gemmlab_status call(const kernel_run *run) {
   const open_case *opened = run->shared;
-  return gemmlab_plan_run(run->own, checker_operands(opened->checks, run->kernel->on_host), run->stream);
+  return call_on(run, checker_operands(opened->checks, run->kernel->on_host));
 }
 
 static bool make_copies(void *shared, gemmlab_copied_call *copied, result *failure) {
@@ -149,7 +159,7 @@ static gemmlab_status call_on_copy(const kernel_run *run, int copy) {
     return call(run);
   const gemmlab_operands operands =
       copies_operands(&opened->copies, checker_operands(opened->checks, false), copy);
-  return gemmlab_plan_run(run->own, &operands, run->stream);
+  return call_on(run, &operands);
 }
 
 static void free_copies(void *shared) { copies_destroy(&((open_case *)shared)->copies); }

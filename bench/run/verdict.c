@@ -3,11 +3,13 @@
 #include "bench/cli/table.h"
 #include "core/best.h"
 #include "harness/base/text.h"
+#include "harness/check/explain.h"
 #include "harness/plugin/plugin.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { WORST_SHOWN = 5 };
 
@@ -17,6 +19,7 @@ typedef struct entry {
   input_class inputs;
   row_status status;
   char *refusal;
+  char *tf32_advice;    /* the sentence of its note, if it failed for that */
   summary us, baseline; /* with no samples where there is no time */
   limit limit;
   double bits;
@@ -60,6 +63,9 @@ static entry entry_of(const verdict *verdict, size_t index, const result *result
                  .status = result->status};
   if (result->status == ROW_SKIPPED)
     entry.refusal = formatted("%s", result->note);
+  const char *advice = strstr(result->note, TF32_AS_F32), *end = advice ? strstr(advice, ". ") : NULL;
+  if (end)
+    entry.tf32_advice = formatted("%.*s", (int)(end - advice), advice);
   if (!result_has_time(result, mode))
     return entry;
   const summary *baseline = baseline_time(verdict->benchmark, results, mode);
@@ -123,6 +129,7 @@ typedef struct totals {
   summary us, compared_us, baseline;
   double least_us, log_ratios, bits;
   size_t timed, compared, refused, failed;
+  const char *tf32_advice;
   const entry *lowest_clock; /* NULL if the card was not disturbed */
 } totals;
 
@@ -139,6 +146,8 @@ static totals totals_of(const record *record) {
     const double calls = (double)entry->shape->calls;
     totals.refused += entry->status == ROW_SKIPPED;
     totals.failed += entry->status > ROW_SKIPPED;
+    if (entry->tf32_advice)
+      totals.tf32_advice = entry->tf32_advice;
     if (entry->us.samples == 0)
       continue;
     totals.timed++;
@@ -206,6 +215,8 @@ static void print_totals(FILE *stream, record *record, gemmlab_type type) {
   if (totals.failed > 0)
     fprintf(stream, "  It FAILED on %zu of %zu shapes; the reasons are above.\n", totals.failed,
             record->count);
+  if (totals.tf32_advice)
+    fprintf(stream, "  It seems to use %s.\n", totals.tf32_advice);
 }
 
 static void print_record(FILE *stream, const char *name, record *record, gemmlab_type type, cache_mode mode) {
@@ -215,16 +226,6 @@ static void print_record(FILE *stream, const char *name, record *record, gemmlab
   for (size_t i = 0; i < record->count; i++)
     print_entry(stream, &record->entries[i]);
   print_totals(stream, record, type);
-}
-
-static void print_resources(FILE *stream, const plugin *plugin) {
-  if (plugin->compiled.kernel_count > 0)
-    fprintf(stream, "\nKernels of %s, as compiled\n", plugin->name);
-  for (size_t i = 0; i < plugin->compiled.kernel_count; i++) {
-    const kernel_resources *kernel = &plugin->compiled.kernels[i];
-    fprintf(stream, "  %s: %ld registers, %ld bytes of static shared memory, %ld bytes of spills\n",
-            kernel->name, kernel->registers, kernel->shared_bytes, kernel->spill_bytes);
-  }
 }
 
 static void print_untried(FILE *stream, const plugin *plugin) {
@@ -262,8 +263,10 @@ observer verdict_create(const sweep *sweep, const benchmark *benchmark, unsigned
 }
 
 static void free_record(record *record) {
-  for (size_t i = 0; i < record->count; i++)
+  for (size_t i = 0; i < record->count; i++) {
     free(record->entries[i].refusal);
+    free(record->entries[i].tf32_advice);
+  }
   free(record->entries);
 }
 

@@ -69,7 +69,8 @@ static gemmlab_status describe_call(checker *checks, const kernel_under_test *te
                       .values = draw_for(&the_case->problem, the_case->seed, call->inputs),
                       .allowed = tolerance_of(&the_case->problem, call->inputs),
                       .zeroed_c = call->conditions & ZEROS_IN_C,
-                      .rubbish_in_c = call->conditions & RUBBISH_IN_C};
+                      .rubbish_in_c =
+                          call->conditions & RUBBISH_IN_C || takes_beta(tested, the_case->problem.type)};
   if (call->rescaled)
     data->values.factor = rescaling_factor(data->problem.type);
   if (call->limit > 0)

@@ -88,6 +88,12 @@ static inline bool runs_on_host(const kernel_under_test *tested) {
   return tested->strategy->flags & GEMMLAB_ON_HOST;
 }
 
+/* Such a function starts from finite values in C, since tutorials compute 0 * C where BLAS would not read it.
+ */
+static inline bool takes_beta(const kernel_under_test *tested, gemmlab_type type) {
+  return tested->beta_types & GEMMLAB_TYPE_BIT(type);
+}
+
 /* `size` rounded up to what the kernel needs of M, N or K, which are sides 0, 1 and 2. */
 static inline int64_t side_for_kernel(const kernel_under_test *tested, int side, int64_t size) {
   return round_up(size, larger(1, tested->multiples[side]));

@@ -23,6 +23,10 @@ typedef struct kernel_under_test {
   gemmlab_stream stream; /* the one that the timer's events are on */
   const char *selector;  /* the shell words that select it in a rerun command; NULL for a built-in strategy */
   int64_t multiples[3];  /* that M, N and K must be; 0 means any */
+  bool trans_a, trans_b; /* the layout that it is probed in */
+  bool column_major;     /* its own m and n are the problem's N and M */
+  bool is_python;
+  unsigned beta_types; /* GEMMLAB_TYPE_BIT of those in which it is a user's function with alpha and beta */
 } kernel_under_test;
 
 /* Enqueues the timed work again on the kernel's stream: the graph that was timed, or one cold call. */

@@ -36,8 +36,6 @@ static const char *const fixed_causes[] = {
         "it is wrong when calls follow each other with no gap: look for a workspace or counter that one call resets while the one before still uses it",
     [FAULT_SHARED_MEMORY] =
         "it reads uninitialised shared memory, and is right only if that starts as zeros: past the edge of A or B, store zeros in both tiles, since 0 * NaN is NaN",
-    [FAULT_COLUMN_MAJOR] =
-        "it is right in column-major order, but the operands are row-major: swap A with B and M with N in the launch, which gives the row-major product",
 };
 
 static void put_size(FILE *to, const gemmlab_problem *problem) {
@@ -68,7 +66,16 @@ static void put_stray_cause(FILE *to, const diagnosis *found) {
             matrix_letters[matrix]);
 }
 
-static void put_precision_cause(FILE *to, const diagnosis *found) {
+static void put_tf32_advice(FILE *to, const kernel_under_test *tested) {
+  fputs(". It seems to use " TF32_AS_F32 ": ", to);
+  fputs(tested->is_python
+            ? "pass input_precision=\"ieee\" to tl.dot and set torch.backends.cuda.matmul.allow_tf32 = False"
+            : "leave out the tf32 instructions, or cuBLAS's TF32 math mode",
+        to);
+  fputs(", or name the function gemm_tf32", to);
+}
+
+static void put_precision_cause(FILE *to, const kernel_under_test *tested, const diagnosis *found) {
   const test_data *data = &found->seen.data;
   const gemmlab_type type = data->problem.type;
   const double bits = bits_delivered(type, relative_error(&found->seen.found));
@@ -82,6 +89,8 @@ static void put_precision_cause(FILE *to, const diagnosis *found) {
             type == GEMMLAB_TF32 ? ", and rounds its inputs to nearest rather than cut them off" : "");
   fprintf(to, " (the worst error is %.3g eps * |A||B|, and the limit %.3g)", found->seen.found.worst_score,
           data->allowed.limit);
+  if (tested->selector && type == GEMMLAB_F32 && bits > 9 && bits < 13)
+    put_tf32_advice(to, tested);
 }
 
 static void put_values_cause(FILE *to, const diagnosis *found) {
@@ -102,7 +111,24 @@ static void put_values_cause(FILE *to, const diagnosis *found) {
           to);
 }
 
-static void put_cause(FILE *to, const diagnosis *found) {
+static void put_order_cause(FILE *to, const kernel_under_test *tested) {
+  fputs("it is right in column-major order, but the operands are row-major: ", to);
+  fputs(tested->selector ? "give --layout column"
+                         : "swap A with B and M with N in the launch, which gives the row-major product",
+        to);
+}
+
+static void put_transposed_cause(FILE *to, const kernel_under_test *tested, const diagnosis *found) {
+  const gemmlab_problem *problem = &found->seen.data.problem;
+  const bool a = found->by_columns >> MATRIX_A & 1, b = found->by_columns >> MATRIX_B & 1;
+  fprintf(to, "it reads %s%s%s transposed: A[i][k] is at i * K + k, and B[k][j] at k * N + j", a ? "A" : "",
+          a && b ? " and " : "", b ? "B" : "");
+  if (tested->selector && !tested->column_major)
+    fprintf(to, ". If that is meant, give --layout %c%c", a != problem->trans_a ? 'T' : 'N',
+            b != problem->trans_b ? 'T' : 'N');
+}
+
+static void put_cause(FILE *to, const kernel_under_test *tested, const diagnosis *found) {
   const tally *counts = &found->seen.found;
   const int64_t k = found->seen.data.problem.k;
   switch (found->kind) {
@@ -130,10 +156,10 @@ static void put_cause(FILE *to, const diagnosis *found) {
       fputs(": see that the sum is stored, and that a K tail shorter than one tile is not dropped", to);
     break;
   case FAULT_READS_TRANSPOSED:
-    fprintf(to, "it reads %s%s%s transposed: A[i][k] is at i * K + k, and B[k][j] at k * N + j",
-            found->by_columns >> MATRIX_A & 1 ? "A" : "",
-            found->by_columns == (1 << MATRIX_A | 1 << MATRIX_B) ? " and " : "",
-            found->by_columns >> MATRIX_B & 1 ? "B" : "");
+    put_transposed_cause(to, tested, found);
+    break;
+  case FAULT_COLUMN_MAJOR:
+    put_order_cause(to, tested);
     break;
   case FAULT_K_TAIL:
     fprintf(to,
@@ -142,7 +168,7 @@ static void put_cause(FILE *to, const diagnosis *found) {
             found->depth_summed, k);
     break;
   case FAULT_PRECISION:
-    put_precision_cause(to, found);
+    put_precision_cause(to, tested, found);
     break;
   case FAULT_VALUES:
     put_values_cause(to, found);
@@ -217,12 +243,12 @@ static void put_inputs(FILE *to, const diagnosis *found) {
     fprintf(to, " on the inputs %s (%s)", input_class_name(inputs), input_class_idea(inputs));
 }
 
-static void put_tile_need(FILE *to, const tile_need *tiles) {
+static void put_tile_need(FILE *to, const kernel_under_test *tested, const tile_need *tiles) {
   if (tiles->multiples[0] == 0)
     return;
-  fprintf(to,
-          ". It needs whole tiles: handle the edges, or declare --multiples %" PRId64 "x%" PRId64 "x%" PRId64,
-          tiles->multiples[0], tiles->multiples[1], tiles->multiples[2]);
+  fprintf(
+      to, ". It needs whole tiles: handle the edges, or declare --multiples %" PRId64 "x%" PRId64 "x%" PRId64,
+      tiles->multiples[tested->column_major], tiles->multiples[!tested->column_major], tiles->multiples[2]);
   if (tiles->reads_c)
     fprintf(to, ". Besides, %s", fixed_causes[FAULT_READS_C]);
 }
@@ -233,8 +259,8 @@ void explain_fault(FILE *to, const check_case *the_case, const kernel_under_test
   put_setting(to, the_case);
   put_inputs(to, found);
   fputs(", ", to);
-  put_cause(to, found);
-  put_tile_need(to, tiles);
+  put_cause(to, tested, found);
+  put_tile_need(to, tested, tiles);
   if (found->example.index != NOWHERE) {
     fputs(". For one, ", to);
     put_example(to, found);
@@ -260,6 +286,8 @@ void explain_crash(FILE *to, const check_case *the_case, const kernel_under_test
                    const char *reason) {
   put_setting(to, the_case);
   fprintf(to, ", the call failed: %s. Rerun: %s", reason,
-          runs_on_host(tested) ? "" : "compute-sanitizer --target-processes all ");
+          runs_on_host(tested) || (tested->is_python && !strstr(reason, "illegal"))
+              ? ""
+              : "compute-sanitizer --target-processes all ");
   explain_rerun(to, the_case, tested);
 }

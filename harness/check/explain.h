@@ -5,6 +5,9 @@
 
 #include <stdio.h>
 
+/* In the note on an f32 kernel of the user's that has the precision of tf32. */
+#define TF32_AS_F32 "TF32 under the name of f32"
+
 /* The cause, the element, the smallest failing shape and a command that shows the fault again. */
 void explain_fault(FILE *to, const check_case *the_case, const kernel_under_test *tested,
                    const diagnosis *found, const diagnosis *smallest, const tile_need *tiles);

@@ -56,3 +56,12 @@ check_case case_reshaped(const check_case *the_case, int64_t m, int64_t n, int64
   set_sides(&made.problem, m, n, k, padding_of(&the_case->problem));
   return made;
 }
+
+check_case case_transposed(const check_case *the_case, bool a, bool b) {
+  const gemmlab_problem *from = &the_case->problem;
+  check_case made = *the_case;
+  made.problem.trans_a ^= a;
+  made.problem.trans_b ^= b;
+  set_sides(&made.problem, from->m, from->n, from->k, padding_of(from));
+  return made;
+}

@@ -23,6 +23,9 @@ padding padding_of(const gemmlab_problem *problem);
 enum { LAYOUT_COUNT = 17 };
 check_case case_in_layout(gemmlab_type type, int64_t m, int64_t n, int64_t k, int layout);
 
+/* The case with each named operand transposed once more. */
+check_case case_transposed(const check_case *the_case, bool a, bool b);
+
 /* The case at other sizes, in the same layout. */
 check_case case_reshaped(const check_case *the_case, int64_t m, int64_t n, int64_t k);
 

@@ -44,15 +44,27 @@ static finding figures_of(const outcome *seen, check_status status) {
                    .checksum = seen->found.checksum};
 }
 
+static kernel_under_test with_nan_in_c(const kernel_under_test *tested) {
+  kernel_under_test poisoned = *tested;
+  poisoned.beta_types = 0;
+  return poisoned;
+}
+
 static finding fault(checker *checks, const kernel_under_test *tested, const call_spec *call,
                      const outcome *seen, const outcome *before) {
   const check_case *the_case = checker_case(checks);
   if (seen->status != GEMMLAB_OK)
     return failure(the_case, tested, seen->status);
   finding result = figures_of(seen, CHECK_WRONG);
-  const diagnosis found = diagnose(checks, tested, call, seen, before);
+  diagnosis found = diagnose(checks, tested, call, seen, before);
+  const bool may_be_unwritten = found.kind == FAULT_VALUES && takes_beta(tested, the_case->problem.type);
+  const kernel_under_test poisoned = with_nan_in_c(tested);
+  const outcome on_nan = may_be_unwritten ? checked_call(checks, &poisoned, call) : (outcome){0};
+  const bool leaves_gaps = outcome_is_wrong(&on_nan) && on_nan.found.unwritten > 0;
+  if (leaves_gaps) /* which only NaN in C can show */
+    found = diagnose(checks, &poisoned, call, &on_nan, NULL);
   const tile_need tiles = whole_tiles_needed(the_case, tested, &found);
-  const diagnosis smallest = smallest_failure(the_case, tested, &found);
+  const diagnosis smallest = smallest_failure(the_case, leaves_gaps ? &poisoned : tested, &found);
   FILE *note = open_note(&result);
   if (note) {
     explain_fault(note, the_case, tested, &found, &smallest, &tiles);
@@ -159,6 +171,15 @@ static finding restaged(checker *checks, const kernel_under_test *tested, findin
                                                               : failure(checker_case(checks), tested, status);
 }
 
+static bool reads_c_needlessly(checker *checks, const kernel_under_test *tested) {
+  const gemmlab_problem *problem = &checker_case(checks)->problem;
+  if (!takes_beta(tested, problem->type) || problem->beta != 0)
+    return false;
+  const kernel_under_test poisoned = with_nan_in_c(tested);
+  const outcome seen = checked_call(checks, &poisoned, &(call_spec){.inputs = INPUTS_INTEGERS});
+  return outcome_is_wrong(&seen);
+}
+
 finding verify_before_timing(checker *checks, const kernel_under_test *tested) {
   const check_case *the_case = checker_case(checks);
   const gemmlab_type type = the_case->problem.type;
@@ -173,7 +194,9 @@ finding verify_before_timing(checker *checks, const kernel_under_test *tested) {
   if (!runs_on_host(tested) && calls_can_overlap)
     calls[count++] = (call_spec){.inputs = the_case->inputs, .conditions = BACK_TO_BACK};
   calls[count++] = (call_spec){.inputs = INPUTS_UNIFORM, .rescaled = true, .conditions = BEHIND_WRITER};
-  return restaged(checks, tested, check_calls(checks, tested, calls, count, own));
+  finding result = check_calls(checks, tested, calls, count, own);
+  result.reads_c = result.status == CHECK_RIGHT && reads_c_needlessly(checks, tested);
+  return restaged(checks, tested, result);
 }
 
 finding verify_timed(checker *checks, const kernel_under_test *tested, replay_function replay,
@@ -230,13 +253,21 @@ finding verify_case(const check_case *the_case, const kernel_under_test *tested)
 
 finding verify_probes(const kernel_under_test *tested, gemmlab_type type, uint64_t seed) {
   /* The first is larger than most tiles on every side, which gives the clearest diagnosis. */
-  static const int64_t probes[][3] = {{131, 197, 259}, {65, 33, 17}, {2, 4, 3}};
+  static const struct {
+    int64_t m, n, k;
+    double alpha, beta;
+  } probes[] = {{131, 197, 259, 1, 0}, {65, 33, 17, 1, 0}, {2, 4, 3, 1, 0},
+                {65, 33, 17, -2, 3},   {65, 33, 17, 3, 0}, {65, 33, 17, 1, 1}};
   for (size_t i = 0; i < sizeof probes / sizeof *probes; i++) {
-    const check_case probe = {.problem =
-                                  dense_problem(type, side_for_kernel(tested, 0, probes[i][0]),
-                                                side_for_kernel(tested, 1, probes[i][1]),
-                                                side_for_kernel(tested, 2, probes[i][2]), false, false),
-                              .seed = seed};
+    if ((probes[i].alpha != 1 || probes[i].beta != 0) && !takes_beta(tested, type))
+      continue;
+    check_case probe = {.problem = dense_problem(type, side_for_kernel(tested, 0, probes[i].m),
+                                                 side_for_kernel(tested, 1, probes[i].n),
+                                                 side_for_kernel(tested, 2, probes[i].k), tested->trans_a,
+                                                 tested->trans_b),
+                        .seed = seed};
+    probe.problem.alpha = probes[i].alpha;
+    probe.problem.beta = probes[i].beta;
     const finding result = verify_case(&probe, tested);
     if (result.status > CHECK_SKIPPED)
       return result;

@@ -22,6 +22,7 @@ typedef struct finding {
   check_status status;
   bool context_lost; /* a kernel faulted, perhaps during the diagnosis: this process can use CUDA no more */
   bool flushes_subnormals;       /* a user's kernel, which is right but for that */
+  bool reads_c;                  /* likewise: it takes beta, and reads C even when that is 0 */
   double error;                  /* relative, in the Frobenius norm */
   double bits;                   /* of precision, as that error implies */
   double score;                  /* the worst element's error over eps * (|A| |B|) */
@@ -41,8 +42,8 @@ finding verify_timed(checker *checks, const kernel_under_test *tested, replay_fu
 finding verify_replay(checker *checks, const kernel_under_test *tested, replay_function replay,
                       void *context);
 
-/* Tries a few small odd and non-square shapes, rounded up to the kernel's multiples, and passes over those
- * that it refuses. Needs no plan. */
+/* Tries a few small odd and non-square shapes, in the kernel's layout and rounded up to its multiples, and
+ * passes over those that it refuses. One that takes beta gets several alphas and betas. Needs no plan. */
 finding verify_probes(const kernel_under_test *tested, gemmlab_type type, uint64_t seed);
 
 /* One call on one class of inputs, which stay in the operands. A `limit` above 0 replaces the class's own

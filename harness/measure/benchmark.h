@@ -16,9 +16,10 @@
 
 typedef struct kernel {
   const char *name;
-  bool on_host;  /* timed by the clock; the others are skipped where there is no GPU */
-  bool baseline; /* the fastest baseline of a case gives the ratio column */
-  bool foreign;  /* the user's code, which may synchronise, allocate or use other streams */
+  bool on_host;        /* timed by the clock; the others are skipped where there is no GPU */
+  bool baseline;       /* the fastest baseline of a case gives the ratio column */
+  bool foreign;        /* the user's code, which may synchronise, allocate or use other streams */
+  bool returns_result; /* in memory of its own; only a check pays for the copy to the output */
 
   /* For kernels that are GEMM strategies. The harness does not read these. */
   const gemmlab_strategy *strategy;
@@ -42,8 +43,9 @@ typedef struct kernel_run {
   void *own;             /* the benchmark's, from `prepare` to `release` */
   gemmlab_stream stream; /* every call goes here; NULL for a kernel on the host */
   result *result;
-  bool rotating; /* it is planned for the rotating mode, and timed in no other */
-  bool graphed;  /* from `recheck` on: its calls were timed as a graph, so they can be captured */
+  bool rotating;   /* it is planned for the rotating mode, and timed in no other */
+  bool rechecking; /* the timing is over, and a returned result must reach the output */
+  bool graphed;    /* from `recheck` on: its calls were timed as a graph, so they can be captured */
 } kernel_run;
 
 /* Calls made just as the timed ones were. */

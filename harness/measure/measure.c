@@ -113,9 +113,19 @@ static bool only_graph_fails(run_state *state, const replay *sample, const repla
   return benchmark_of(state)->recheck(&second, once) && !benchmark_of(state)->recheck(&second, sample);
 }
 
+/* The timed graph of a kernel that returns its result leaves nothing to judge, so the same calls are captured
+ * again, each followed by the copy. */
+static bool begin_rechecking(run_state *state) {
+  state->run.rechecking = true;
+  if (!state->run.kernel->returns_result || state->timer.method != BY_GRAPH)
+    return true;
+  timer_stop(&state->timer);
+  return succeeded(state, start_by(state, BY_GRAPH));
+}
+
 /* The direct call comes last: a graph would hide a kernel that stops working after some number of calls. */
 static void recheck(run_state *state) {
-  if (!state->timed)
+  if (!state->timed || !begin_rechecking(state))
     return;
   const benchmark *benchmark = benchmark_of(state);
   const replay sample = {state->timer.calls, replay_sample, state, state->timer.rotation.copies};
@@ -185,6 +195,7 @@ static void run_plans(case_state *all, void *shared, unsigned caches) {
     run_state *state = &all->states[i];
     state->run.shared = shared;
     state->run.rotating = caches == CACHE_BIT(CACHE_ROTATING);
+    state->run.rechecking = false;
     guard(all, state, prepare);
     guard(all, state, verify);
     if (all->end == MEASURED && (caches == 0 || !is_running(state)))

@@ -45,6 +45,11 @@ void worker_suspect(int suspect, double limit_s) {
   watch->suspect = suspect;
 }
 
+void worker_grant(double seconds) {
+  if (watch)
+    watch->deadline_s = watch->deadline_s + seconds;
+}
+
 void worker_acquit(void) { worker_suspect(NO_SUSPECT, INFINITY); }
 
 static _Noreturn void serve(int channel) {

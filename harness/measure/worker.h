@@ -36,5 +36,8 @@ void worker_stop(worker *worker);
 /* In a task: a crash from here on is blamed on `suspect`, which may take `limit_s` seconds. */
 void worker_suspect(int suspect, double limit_s);
 
+/* In a task: moves the suspect's deadline by so many seconds, either way. */
+void worker_grant(double seconds);
+
 /* In a task: from here on no kernel is blamed, and there is no time limit. */
 void worker_acquit(void);

@@ -8,6 +8,7 @@
 #include "harness/base/interrupt.h"
 #include "harness/base/process.h"
 #include "harness/base/temporary_folder.h"
+#include "harness/plugin/adapter.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -57,20 +58,30 @@ static void copy_source(FILE *from, const char *path, FILE *to) {
   }
 }
 
-static bool furnish(workshop *shop, const char *path) {
+/* With `entry` NULL, there is no adapter. */
+static bool write_source(const workshop *shop, const char *path, const entry_request *entry) {
   FILE *from = fopen(path, "r"), *to = fopen(shop->entries[SOURCE], "w");
-  if (from && to)
+  if (from && to) {
+    char *epilogue = entry ? adapter_epilogue(entry) : NULL;
+    fprintf(to, "#line 1 \"" ADAPTER_NAME "\"\n%s", entry ? adapter_prologue : "");
     copy_source(from, path, to);
+    fputs(entry ? epilogue : "", to);
+    free(epilogue);
+  }
   bool done = from && to && !ferror(from) && !ferror(to);
   if (from)
     fclose(from);
   done = to && fclose(to) == 0 && done;
-  char *headers = formatted("%s/include", gemmlab_home());
-  done = done && realpath(path, shop->user_folder) &&
-         symlink(dirname(shop->user_folder), shop->entries[USER_FOLDER]) == 0 &&
-         symlink(headers, shop->entries[HEADER_FOLDER]) == 0;
-  free(headers);
   return done || complain("cannot copy %s into %s: %s", path, shop->folder, strerror(errno));
+}
+
+static bool link_folders(workshop *shop, const char *path) {
+  char *headers = formatted("%s/include", gemmlab_home());
+  const bool done = realpath(path, shop->user_folder) &&
+                    symlink(dirname(shop->user_folder), shop->entries[USER_FOLDER]) == 0 &&
+                    symlink(headers, shop->entries[HEADER_FOLDER]) == 0;
+  free(headers);
+  return done || complain("cannot link the folder of %s into %s: %s", path, shop->folder, strerror(errno));
 }
 
 static bool starts_with(const char *text, const char *start) {
@@ -117,9 +128,11 @@ static void write_target(char *target, size_t size, int arch) {
            known == arch ? "sm" : "compute", known, suffix);
 }
 
-static int run_nvcc(const workshop *shop, int arch, char *const *flags, size_t flag_count, int log) {
+static int run_nvcc(const workshop *shop, const plugin_request *request, int log) {
+  char *const *flags = request->flags;
+  const size_t flag_count = request->flag_count;
   char target[64];
-  write_target(target, sizeof target, arch);
+  write_target(target, sizeof target, request->arch);
   const char *const fixed[] = {
       nvcc_path(), "-std=c++20", "-O3", "-lineinfo", "--resource-usage", "-shared", "-Xcompiler=-fPIC",
       "-Xlinker=-Bsymbolic",
@@ -148,16 +161,36 @@ static int length_before_parameters(const char *name) {
   return length;
 }
 
+char *demangled(const char *name) {
+  /* A type that is a function starts with F. A C name such as "f" must not pass for a type. */
+  char *readable =
+      starts_with(name, "_Z") || starts_with(name, "Fv") ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+  return readable ? readable : formatted("%s", name);
+}
+
+bool kernel_is_named(const kernel_resources *kernel, const char *name, bool in_any_namespace) {
+  name += strspn(name, ": ");
+  const size_t whole = strcspn(kernel->name, "<"), length = strcspn(name, "< ");
+  if (whole < length || strncmp(kernel->name + whole - length, name, length) != 0)
+    return false;
+  return whole == length || (in_any_namespace && kernel->name[whole - length - 1] == ':');
+}
+
 static void add_kernel(compilation *compiled, const char *mangled) {
   compiled->kernels = with_room(compiled->kernels, compiled->kernel_count, sizeof *compiled->kernels);
   kernel_resources *kernel = &compiled->kernels[compiled->kernel_count++];
   *kernel = (kernel_resources){0};
-  char *readable = __cxa_demangle(mangled, NULL, NULL, NULL);
-  const char *name = readable ? readable : mangled;
-  static const char *const clutter[] = {"void ", "(anonymous namespace)::"};
-  for (size_t i = 0; i < sizeof clutter / sizeof *clutter; i++)
-    name += starts_with(name, clutter[i]) ? strlen(clutter[i]) : 0;
-  snprintf(kernel->name, sizeof kernel->name, "%.*s", length_before_parameters(name), name);
+  char *readable = demangled(mangled);
+  static const char unnamed[] = "(anonymous namespace)::";
+  for (char *found; (found = strstr(readable, unnamed));)
+    memmove(found, found + strlen(unnamed), strlen(found + strlen(unnamed)) + 1);
+  const char *name = readable + (starts_with(readable, "void ") ? strlen("void ") : 0);
+  const int length = length_before_parameters(name);
+  snprintf(kernel->name, sizeof kernel->name, "%.*s", length, name);
+  int pointers = 0;
+  for (const char *c = name + length; *c; c++)
+    pointers += *c == '*';
+  kernel->may_multiply = pointers >= 3;
   free(readable);
 }
 
@@ -200,34 +233,55 @@ static void show_log(const workshop *shop, FILE *log, compilation *compiled) {
   free(line);
 }
 
-static exit_status compile(const workshop *shop, int arch, char *const *flags, size_t flag_count,
+static bool first_error_is_adapters(FILE *log) {
+  char *line = NULL;
+  size_t capacity = 0;
+  bool found = false;
+  for (fseek(log, 0, SEEK_SET); !found && getline(&line, &capacity, log) > 0;)
+    found = strstr(line, " error");
+  found = found && starts_with(line, ADAPTER_NAME);
+  free(line);
+  return found;
+}
+
+static exit_status compile(const workshop *shop, const plugin_request *request, const entry_request *entry,
                            compilation *compiled) {
+  if (!write_source(shop, request->path, entry))
+    return EXIT_ENVIRONMENT;
   FILE *log = fopen(shop->entries[LOG], "w+e");
   if (!log) {
     complain("cannot write %s: %s", shop->entries[LOG], strerror(errno));
     return EXIT_ENVIRONMENT;
   }
-  const int status = run_nvcc(shop, arch, flags, flag_count, fileno(log));
-  if (fseek(log, 0, SEEK_SET) == 0)
+  const int status = run_nvcc(shop, request, fileno(log));
+  const bool adapter_fails = status > 0 && first_error_is_adapters(log);
+  compiled->only_entry_fails = adapter_fails && request->entry.name;
+  if ((!adapter_fails || request->entry.name) && fseek(log, 0, SEEK_SET) == 0)
     show_log(shop, log, compiled);
   fclose(log);
   if (status == PROCESS_NOT_STARTED)
     return EXIT_ENVIRONMENT;
+  /* An overloaded gemm_f32, say, has no one address, but may still be exported. */
+  if (adapter_fails && !request->entry.name && entry)
+    return compile(shop, request, NULL, compiled);
   compiled->library = status == 0 ? open(shop->entries[LIBRARY], O_RDONLY | O_CLOEXEC) : -1;
   return compiled->library < 0 ? EXIT_USAGE : EXIT_FINE;
 }
 
-exit_status compile_kernel_file(const char *path, int arch, char *const *flags, size_t flag_count,
-                                compilation *compiled) {
+exit_status compile_kernel_file(const plugin_request *request, compilation *compiled) {
   *compiled = (compilation){.library = -1};
   workshop shop;
   interrupts_defer();
-  const exit_status status = open_workshop(&shop) && furnish(&shop, path)
-                                 ? compile(&shop, arch, flags, flag_count, compiled)
+  const exit_status status = open_workshop(&shop) && link_folders(&shop, request->path)
+                                 ? compile(&shop, request, &request->entry, compiled)
                                  : EXIT_ENVIRONMENT;
   close_workshop(&shop);
   interrupts_resume();
-  if (status == EXIT_USAGE)
-    complain("%s does not compile", path);
+  if (compiled->only_entry_fails)
+    complain(
+        "%s: --entry %s does not name one function; a template needs all its arguments, as in 'sgemm<32>'",
+        request->path, request->entry.name);
+  else if (status == EXIT_USAGE)
+    complain("%s does not compile", request->path);
   return status;
 }

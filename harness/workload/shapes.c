@@ -116,6 +116,7 @@ static bool read_trans(const char *text, shape *shape) {
     if (strcasecmp(text, TRANS_NAMES[i]) == 0) {
       shape->trans_a = i / 2;
       shape->trans_b = i % 2;
+      shape->names_transposes = true;
       return true;
     }
   return false;
@@ -265,6 +266,7 @@ static bool append_rows(shape_list *list, const csv_table *table, const char *pa
         !read_transposed(table, row, trans_b, &shape.trans_b) ||
         (*csv_text(table, row, calls) && !csv_integer(table, row, calls, 1, SHAPE_MAX_CALLS, &shape.calls)))
       return false;
+    shape.names_transposes |= *csv_text(table, row, trans_a) || *csv_text(table, row, trans_b);
     const char *name = csv_text(table, row, names);
     if (row > 1 && row + 1 == csv_row_count(table) && is_total(&shape, name, sum_of_m))
       break;

@@ -18,9 +18,10 @@
 typedef struct shape {
   int64_t m, n, k;
   bool trans_a, trans_b;
-  unsigned type_bit; /* GEMMLAB_TYPE_BIT of its own type; 0 if it is for every type */
-  int64_t calls;     /* its weight in a verdict; at least 1 */
-  char *name;        /* the user's, or NULL; owned by the list */
+  bool names_transposes; /* they were stated, even as NN */
+  unsigned type_bit;     /* GEMMLAB_TYPE_BIT of its own type; 0 if it is for every type */
+  int64_t calls;         /* its weight in a verdict; at least 1 */
+  char *name;            /* the user's, or NULL; owned by the list */
 } shape;
 
 /* Start from {0}. Shapes keep their order; one that is listed again adds its calls to the first. */

@@ -12,8 +12,10 @@
 static void a_card_newer_than_nvcc_gets_ptx(void **state) {
   (void)state;
   compilation compiled;
-  assert_int_equal(compile_kernel_file("tests/fixtures/0.1.0/plain_kernel.cu", 990, NULL, 0, &compiled),
-                   EXIT_FINE);
+  assert_int_equal(
+      compile_kernel_file(&(plugin_request){.path = "tests/fixtures/0.1.0/plain_kernel.cu", .arch = 990},
+                          &compiled),
+      EXIT_FINE);
   assert_int_equal(close(compiled.library), 0);
   free(compiled.kernels);
 }

@@ -219,6 +219,47 @@ static void a_kernel_for_whole_tiles_is_told_its_multiples(void **state) {
   assert_null(strstr(result.note, "--multiples"));
 }
 
+static finding probe_with_beta(mistake planted) {
+  kernel_under_test tested = users_kernel_with(planted);
+  tested.beta_types = GEMMLAB_ALL_TYPES;
+  return verify_probes(&tested, GEMMLAB_F32, 1);
+}
+
+static void a_kernel_that_takes_beta_must_use_it_and_may_read_c(void **state) {
+  (void)state;
+  const finding ignoring = probe_with_beta(IGNORES_BETA), adding = probe_with_beta(ADDS_INTO_C),
+                short_grid = probe_with_beta(GRID_ROUNDED_DOWN);
+  assert_says(&ignoring, "with alpha -2, beta 3");
+  assert_says(&adding, "it reads C");
+  assert_says(&short_grid, "edge of C is unwritten");
+
+  const check_case whole = case_of(GEMMLAB_F32, 32, 16, 8);
+  kernel_under_test tested = users_kernel_with(WHOLE_TILES_AND_READS_C);
+  assert_int_equal(verify_case(&whole, &tested).status, CHECK_WRONG);
+  tested.beta_types = GEMMLAB_ALL_TYPES;
+  const finding reading = verify_case(&whole, &tested);
+  assert_true(reading.status == CHECK_RIGHT && reading.reads_c);
+  users_kernel_with(NONE);
+  assert_false(verify_case(&whole, &tested).reads_c);
+}
+
+static void a_users_kernel_is_told_the_option_that_it_needs(void **state) {
+  (void)state;
+  static const struct {
+    mistake planted;
+    const char *words;
+  } cases[] = {{COLUMN_MAJOR, "give --layout column"},
+               {READS_B_TRANSPOSED, "give --layout NT"},
+               {ROUNDS_TO_TF32, "TF32 under the name of f32: pass input_precision=\"ieee\""}};
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    kernel_under_test tested = users_kernel_with(cases[i].planted);
+    tested.is_python = true;
+    const check_case odd = case_of(GEMMLAB_F32, 20, 33, 9);
+    const finding result = verify_case(&odd, &tested);
+    assert_says(&result, cases[i].words);
+  }
+}
+
 static finding on_class(kernel_under_test tested, input_class inputs) {
   check_case the_case = case_of(GEMMLAB_F32, 30, 30, 40);
   the_case.inputs = inputs;
@@ -258,6 +299,8 @@ int main(void) {
       cmocka_unit_test(the_timed_output_is_judged),
       cmocka_unit_test(a_kernel_that_stopped_in_an_earlier_case_is_named_so),
       cmocka_unit_test(a_kernel_for_whole_tiles_is_told_its_multiples),
+      cmocka_unit_test(a_kernel_that_takes_beta_must_use_it_and_may_read_c),
+      cmocka_unit_test(a_users_kernel_is_told_the_option_that_it_needs),
       cmocka_unit_test(only_a_users_kernel_may_flush_subnormals),
       cmocka_unit_test(a_large_case_still_judges_every_element),
   };

@@ -20,7 +20,6 @@
 
 static char scratch[] = P_tmpdir "/gemmlab-plugin-XXXXXX", messages[4096], *examples;
 static char *headers; /* a test program has no include folder beside it */
-static const int64_t no_multiples[3];
 
 static void write_file(const char *path, const char *text) {
   FILE *file = fopen(path, "w");
@@ -35,8 +34,8 @@ static exit_status create(plugin *plugin, const char *path, char *flag) {
   const int errors = dup(STDERR_FILENO);
   dup2(fileno(log), STDERR_FILENO);
   char *flags[] = {headers, flag};
-  const exit_status status =
-      plugin_create(plugin, &(plugin_request){path, 80, flags, flag ? 2 : 1, no_multiples});
+  const exit_status status = plugin_create(
+      plugin, &(plugin_request){.path = path, .arch = 80, .flags = flags, .flag_count = flag ? 2 : 1});
   dup2(errors, STDERR_FILENO);
   close(errors);
   const ssize_t length = pread(fileno(log), messages, sizeof messages - 1, 0);
@@ -62,13 +61,12 @@ static void plain_example_gives_its_type_and_resources(void **state) {
   assert_int_equal(create(&plugin, path, NULL), EXIT_FINE);
   assert_string_equal(messages, "");
   assert_string_equal(plugin.name, "plain_kernel");
-  assert_int_equal(plugin.types, GEMMLAB_TYPE_BIT(GEMMLAB_F32));
+  assert_int_equal(plugin.offer.types, GEMMLAB_TYPE_BIT(GEMMLAB_F32));
   assert_int_equal(plugin.compiled.kernel_count, 1);
   assert_string_equal(plugin.compiled.kernels->name, "multiply");
   assert_int_equal(plugin.compiled.kernels->shared_bytes, 2 * 32 * 32 * sizeof(float));
   assert_in_range(plugin.compiled.kernels->registers, 8, 64);
-  const gemmlab_problem transposed = dense_problem(GEMMLAB_F32, 8, 8, 8, true, false);
-  assert_non_null(plugin_strategy(&plugin)->refuse(&transposed, NULL));
+  assert_non_null(strstr(plugin.offer.reading, "gemm_f32(int m, int n, int k, float const* A,"));
   plugin_destroy(&plugin);
   free(path);
 }
@@ -110,11 +108,6 @@ static void compiler_errors_name_the_file_and_line(void **state) {
   assert_rejected("\n\nint x = nowhere;\n", "bad.cu(3): error");
 }
 
-static void a_missing_extern_c_is_explained(void **state) {
-  (void)state;
-  assert_rejected("void gemm_f32(int) {}\n", "its gemm_ function needs extern \"C\"");
-}
-
 static void spills_are_read_and_warnings_shown(void **state) {
   (void)state;
   compilation compiled = {0};
@@ -145,7 +138,6 @@ int main(void) {
       cmocka_unit_test(plain_example_gives_its_type_and_resources),
       cmocka_unit_test(odd_paths_stay_text),
       cmocka_unit_test(compiler_errors_name_the_file_and_line),
-      cmocka_unit_test(a_missing_extern_c_is_explained),
       cmocka_unit_test(spills_are_read_and_warnings_shown),
       cmocka_unit_test(nothing_is_left_behind),
   };

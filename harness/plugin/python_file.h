@@ -1,0 +1,11 @@
+/* What a Python function's calls are for, which changes how two of its habits are treated. */
+#pragma once
+
+typedef enum call_purpose {
+  CALLS_CHECKED,
+  CALLS_PROBED, /* on shapes that the user did not ask for: an exception only declines the shape */
+  CALLS_TIMED,  /* a returned result is not copied into C */
+} call_purpose;
+
+/* For the calls that follow in this process. It starts as CALLS_CHECKED. */
+void python_set_purpose(call_purpose purpose);

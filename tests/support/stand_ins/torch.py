@@ -1,0 +1,55 @@
+"""Stands in for PyTorch: two-dimensional f32 tensors in host memory, made from DLPack capsules."""
+
+import ctypes
+import os
+from types import SimpleNamespace
+
+__version__ = "stand-in"
+version = SimpleNamespace(cuda=None if os.environ.get("STAND_IN_HAS_NO_CUDA") else "13.0")
+cuda = SimpleNamespace(
+    stream=None,
+    ExternalStream=lambda handle, device: handle,
+    set_stream=lambda stream: setattr(cuda, "stream", stream),
+)
+
+
+class Exported(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.POINTER(ctypes.c_float)),
+        ("device", ctypes.c_int32 * 2),
+        ("dimensions", ctypes.c_int32),
+        ("type", ctypes.c_uint8 * 4),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+    )
+
+
+class Tensor:
+    dtype, device, __dlpack__, data_ptr = "torch.float32", "cuda:0", None, None
+
+    def __init__(self, data, shape, strides):
+        self.data, self.shape, self.strides = data, shape, strides
+
+    def __getitem__(self, at):
+        return self.data[at[0] * self.strides[0] + at[1] * self.strides[1]]
+
+    def __matmul__(self, other):
+        (m, k), n = self.shape, other.shape[1]
+        sums = [sum(self[i, p] * other[p, j] for p in range(k)) for i in range(m) for j in range(n)]
+        return Tensor(sums, (m, n), (n, 1))
+
+    def detach(self):
+        return self
+
+    def copy_(self, other):
+        for i in range(self.shape[0]):
+            for j in range(self.shape[1]):
+                self.data[i * self.strides[0] + j * self.strides[1]] = other[i, j]
+
+
+def from_dlpack(capsule):
+    unwrap = ctypes.pythonapi.PyCapsule_GetPointer
+    unwrap.restype, unwrap.argtypes = ctypes.POINTER(Exported), (ctypes.py_object, ctypes.c_char_p)
+    exported = unwrap(capsule, b"dltensor").contents
+    assert (exported.device[0], exported.dimensions, list(exported.type)) == (2, 2, [2, 32, 1, 0])
+    return Tensor(exported.data, tuple(exported.shape[:2]), tuple(exported.strides[:2]))

@@ -1,0 +1,147 @@
+/* Calling Python files, with a stand-in for PyTorch whose tensors are in host memory. */
+#include "harness/check/verify.h"
+#include "harness/measure/worker.h"
+#include "harness/plugin/plugin.h"
+#include "harness/plugin/python_file.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+static char path[] = P_tmpdir "/gemmlab-python-XXXXXX.py";
+
+static void create(plugin *plugin, const char *source, plugin_request request) {
+  FILE *file = fopen(path, "w");
+  assert_non_null(file);
+  fputs(source, file);
+  fclose(file);
+  request.path = path;
+  assert_int_equal(plugin_create(plugin, &request), EXIT_FINE);
+}
+
+static kernel_under_test on_host(const plugin *plugin) {
+  gemmlab_strategy *strategy = (gemmlab_strategy *)plugin_strategy(plugin);
+  if (strategy)
+    strategy->flags |= GEMMLAB_ON_HOST;
+  return (kernel_under_test){
+      .strategy = strategy, .variant = GEMMLAB_ANY_VARIANT, .selector = plugin->selector};
+}
+
+static finding check(const plugin *plugin, int64_t m, int transposes) {
+  const kernel_under_test tested = on_host(plugin);
+  return verify_case(
+      &(check_case){.problem = dense_problem(GEMMLAB_F32, m, 5, 7, transposes & 2, transposes & 1)}, &tested);
+}
+
+static void assert_finding(finding found, check_status status, const char *words) {
+  if (found.status != status || !strstr(found.note, words))
+    fail_msg("wanted status %d and \"%s\"; got %d and \"%s\"", status, words, found.status, found.note);
+}
+
+static void both_forms_are_right_with_every_transpose(void **state) {
+  (void)state;
+  static const char *const sources[] = {"def gemm_f32(a, b, c):\n  c.copy_(a @ b)\n",
+                                        "\xEF\xBB\xBF"
+                                        "def gemm_f32(a, b, unused=1):\r\n  return a @ b\r\n"};
+  for (int i = 0; i < 2; i++) {
+    plugin plugin;
+    create(&plugin, sources[i], (plugin_request){0});
+    assert_int_equal(plugin.offer.returns_result, i);
+    for (int transposes = 0; transposes < 4; transposes++)
+      assert_finding(check(&plugin, 3, transposes), CHECK_RIGHT, "");
+    plugin_destroy(&plugin);
+  }
+}
+
+static void column_major_operands_have_unit_row_strides(void **state) {
+  (void)state;
+  plugin plugin;
+  create(&plugin,
+         "gemm_multiples = 5, 3, 1\n"
+         "def mine(a, b, c):\n  assert a.strides[0] == b.strides[0] == c.strides[0] == 1\n  c.copy_(a @ b)\n",
+         (plugin_request){.entry = {.name = "mine", .layout = {"column", .column_major = true}}});
+  assert_finding(check(&plugin, 3, 0), CHECK_RIGHT, "");
+  assert_finding(check(&plugin, 4, 0), CHECK_SKIPPED, "multiples of 3x5x1");
+  assert_finding(check(&plugin, 3, 1), CHECK_SKIPPED, "only the layout column");
+  plugin_destroy(&plugin);
+}
+
+static void an_exception_or_an_odd_result_costs_its_case_alone(void **state) {
+  (void)state;
+  plugin plugin;
+  create(&plugin,
+         "def gemm_f32(a, b):\n"
+         "  c, m = a @ b, a.shape[0]\n"
+         "  if m == 1: raise SystemExit('too small')\n"
+         "  if m == 2: c.dtype = 'torch.float64'\n"
+         "  return {3: None, 4: a}.get(m, c)\n",
+         (plugin_request){0});
+  assert_finding(check(&plugin, 1, 0), CHECK_CRASHED, "it raised SystemExit: too small");
+  assert_finding(check(&plugin, 2, 0), CHECK_CRASHED, "the dtype torch.float64, and C has torch.float32");
+  assert_finding(check(&plugin, 3, 0), CHECK_CRASHED, "must return a tensor");
+  assert_finding(check(&plugin, 4, 0), CHECK_CRASHED, "the shape (4, 7), and C has (4, 5)");
+  assert_finding(check(&plugin, 5, 0), CHECK_RIGHT, "");
+  plugin_destroy(&plugin);
+}
+
+static float product_of_one(const plugin *plugin, gemmlab_stream stream) {
+  const gemmlab_problem problem = dense_problem(GEMMLAB_F32, 1, 1, 1, false, false);
+  float a = 2, b = 3, c = 0;
+  gemmlab_plan *plan;
+  gemmlab_plan_create_with(&plan, on_host(plugin).strategy, GEMMLAB_ANY_VARIANT, &problem);
+  gemmlab_plan_run(plan, &(gemmlab_operands){.a = &a, .b = &b, .c = &c}, stream);
+  gemmlab_plan_destroy(plan);
+  return c;
+}
+
+static void a_timed_call_is_on_the_stream_and_copies_nothing(void **state) {
+  (void)state;
+  plugin plugin;
+  create(&plugin, "import torch\ndef gemm_f32(a, b):\n  assert torch.cuda.stream == 2\n  return a @ b\n",
+         (plugin_request){0});
+  assert_true(product_of_one(&plugin, (gemmlab_stream)2) == 6);
+  python_set_purpose(CALLS_TIMED);
+  assert_true(product_of_one(&plugin, (gemmlab_stream)2) == 0);
+  python_set_purpose(CALLS_CHECKED);
+  plugin_destroy(&plugin);
+}
+
+static bool call_with_little_time(void *plugin) {
+  plugin_strategy(plugin);
+  worker_suspect(0, 0.5);
+  product_of_one(plugin, NULL);
+  return false;
+}
+
+static void a_first_call_counts_only_against_a_named_timeout(void **state) {
+  (void)state;
+  for (int named = 0; named < 2; named++) {
+    plugin plugin;
+    create(&plugin, "import time\ndef gemm_f32(a, b, c):\n  time.sleep(1.5)\n",
+           (plugin_request){.timeout_is_named = named});
+    assert_int_equal(worker_run(&(worker){0}, call_with_little_time, &plugin).end,
+                     named ? TASK_TIMED_OUT : TASK_DONE);
+    plugin_destroy(&plugin);
+  }
+}
+
+int main(void) {
+  if (mkstemps(path, strlen(".py")) < 0)
+    return 1;
+  setenv("PYTHONPATH", "tests/support/stand_ins", 1);
+  setenv("PYTHONDONTWRITEBYTECODE", "1", 1);
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_first_call_counts_only_against_a_named_timeout),
+      cmocka_unit_test(both_forms_are_right_with_every_transpose),
+      cmocka_unit_test(column_major_operands_have_unit_row_strides),
+      cmocka_unit_test(an_exception_or_an_odd_result_costs_its_case_alone),
+      cmocka_unit_test(a_timed_call_is_on_the_stream_and_copies_nothing),
+  };
+  const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+  unlink(path);
+  return failures;
+}
