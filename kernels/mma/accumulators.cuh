@@ -104,7 +104,7 @@ public:
                      place = ptx::shared_address(at(blockIdx.z, row & (rows() - 1), column));
       ptx::store_remote(ptx::address_in_block(place, owner), words, ptx::address_in_block(barrier(), owner));
     }
-    ptx::mbarrier_wait(barrier(), 0);
+    ptx::mbarrier_wait_cluster(barrier(), 0);
   }
 
   // `row` counts from the first of this block's rows.

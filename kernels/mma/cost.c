@@ -73,11 +73,19 @@ static copy_cost stage_cost(const gemmlab_mma_shape *shape, const gemmlab_proble
                      a.wait_clocks + b.wait_clocks, a.wide && b.wide};
 }
 
+/* The share of the tensor cores' rate that mma.sync reaches. Hopper needs newer instructions for all of it.
+ */
+static double reached_share(const gemmlab_mma_family *family, const gemmlab_card *card) {
+  if (family->unit == GEMMLAB_UNIT_TENSOR_F64 && card->arch == 90)
+    return FITTED(card, "mma.hopper_f64_share");
+  return card->arch >= 90 && card->arch < 120 && family->unit != GEMMLAB_UNIT_TENSOR_F64
+             ? FITTED(card, "mma.hopper_share")
+             : FITTED(card, "mma.usual_share");
+}
+
 static double multiply_clocks(const gemmlab_mma_family *family, const gemmlab_mma_shape *shape, size_t size,
                               const gemmlab_card *card) {
-  const bool needs_wgmma = card->arch >= 90 && card->arch < 120 && family->unit != GEMMLAB_UNIT_TENSOR_F64;
-  const double rate = gemmlab_sm_rate(card, family->unit) *
-                      (needs_wgmma ? FITTED(card, "mma.hopper_share") : FITTED(card, "mma.usual_share"));
+  const double rate = gemmlab_sm_rate(card, family->unit) * reached_share(family, card);
   const double products = (double)shape->bm * shape->bn * shape->bk;
   const double words = products * (1.0 / shape->wm + 1.0 / shape->wn) / (size == 2 ? 2 : 1);
   return products * family->products / rate +
