@@ -126,8 +126,11 @@ plugin_request select_request(const options *options) {
 }
 
 static void compile_files(kernel *kernels, const options *options) {
-  machine machine;
-  if (!machine_inspect(&machine, options->device))
+  bool compiles = false;
+  for (size_t i = 0; i < options->kernel_files.count; i++)
+    compiles |= !is_python_file(options->kernel_files.items[i]);
+  machine machine = {0};
+  if (compiles && !machine_inspect(&machine, options->device))
     exit(EXIT_ENVIRONMENT);
   plugin_request request = select_request(options);
   request.arch = architecture_of(&machine);
@@ -145,7 +148,7 @@ static void compile_files(kernel *kernels, const options *options) {
     kernels[i].on_host = plugin->offer.on_host;
     kernels[i].returns_result = plugin->offer.returns_result;
   }
-  if (!machine.has_gpu) {
+  if (compiles && !machine.has_gpu) {
     complain("running a --kernel-file needs a GPU: %s", machine.why_no_gpu);
     exit(EXIT_ENVIRONMENT);
   }

@@ -232,8 +232,13 @@ static void print_untried(FILE *stream, const plugin *plugin) {
   fprintf(
       stream,
       "\nBeyond the inputs and shapes above, this run did not try %s on NaN and Inf, huge or tiny values, "
-      "padded rows or most edge shapes. This does:\n  gemmlab check %s\n",
+      "padded rows or most edge shapes. This does:\n  gemmlab check %s",
       plugin->name, plugin->selector);
+  const unsigned named = plugin->request.entry.name ? plugin->request.types & plugin->offer.types : 0;
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+    if (named & GEMMLAB_TYPE_BIT(type))
+      fprintf(stream, " --types %s", gemmlab_type_name(type));
+  fputc('\n', stream);
 }
 
 static void print_verdict(void *context, FILE *stream) {

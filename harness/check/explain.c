@@ -72,7 +72,7 @@ static void put_tf32_advice(FILE *to, const kernel_under_test *tested) {
             ? "pass input_precision=\"ieee\" to tl.dot and set torch.backends.cuda.matmul.allow_tf32 = False"
             : "leave out the tf32 instructions, or cuBLAS's TF32 math mode",
         to);
-  fputs(", or name the function gemm_tf32", to);
+  fputs("; or round its inputs to nearest, and name it gemm_tf32", to);
 }
 
 static void put_precision_cause(FILE *to, const kernel_under_test *tested, const diagnosis *found) {

@@ -50,6 +50,18 @@ static kernel_under_test with_nan_in_c(const kernel_under_test *tested) {
   return poisoned;
 }
 
+/* Only NaN in C shows what was never stored. The example stays, since a kernel that reads C spoils the rest.
+ */
+static void look_for_unwritten(checker *checks, const kernel_under_test *tested, diagnosis *found) {
+  const kernel_under_test poisoned = with_nan_in_c(tested);
+  const outcome on_nan = checked_call(checks, &poisoned, &found->call);
+  if (!outcome_is_wrong(&on_nan) || on_nan.found.unwritten == 0)
+    return;
+  const witness example = found->example;
+  *found = diagnose(checks, &poisoned, &found->call, &on_nan, NULL);
+  found->example = example;
+}
+
 static finding fault(checker *checks, const kernel_under_test *tested, const call_spec *call,
                      const outcome *seen, const outcome *before) {
   const check_case *the_case = checker_case(checks);
@@ -57,14 +69,10 @@ static finding fault(checker *checks, const kernel_under_test *tested, const cal
     return failure(the_case, tested, seen->status);
   finding result = figures_of(seen, CHECK_WRONG);
   diagnosis found = diagnose(checks, tested, call, seen, before);
-  const bool may_be_unwritten = found.kind == FAULT_VALUES && takes_beta(tested, the_case->problem.type);
-  const kernel_under_test poisoned = with_nan_in_c(tested);
-  const outcome on_nan = may_be_unwritten ? checked_call(checks, &poisoned, call) : (outcome){0};
-  const bool leaves_gaps = outcome_is_wrong(&on_nan) && on_nan.found.unwritten > 0;
-  if (leaves_gaps) /* which only NaN in C can show */
-    found = diagnose(checks, &poisoned, call, &on_nan, NULL);
+  if (found.kind == FAULT_VALUES && takes_beta(tested, the_case->problem.type))
+    look_for_unwritten(checks, tested, &found);
   const tile_need tiles = whole_tiles_needed(the_case, tested, &found);
-  const diagnosis smallest = smallest_failure(the_case, leaves_gaps ? &poisoned : tested, &found);
+  const diagnosis smallest = smallest_failure(the_case, tested, &found);
   FILE *note = open_note(&result);
   if (note) {
     explain_fault(note, the_case, tested, &found, &smallest, &tiles);

@@ -33,6 +33,7 @@ const char adapter_prologue[] =
     "template <class Result, class... Parameters> adapted adapt(Result (*address)(Parameters...)) {\n"
     "  return {typeid(void(Parameters...)).name(), (void *)address, caller<Result, Parameters...>::call};\n"
     "}\n"
+    "inline adapted adapt(void (*)(adapted)) { return {}; }\n"
     "inline adapted adapt(const void *) { return {}; }\n"
     "}\n";
 
@@ -40,15 +41,15 @@ const char adapter_prologue[] =
  * it declares and does not define is weak, and so has no address. */
 static void put_short_forms(FILE *to) {
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
-    fprintf(to, "namespace gemmlab_absent { static char gemm_%1$s; }\n#pragma weak gemm_%1$s\n",
+    fprintf(to,
+            "namespace gemmlab_absent { inline void gemm_%1$s(gemmlab_adapter::adapted) {} }\n"
+            "#ifndef __CUDA_ARCH__\n__asm__(\".weak gemm_%1$s\");\n#endif\n",
             gemmlab_type_name(type));
   fputs("using namespace gemmlab_absent;\n" EXPORTED
         "void gemmlab_adapt(gemmlab_adapter::adapted *gemmlab_out) {\n",
         to);
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
-    fprintf(to,
-            "  (void)&gemmlab_absent::gemm_%1$s, *gemmlab_out++ = gemmlab_adapter::adapt(&::gemm_%1$s);\n",
-            gemmlab_type_name(type));
+    fprintf(to, "  *gemmlab_out++ = gemmlab_adapter::adapt(&::gemm_%s);\n", gemmlab_type_name(type));
   fputs("}\n", to);
 }
 

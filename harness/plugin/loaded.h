@@ -1,7 +1,7 @@
 /* A kernel file once a worker has loaded it: what its two languages share. For this folder's own files. */
 #pragma once
 
-#include "harness/plugin/plugin.h"
+#include "harness/plugin/kernel_file.h"
 
 typedef struct loaded_plugin {
   gemmlab_strategy strategy; /* first, so that a job's pointer to it leads back here */

@@ -18,14 +18,22 @@ typedef struct scalar {
 } scalar;
 
 static const scalar scalars[] = {
-    {"float", REAL, SINGLES, 0},      {"double", REAL, TYPE(F64), 0},
-    {"__half", REAL, TYPE(F16), 0},   {"__nv_bfloat16", REAL, TYPE(BF16), 0},
-    {"short", INTEGER, HALVES, 15},   {"unsigned short", INTEGER, HALVES, 16},
-    {"int", INTEGER, TYPE(I32), 31},  {"unsigned int", INTEGER, TYPE(I32), 32},
-    {"long", INTEGER, 0, 63},         {"unsigned long", INTEGER, 0, 63},
-    {"long long", INTEGER, 0, 63},    {"unsigned long long", INTEGER, 0, 63},
-    {"__half2", OTHER, TYPE(F16), 0}, {"__nv_bfloat162", OTHER, TYPE(BF16), 0},
-    {"signed char", OTHER, 0, 0},     {"__nv_fp8_e4m3", OTHER, 0, 0},
+    {"float", REAL, SINGLES, 0},
+    {"double", REAL, TYPE(F64), 0},
+    {"__half", REAL, TYPE(F16), 0},
+    {"__nv_bfloat16", REAL, TYPE(BF16), 0},
+    {"short", INTEGER, HALVES, 15},
+    {"unsigned short", INTEGER, HALVES, 16},
+    {"int", INTEGER, TYPE(I32), 31},
+    {"unsigned int", INTEGER, GEMMLAB_ALL_TYPES, 32}, /* mma takes its operands as such words */
+    {"long", INTEGER, 0, 63},
+    {"unsigned long", INTEGER, 0, 63},
+    {"long long", INTEGER, 0, 63},
+    {"unsigned long long", INTEGER, 0, 63},
+    {"__half2", OTHER, TYPE(F16), 0},
+    {"__nv_bfloat162", OTHER, TYPE(BF16), 0},
+    {"signed char", OTHER, 0, 0},
+    {"__nv_fp8_e4m3", OTHER, 0, 0},
     {"__nv_fp8_e5m2", OTHER, 0, 0},
 };
 

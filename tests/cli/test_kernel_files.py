@@ -71,6 +71,15 @@ class KernelFileTest(ScratchTest):
         self.assertIn("assumed", overloaded)
         self.assertNotIn("error", overloaded)
 
+    def test_a_short_form_may_have_cpp_linkage_or_be_a_kernel(self):
+        source = f"static void gemm_f32({SIZES}, float *a, float *b, float *c) {{}}\n"
+        text = self.read_as(
+            source + f"int gemm_tf32({SIZES}, unsigned *a, unsigned *b, float *c) {{ return 0; }}"
+        )
+        self.assertRegex(text, r"gemm_f32\(.*, f32, .*\n  gemm_tf32\(.*, tf32, ")
+        kernel = source.replace("static", 'extern "C" __global__')
+        self.assertIn("__global__ gemm_f32(", self.read_as(kernel, "--grid", "dim3(m, n)"))
+
     def test_untyped_pointers_need_a_type(self):
         source = f"void mine({SIZES}, void *a, void *b, void *c) {{}}"
         self.assertIn("name it with --types", self.read_as(source, "--entry", "mine", status=2))

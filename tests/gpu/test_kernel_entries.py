@@ -37,7 +37,8 @@ FILES = {
     "columns.cu": SHORT % ("a[p * m + i] * b[j * k + p]", "c[j * m + i] = sum", 1),
     "reads_c.cu": SHORT % (NN, STORE + " + 0 * c[i * n + j]", 1),
     "no_beta.cu": (
-        "__global__ void sgemm(int m, int n, int k, float alpha, float *a, float *b, float beta, float *c) {\n"
+        "__global__ void sgemm(int m, int n, int k, float alpha,\n"
+        "                      float *a, float *b, float beta, float *c) {\n"
         "  const int i = blockIdx.x, j = threadIdx.x;\n"
         "  float sum = 0;\n"
         f"  for (int p = 0; p < k; p++) sum += {NN};\n"

@@ -14,13 +14,14 @@ FILES = {
     "returns.py": "def gemm_bf16(a, b):\n    return a @ b\n",
     "fills.py": "import torch\ndef gemm_bf16(a, b, c):\n    torch.mm(a, b, out=c)\n",
     "waits.py": "def gemm_bf16(a, b):\n    a[0, 0].item()\n    return a @ b\n",
-    "raises.py": "def gemm_f32(a, b):\n    if len(a) in (48, 2):\n        raise ValueError('no')\n    return a @ b\n",
+    "raises.py": ("def gemm_f32(a, b):\n if len(a) in (48, 2):\n  raise ValueError('no')\n return a @ b\n"),
     "swapped.py": "def gemm_f32(a, b, c):\n    c.view(c.shape[::-1]).copy_((a @ b).T)\n",
     "widens.py": "def gemm_f16(a, b):\n    return a.float() @ b.float()\n",
-    "slow_start.py": "import time\ndef gemm_f32(a, b):\n    time.sleep(9 * (len(a) == 48))\n    return a @ b\n",
+    "slow_start.py": "import time\ndef gemm_f32(a, b):\n time.sleep(9 * (len(a) == 48))\n return a @ b\n",
     "with_cupy.py": (
         "import cupy\n"
-        "multiply = cupy.RawKernel('''extern \"C\" __global__ void f(float *a, float *b, float *c, int n, int k) {\n"
+        "multiply = cupy.RawKernel('''extern \"C\" __global__ void\n"
+        "f(float *a, float *b, float *c, int n, int k) {\n"
         "  float sum = 0;\n"
         "  for (int p = 0; p < k; p++) sum += a[blockIdx.x * k + p] * b[p * n + threadIdx.x];\n"
         "  c[blockIdx.x * n + threadIdx.x] = sum; }''', 'f')\n"

@@ -1,0 +1,24 @@
+/* A user's kernel file, and what is known of it. */
+#pragma once
+
+#include "gemmlab.h"
+#include "harness/plugin/compiler.h"
+
+/* What loading the file shows. The types are GEMMLAB_TYPE_BIT. */
+typedef struct plugin_offer {
+  unsigned types;
+  unsigned beta_types; /* whose functions take alpha and beta */
+  bool on_host;
+  bool returns_result;  /* one of its functions does, rather than fill C */
+  int64_t multiples[3]; /* that the row-major m, n and k must be; at least 1 */
+  char reading[2048];   /* how its functions were understood, as indented lines */
+} plugin_offer;
+
+typedef struct plugin {
+  plugin_request request;
+  char *name;
+  char *selector; /* the shell words that ask for it again */
+  compilation compiled;
+  plugin_offer offer;
+  struct loaded_plugin *loaded;
+} plugin;
