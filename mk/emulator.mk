@@ -6,7 +6,7 @@ EMULATOR := $(BUILD)/emulator
 emulated = $(patsubst %,$(EMULATOR)/%.o,$(1))
 
 # Hopper's instructions and cuBLAS are tested on the GPU only.
-NOT_EMULATED := split_f16 split_short wgmma wgmma_swapped int8_limbs cublas cublaslt
+NOT_EMULATED := split_f16 split_fused split_short wgmma wgmma_swapped int8_limbs cublas cublaslt
 EMULATED_STRATEGIES ?= $(filter-out $(NOT_EMULATED),$(BUILT_STRATEGIES))
 EMULATED_LIBRARY := $(filter-out kernels/core/card.c kernels/common/driver.c kernels/common/prepare_launch.c, \
                       $(wildcard kernels/core/*.c kernels/common/*.c kernels/cost/*.c)) \

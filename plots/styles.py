@@ -61,6 +61,7 @@ STYLES = {
     "mma_sync": Style("#9C8ADE", "^", dash=5, family=Family.TENSOR),
     "split_tf32": Style("#B8860B", "D", dash=5, family=Family.TENSOR),
     "wgmma": Style("#4477AA", "p", family=Family.TENSOR),
+    "split_fused": Style("#117788", "s", hollow=True, dash=3, family=Family.TENSOR),
     "split_f16": Style("#332288", "o", family=Family.TENSOR),
     "split_short": Style("#00A0C8", "o", hollow=True, dash=4, family=Family.TENSOR),
     "int8_limbs": Style("#663333", "s", family=Family.TENSOR),

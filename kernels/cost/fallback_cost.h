@@ -1,4 +1,4 @@
-/* What it costs split_f16 and split_tf32 to compute every tile again with multiply-adds. The factors are
+/* What it costs split_tf32 to compute every tile again with multiply-adds. The factors are
  * fitted on Hopper. */
 #pragma once
 

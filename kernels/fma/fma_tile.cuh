@@ -1,4 +1,4 @@
-// One tile of C by multiply-adds alone: the main loop of async_pipeline, and what the split kernels fall back
+// One tile of C by multiply-adds alone: the main loop of async_pipeline, and what split_tf32 falls back
 // on for a tile that their guard rejects.
 #pragma once
 
@@ -151,30 +151,3 @@ private:
   FragmentsB from_b;
   Acc acc[TM][TN] = {};
 };
-
-// A thread takes 8 by 8 accumulators, or 4 by 12 where the width is no power of two.
-constexpr FmaShape fma_tile_shape(int bm, int bn, int threads) {
-  const int tm = bn % 3 == 0 ? 4 : 8, tn = bn % 3 == 0 ? 12 : 8;
-  return {
-      .bm = bm, .bn = bn, .bk = 16, .tm = tm, .tn = tn, .stages = 4, .slices = threads * tm * tn / (bm * bn)};
-}
-
-template <int BM, int BN, int THREADS> constexpr FmaShape FMA_TILE_SHAPE = fma_tile_shape(BM, BN, THREADS);
-
-template <int BM, int BN, int THREADS>
-constexpr size_t FMA_TILE_SHARED_BYTES = FMA_TILE_SHAPE<BM, BN, THREADS>.shared_bytes(sizeof(float));
-
-// Sums k_begin <= k < k_end, which is not empty, for the tile at (first_row, first_column), and stores it.
-// All THREADS threads of the block call it, with FMA_TILE_SHARED_BYTES of shared memory aligned to 16 bytes.
-// It begins and ends with a barrier, so that memory may be in other use right before and after.
-template <int BM, int BN, int THREADS>
-__device__ void fma_tile(const Operand<float> &a, const Operand<float> &b, const Output<float> &output,
-                         int64_t first_row, int64_t first_column, int64_t k_begin, int64_t k_end,
-                         void *shared) {
-  FmaPipeline<float, FMA_TILE_SHAPE<BM, BN, THREADS>, Copy::ELEMENTS, Copy::ELEMENTS> pipeline(
-      a, b, first_row, first_column, k_begin, static_cast<float *>(shared));
-  __syncthreads();
-  pipeline.multiply(k_end - k_begin);
-  pipeline.store(output, first_row, first_column);
-  __syncthreads();
-}

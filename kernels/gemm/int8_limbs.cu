@@ -1,6 +1,7 @@
 // i32 on the int8 tensor cores. A value is four unsigned bytes, its limbs, and modulo 2^32 a product needs
 // only the ten products of limbs i and j with i + j <= 3, each shifted left by 8 (i + j) bits. The tensor
 // core's sums wrap as ours must, so the answer is exact at any K.
+#include "common/kept.h"
 #include "hopper/epilogue.cuh"
 #include "hopper/planes.cuh"
 #include "ptx/ldmatrix.cuh"
@@ -9,11 +10,8 @@ namespace {
 using namespace hopper;
 
 constexpr int LIMBS = 4, PIECES_PER_LIMB = PIECES / LIMBS;
-constexpr gemmlab_hopper_step STEP = {.depth = PACK_DEPTH,
-                                      .line_bytes = PLANES_LINE_BYTES,
-                                      .products = 10,
-                                      .unit = GEMMLAB_UNIT_TENSOR_I8,
-                                      .packed = true};
+constexpr gemmlab_hopper_step STEP = {
+    .depth = PACK_DEPTH, .line_bytes = PLANES_LINE_BYTES, .products = 10, .unit = GEMMLAB_UNIT_TENSOR_I8};
 
 using Tiles = Variants<Tile{128, 128, 3, 1, 1}, Tile{128, 64, 4, 1, 1}, Tile{64, 32, 6, 1, 1}>;
 
@@ -129,12 +127,12 @@ gemmlab_status plan(gemmlab_job *job) {
   const gemmlab_schedule schedule = Tiles::schedule(job->problem, job->card, STEP, job->variant);
   job->workspace_bytes =
       packed_offset(job->problem, schedule) + Planes::bytes(Tiles::tile(job->variant), schedule);
-  return GEMMLAB_OK;
+  return keep(job, schedule);
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
   const gemmlab_problem &problem = job->problem;
-  const gemmlab_schedule schedule = Tiles::schedule(problem, job->card, STEP, job->variant);
+  const auto &schedule = kept<gemmlab_schedule>(*job);
   const LimbArguments arguments = {
       Planes::at(packed_room(*job, schedule), Tiles::tile(job->variant), schedule),
       output_of<uint32_t>(*job, *operands, schedule.splits)};
@@ -161,4 +159,5 @@ extern "C" const gemmlab_strategy gemmlab_strategy_int8_limbs = {
     .estimate = estimate,
     .plan = plan,
     .run = run,
+    .release = gemmlab_free_kept,
 };

@@ -5,6 +5,7 @@
 //
 // The block has seen every value before it multiplies any. So its guard comes first, and a tile that cannot
 // be split is computed once, with multiply-adds.
+#include "common/kept.h"
 #include "cost/block_cost.cuh"
 #include "cost/even_cut.cuh"
 #include "hopper/cost.h"
@@ -27,10 +28,18 @@ constexpr Shape SHAPES[] = {{64, 3, 1},  {128, 3, 1}, {192, 3, 1}, {256, 3, 1}, 
 
 struct Grid {
   ShortTile tile;
-  int warpgroups, stages;
+  int warpgroups, stages, stages_per_load;
   int64_t down, across; // 0 if the variant does not fit
   size_t shared_bytes;
 };
+
+// For the busiest warp to fill its share of the stages, in units of what one stage adds to a load.
+int64_t staging_work(const Grid &grid, int stages_per_load) {
+  constexpr int PER_LOAD = 3;
+  const int64_t loads =
+      (grid.tile.rows + grid.tile.columns) / WARP_SIZE * ceil_div(grid.stages, stages_per_load);
+  return ceil_div(loads, grid.warpgroups * WARPGROUP_WARPS) * (PER_LOAD + stages_per_load);
+}
 
 Grid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int variant) {
   const Shape shape = SHAPES[variant];
@@ -43,8 +52,12 @@ Grid grid_of(const gemmlab_problem &problem, const gemmlab_card &card, int varia
   const int columns = even_cut(card, shape.blocks_per_sm, problem.n, SHORT_COLUMNS, down, bytes);
   if (columns == 0 || down > MOST_GRID_ROWS)
     return {};
-  return {{shape.rows, columns},        shape.warpgroups, stages, down,
-          ceil_div(problem.n, columns), bytes(columns)};
+  Grid grid = {{shape.rows, columns},        shape.warpgroups, stages, 1, down,
+               ceil_div(problem.n, columns), bytes(columns)};
+  for (int each = 2; each <= WarpLoad::MOST_STAGES; each++)
+    if (staging_work(grid, each) < staging_work(grid, grid.stages_per_load))
+      grid.stages_per_load = each;
+  return grid;
 }
 
 const char *refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
@@ -55,42 +68,30 @@ ShortOperand short_operand(const Operand<float> &operand) {
   return {operand, operand.k_major && operand.divides_into(sizeof(Quad))};
 }
 
-// For the busiest warp to fill its share of the stages.
-double staging_clocks(const Grid &grid, int stages_per_load) {
-  constexpr double PER_STAGE = 72, PER_LOAD = 3 * PER_STAGE;
-  const int64_t loads =
-      (grid.tile.rows + grid.tile.columns) / WARP_SIZE * ceil_div(grid.stages, stages_per_load);
-  return static_cast<double>(ceil_div(loads, grid.warpgroups * WARPGROUP_WARPS)) *
-         (PER_LOAD + stages_per_load * PER_STAGE);
-}
-
-int stages_per_load(const Grid &grid) {
-  int best = 1;
-  for (int each = 2; each <= WarpLoad::MOST_STAGES; each++)
-    best = staging_clocks(grid, each) < staging_clocks(grid, best) ? each : best;
-  return best;
-}
-
 // For one stage of one line.
-double line_clocks(const Operand<float> &operand, bool split) {
-  constexpr double COPY = 1.74, SPLIT = 1.09, BY_VALUES = 1.06;
-  return COPY + (split ? SPLIT : 0) + (operand.k_major && !short_operand(operand).by_quads ? BY_VALUES : 0);
+double line_clocks(const gemmlab_card *card, const Operand<float> &operand) {
+  const bool unaligned = operand.k_major && !short_operand(operand).by_quads;
+  return FITTED(card, "short.per_copied_line") + (unaligned ? FITTED(card, "short.per_unaligned_line") : 0);
 }
 
-BlockCost block_cost(const gemmlab_problem &problem, const Grid &grid) {
-  constexpr double PER_STEP = 45.6, STORE = 270, UNALIGNED_STORE = 269, READ_OF_C = 89;
-  constexpr double START = 3400, STEP_LATENCY = 56, READ_OF_C_LATENCY = 900;
+BlockCost block_cost(const gemmlab_problem &problem, const gemmlab_card *card, const Grid &grid) {
   const int64_t rows = std::min<int64_t>(grid.tile.rows, problem.m);
   const int64_t pieces = ceil_div(rows, WARPGROUP_ROWS) * (grid.tile.columns / SHORT_COLUMNS);
   const auto steps = static_cast<double>(ceil_div(problem.k, SplitRows::STEP));
   const bool reads_c = problem.beta != 0, aligned = (problem.n | problem.ldc) % QUAD == 0;
-  const double stage = static_cast<double>(rows) * line_clocks(operand_a<float>(problem, {}), false) +
-                       grid.tile.columns * line_clocks(operand_b<float>(problem, {}), true);
-  const double piece = steps * PER_STEP + STORE + (aligned ? 0 : UNALIGNED_STORE) + (reads_c ? READ_OF_C : 0);
+  const double stage = static_cast<double>(rows) * line_clocks(card, operand_a<float>(problem, {})) +
+                       grid.tile.columns * (line_clocks(card, operand_b<float>(problem, {})) +
+                                            FITTED(card, "short.per_split_line"));
+  const double piece = steps * FITTED(card, "short.per_step") + FITTED(card, "short.store") +
+                       (aligned ? 0 : FITTED(card, "short.unaligned_store")) +
+                       (reads_c ? FITTED(card, "short.read_of_c") : 0);
+  const double piece_latency =
+      steps * FITTED(card, "short.step_latency") + (reads_c ? FITTED(card, "short.read_of_c_latency") : 0);
   return {.busy_clocks = grid.stages * stage + static_cast<double>(pieces) * piece,
-          .waiting_clocks = START + staging_clocks(grid, stages_per_load(grid)) +
-                            static_cast<double>(ceil_div(pieces, grid.warpgroups)) *
-                                (steps * STEP_LATENCY + (reads_c ? READ_OF_C_LATENCY : 0)),
+          .waiting_clocks = FITTED(card, "short.start") +
+                            static_cast<double>(staging_work(grid, grid.stages_per_load)) *
+                                FITTED(card, "short.per_stage") +
+                            static_cast<double>(ceil_div(pieces, grid.warpgroups)) * piece_latency,
           .threads = grid.warpgroups * WARPGROUP,
           .registers = 128,
           .shared_bytes = grid.shared_bytes};
@@ -100,7 +101,7 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
   const Grid grid = grid_of(*problem, *card, variant);
   if (grid.down == 0)
     return INFINITY;
-  return grid_us(*card, static_cast<double>(grid.down * grid.across), block_cost(*problem, grid),
+  return grid_us(*card, static_cast<double>(grid.down * grid.across), block_cost(*problem, card, grid),
                  writing_us(*problem, *card));
 }
 
@@ -115,9 +116,11 @@ double estimate_fallback(const gemmlab_problem *problem, const gemmlab_card *car
       card, START + ARITHMETIC_SLACK * multiply_add_clocks(*problem, *card, static_cast<double>(products)));
 }
 
+gemmlab_status plan(gemmlab_job *job) { return keep(job, grid_of(job->problem, job->card, job->variant)); }
+
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
   const gemmlab_problem &problem = job->problem;
-  const Grid grid = grid_of(problem, job->card, job->variant);
+  const auto &grid = kept<Grid>(*job);
   const Output<float> output = output_of<float>(*job, *operands);
   ShortArguments arguments = {.stores_by_tma = output.is_plain() && output.rows_aligned &&
                                                problem.n % QUAD == 0 &&
@@ -127,7 +130,8 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
                               .output = output,
                               .tile = grid.tile,
                               .stages = grid.stages,
-                              .stages_per_load = stages_per_load(grid)};
+                              .stages_per_load = grid.stages_per_load,
+                              .fallback_products = job->fallback_products};
   if (arguments.stores_by_tma)
     GEMMLAB_TRY(gemmlab_tensor_map(&arguments.map_of_c, GEMMLAB_F32, operands->c, problem.m, problem.n,
                                    problem.ldc, WARP_ROWS, ROW_BYTES));
@@ -152,6 +156,8 @@ extern "C" const gemmlab_strategy gemmlab_strategy_split_short = {
     .variants = std::size(SHAPES),
     .refuse = refuse,
     .estimate = estimate,
+    .plan = plan,
     .run = run,
+    .release = gemmlab_free_kept,
     .estimate_fallback = estimate_fallback,
 };

@@ -3,6 +3,7 @@
 // whole. The main loop is mma_sync's; docs/split-arithmetic.md has the error analysis.
 #include "fma/fma_tile.cuh"
 #include "mma/kernel.cuh"
+#include "split/fallback_count.cuh"
 #include "split/tf32_halves.cuh"
 
 namespace {
@@ -56,8 +57,9 @@ struct SplitTf32 {
 
   // Scales the accumulators back. If any is not finite, whether through overflow or an Inf or NaN in the
   // inputs, the block computes its tile again with multiply-adds. No thread is using `shared` afterwards.
-  template <class Tile, class FindWork>
-  __device__ static void guard(typename Tile::Accumulators &acc, FindWork work, char *shared) {
+  template <class Tile>
+  __device__ static void guard(typename Tile::Accumulators &acc, const Arguments<float> &arguments,
+                               char *shared) {
     float total = 0; // of scaled-back sums, so it cannot overflow by itself
     for_each_pair<Tile>(acc, [&](float *pair, int, int) {
       pair[0] *= TF32_SCALE_BACK;
@@ -65,7 +67,7 @@ struct SplitTf32 {
       total += pair[0] + pair[1];
     });
     if (__builtin_expect(__syncthreads_or(!isfinite(total)), 0))
-      recompute<Tile>(acc, work(), reinterpret_cast<float *>(shared));
+      recompute<Tile>(acc, arguments, reinterpret_cast<float *>(shared));
   }
 
   template <class Tile> __host__ __device__ static constexpr size_t guard_bytes() {
@@ -73,7 +75,12 @@ struct SplitTf32 {
   }
 
   template <class Tile>
-  __device__ static void recompute(typename Tile::Accumulators &acc, const Work<float> &work, float *shared) {
+  __device__ static void recompute(typename Tile::Accumulators &acc, const Arguments<float> &arguments,
+                                   float *shared) {
+    const Work<float> work = work_of<Tile>(arguments);
+    if (threadIdx.x == 0)
+      count_fallback(arguments.fallback_products, arguments.output, work.first_row, work.first_column,
+                     Tile::BM, Tile::BN, work.depth);
     FmaPipeline<float, fallback_shape<Tile>(), Copy::ELEMENTS, Copy::ELEMENTS> pipeline(
         work.a, work.b, work.first_row, work.first_column, work.first_k, shared);
     pipeline.multiply(work.depth);

@@ -9,6 +9,7 @@
 #include "hopper/direct_job.cuh"
 #include "hopper/epilogue.cuh"
 #include "hopper/multiply.cuh"
+#include "ptx/named_barrier.cuh"
 
 namespace {
 using namespace hopper;
@@ -38,7 +39,7 @@ template <class T, Tile BLOCK> struct SwappedScheme : BoxLoader<T> {
       else
         multiply_layout<16, 32, false, true>(acc, arguments, ring, 0, steps);
       wait_for_products(acc, ring);
-      ptx::sync_some<CONSUMERS<TILE>>(); // no wgmma still reads the stages
+      ptx::barrier_sync<CONSUMERS<TILE>>(1); // no wgmma still reads the stages
       float *own = sums + acc_column(0) * PITCH + warp() * WARP_ROWS + acc_row(0);
 #pragma unroll
       for (int i = 0; i < ACCUMULATORS; i++) {
@@ -57,7 +58,7 @@ template <class T, Tile BLOCK> struct SwappedScheme : BoxLoader<T> {
                           ? min(static_cast<int>(output.m) - work.corner.column, arguments.width)
                           : 0;
       if (gridDim.z == 1) {
-        ptx::sync_some<CONSUMERS<TILE>>();
+        ptx::barrier_sync<CONSUMERS<TILE>>(1);
       } else {
         ptx::cluster_arrive_sharing();
         ptx::cluster_wait();

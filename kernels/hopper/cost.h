@@ -15,7 +15,6 @@ typedef struct gemmlab_hopper_step {
   int line_bytes;    /* loaded for each row and column of the tile */
   int products;      /* tensor-core products for each true one */
   gemmlab_unit unit; /* that computes them */
-  bool packed;       /* the operands were written by the pass just before */
   int guard_clocks;  /* spent on checking a tile */
 } gemmlab_hopper_step;
 

@@ -178,6 +178,8 @@ __device__ void store_fused(const AccumulatorOf<T> (&acc)[COUNT], Output<T> outp
   using Acc = AccumulatorOf<T>;
   constexpr int COLUMNS = Staging<Acc>::COLUMNS, CHUNKS = 2 * COUNT / COLUMNS;
   const Staging<Acc> staging = {reinterpret_cast<Acc *>(memory)};
+  int own_lane = lane();
+  ptx::settle(own_lane); // or its offsets are computed ahead of the main loop, and spilled
 #pragma unroll 1
   for (int chunk = 0; chunk < CHUNKS; chunk++) {
 #pragma unroll
@@ -186,7 +188,7 @@ __device__ void store_fused(const AccumulatorOf<T> (&acc)[COUNT], Output<T> outp
         staging.write(acc, known, {});
     __syncwarp();
     output.template store_tile<WARP_ROWS, COLUMNS, Staging<Acc>::PITCH, WARP_SIZE>(
-        staging.items, corner.row, corner.column + chunk * COLUMNS, lane());
+        staging.items, corner.row, corner.column + chunk * COLUMNS, own_lane);
     __syncwarp();
   }
 }

@@ -81,7 +81,7 @@ template <class T, class Packer> struct PackJobs {
 };
 
 template <class T, class Packer>
-__global__ __launch_bounds__(PACK_THREADS) void pack(const __grid_constant__ PackJobs<T, Packer> jobs) {
+__global__ __launch_bounds__(PACK_THREADS, 5) void pack(const __grid_constant__ PackJobs<T, Packer> jobs) {
   __shared__ Square<T> square;
   const bool of_a = blockIdx.x < jobs.blocks_of_a;
   const PackJob<T, Packer> &job = of_a ? jobs.a : jobs.b;

@@ -36,15 +36,27 @@ template <Tile TILE> __device__ void join(const Scheduler<TILE> &scheduler) {
   ptx::sync_from_any_branch();
 }
 
+// The consumers of such a Scheme look at a tile's first stage in start(work), and may abandon the tile by
+// returning false. It then ends after the steps that are already on their way, one for each stage.
+template <class Scheme>
+concept MayAbandon = requires(Work work) { Scheme::is_abandoned(work); };
+
 template <class Scheme>
 __device__ void produce(const typename Scheme::Arguments &arguments, const Scheduler<Scheme::TILE> &scheduler,
                         Work work, Ring<Scheme> ring) {
   ptx::wait_for_previous_kernel();
   for (; scheduler.has_work(work.turn); work = scheduler.work(work.turn + 1))
-    for (int step = work.first_step; step < work.end_step; step++)
+    for (int step = work.first_step; step < work.end_step; step++) {
+      if constexpr (MayAbandon<Scheme>)
+        if (step == work.first_step + Scheme::TILE.stages) {
+          ring.wait_until_empty(); // of the tile's first stage, so the consumers have decided
+          if (Scheme::is_abandoned(work))
+            break;
+        }
       ring.fill(Scheme::STAGE_BYTES, [&](uint32_t stage, uint32_t full) {
         Scheme::load(arguments, work.corner, step, stage, full);
       });
+    }
   ring.drain();
 }
 
@@ -106,9 +118,11 @@ __device__ __forceinline__ void consume(const typename Scheme::Arguments &argume
     ring.await(scheduler.schedule.lag + 1);
   for (int turn = 0; turn == 0 || scheduler.has_work(turn); turn++) {
     const Work work = scheduler.work(turn);
-    if constexpr (requires { consumer.start(work); })
-      consumer.start(work);
-    compute<Scheme>(consumer, warp_uniform(work.end_step - work.first_step));
+    int steps = warp_uniform(work.end_step - work.first_step);
+    if constexpr (MayAbandon<Scheme>)
+      if (!consumer.start(work))
+        steps = min(steps, Scheme::TILE.stages);
+    compute<Scheme>(consumer, steps);
     consumer.finish(work);
     if constexpr (requires { typename Scheme::OneTile; })
       break;

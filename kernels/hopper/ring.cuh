@@ -72,9 +72,11 @@ public:
   // Before the first acquire: returns once so many stages have come, which must be on their way.
   __device__ void await(int count) const { ptx::mbarrier_wait(full(count - 1), 0); }
 
+  __device__ void wait_until_empty() const { ptx::mbarrier_wait(empty(slot), parity ^ 1); }
+
   // A producer's side: load(stage, barrier) must bring `bytes`, with the cluster's help.
   template <class Load> __device__ void fill(int bytes, Load load) {
-    ptx::mbarrier_wait(empty(slot), parity ^ 1);
+    wait_until_empty();
     if constexpr (Scheme::LANES_READ_STAGES) // TMA must not overtake those reads
       ptx::fence_shared_for_async();
     ptx::mbarrier_arrive_expecting(full(slot), bytes);
@@ -85,7 +87,7 @@ public:
   // Keeps the block alive while other blocks of the cluster may still arrive on its barriers.
   __device__ void drain() {
     for (int i = 0; shape.blocks > 1 && i < shape.stages; i++, advance())
-      ptx::mbarrier_wait(empty(slot), parity ^ 1);
+      wait_until_empty();
   }
 
   // The shared address of the next stage, once it is full.

@@ -34,6 +34,7 @@ template <class T> struct Arguments {
   Writing writing;
   gemmlab_mma_split split;
   TileOrder order;
+  unsigned long long *fallback_products;
 };
 
 template <class Tile, class T> __device__ Work<T> work_of(const Arguments<T> &arguments) {
@@ -85,7 +86,7 @@ __global__ __launch_bounds__(Tile::THREADS, Tile::BLOCKS_PER_SM) void multiply_t
     writer.start_reading();
 
   if constexpr (Guarded<Tile>)
-    Tile::template guard<Tile>(acc, [&] { return work_of<Tile>(arguments); }, shared);
+    Tile::template guard<Tile>(acc, arguments, shared);
   else
     __syncthreads();
 
@@ -122,7 +123,7 @@ gemmlab_status launch_tile(const gemmlab_job *job, const gemmlab_operands *opera
   return launch(multiply_tile<Tile>, shape, job->card, stream,
                 Arguments<T>{a, b, output, copy_width(a), copy_width(b),
                              a.divides_into(16) && b.divides_into(16), writing_for(output), split,
-                             TileOrder(down, across)});
+                             TileOrder(down, across), job->fallback_products});
 }
 
 template <class Policy, Shape SHAPE>

@@ -22,11 +22,6 @@ __device__ inline bool elect_one() {
   return elected;
 }
 
-// __syncthreads for THREADS of the block's threads, on barrier 1.
-template <int THREADS> __device__ void sync_some() {
-  asm volatile("bar.sync 1, %0;" ::"n"(THREADS) : "memory");
-}
-
 // __syncthreads, for warps that come to it in different branches.
 __device__ inline void sync_from_any_branch() { asm volatile("barrier.sync 0;" ::: "memory"); }
 

@@ -3,6 +3,7 @@
 
 #include "hopper/tensor_map.h"
 #include "ptx/tma.cuh"
+#include "split/fallback_count.cuh"
 #include "split/short_multiply.cuh"
 
 namespace hopper {
@@ -16,6 +17,7 @@ struct ShortArguments {
   Output<float> output;
   ShortTile tile;
   int stages, stages_per_load;
+  unsigned long long *fallback_products;
 };
 
 // Shared memory holds the stages, and then a staging buffer for each warp's stores.
@@ -64,6 +66,9 @@ public:
   }
 
   __device__ void multiply_values() const {
+    if (threadIdx.x == 0)
+      count_fallback(arguments.fallback_products, arguments.output, corner.row, corner.column, rows, columns,
+                     depth());
     each_piece<FmaSquare::SIDE, 1>([&](int top, int column) {
       const FmaSquare square(tile, line_of_a(top), line_of_b(column), depth());
 #pragma unroll 1

@@ -65,7 +65,7 @@ public:
     each_stage([&](int stage) {
 #pragma unroll
       for (int i = 0; i < STAGE_DEPTH; i++)
-        all_fit &= fabsf(__uint_as_float(quads[stage][i / QUAD][i % QUAD])) < LIMIT;
+        all_fit &= fabsf(__uint_as_float(quads[stage][i / QUAD][i % QUAD])) < TF32_SAFE_LIMIT;
       if (plane_bytes == 0) {
 #pragma unroll
         for (int i = 0; i < QUADS; i++)
@@ -87,9 +87,6 @@ public:
   }
 
 private:
-  // Below this, the tensor core's short sums of scaled values cannot overflow. Inf and NaN are not below it.
-  static constexpr float LIMIT = 0x1p36f;
-
   template <class Action> __device__ void each_stage(Action action) const {
 #pragma unroll
     for (int stage = 0; stage < MOST_STAGES; stage++) {

@@ -1,4 +1,4 @@
-// Decides which of split_f16's sums can be trusted, and mends a few that cannot.
+// Decides which of split_f16's sums can be trusted, and has a few that cannot mended.
 //
 // Lossy values move C[i][j] by at most loss(i) * largest(j) + largest(i) * loss(j), where loss adds up what a
 // line may have lost and largest bounds its values. |C[i][j]| is at most (|A| |B|)[i][j], so a finite sum
@@ -7,6 +7,8 @@
 
 #include "hopper/epilogue.cuh"
 #include "split/split_format.cuh"
+#include "split/tf32_halves.cuh"
+#include "split/turns.cuh"
 
 #include <cfloat>
 
@@ -15,102 +17,105 @@ namespace hopper {
 // Two units of f32's epsilon go to lossy values.
 constexpr float TOLERATED_LOSS = 0x1p-22f;
 
-// How many of a tile's sums are worth mending one by one. Past that, the whole tile by multiply-adds is
-// faster. One warp may have to mend them all, and each is a wait for memory, however short K is.
-__device__ inline int most_mended(int tile_elements, int depth) {
-  constexpr int SUMS_PER_MENDED = 1024, DEPTH_OF_A_WAIT = 256;
-  const int most = tile_elements / SUMS_PER_MENDED;
-  return depth >= DEPTH_OF_A_WAIT ? most : 1 + most * depth / DEPTH_OF_A_WAIT;
-}
-
 // One line's scales so far, with the constants of the bound folded into `loss`.
 struct alignas(8) LineRange {
   float loss, top_scale;
 
   __device__ void add(BlockScale block) {
     loss += block.lossy_count() * (MOST_LOSS * SCALED_LIMIT / TOLERATED_LOSS) * block.scale();
-    top_scale = fmaxf(top_scale, block.bits & BlockScale::ALL_ZERO ? 0 : block.scale());
+    top_scale = fmaxf(top_scale, block.own_scale());
   }
-};
 
-struct Doubts {
-  uint64_t own; // bit i: sum i of this lane
-  bool too_many;
+  __device__ bool suits_tf32() const { return top_scale * SCALED_LIMIT <= TF32_HOPELESS; }
 };
 
 // The consumers' meeting place in shared memory.
-template <Tile TILE> struct Guard {
-  static constexpr int LINES = TILE.bm + TILE.bn, ACCUMULATORS = TILE.bn / 2,
-                       WARPS = CONSUMERS<TILE> / WARP_SIZE;
-  static_assert(LINES <= CONSUMERS<TILE>, "each line needs a thread to follow its range");
-  static_assert(ACCUMULATORS <= 64);
+template <Tile TILE> class Guard {
+  static constexpr int LINES = TILE.bm + TILE.bn, COUNT = TILE.bn / 2, THREADS = CONSUMERS<TILE>;
+  static constexpr int WARPS = THREADS / WARP_SIZE;
+  // Past so many sums a warp, the whole tile is computed again faster. Each is a wait for memory, however
+  // short K is.
+  static constexpr int MOST_PER_WARP = 16, DEPTH_PER_SUM = 64;
+  static constexpr unsigned ALL = 0xffffffff;
+  static_assert(LINES <= THREADS, "each line needs a thread to follow its range");
+  static_assert(COUNT <= 64);
 
-  LineRange ranges[LINES];
-  int counts[WARPS];
-
-  // Called by all consumers, each with the range of line threadIdx.x.
-  __device__ Doubts judge(const float (&acc)[ACCUMULATORS], LineRange range, int depth) {
+public:
+  // Called by all consumers, each with the range of line threadIdx.x. The warps share the sums that are in
+  // doubt, and replace each by recompute(row, column, budget). Returns false, and leaves `acc` unfit to be
+  // stored, if there are too many or a budget runs out.
+  template <class Recompute>
+  __device__ bool mend(float (&acc)[COUNT], LineRange range, int depth, Recompute recompute) {
     if (threadIdx.x < LINES)
       ranges[threadIdx.x] = range;
-    ptx::sync_some<CONSUMERS<TILE>>();
-    const int own_warp = warp();
-    const LineRange *rows = ranges + own_warp * WARP_ROWS, *columns = ranges + TILE.bm;
-    uint64_t doubtful = 0;
+    if (!ptx::barrier_any<THREADS>(TILE_BARRIER, range.loss != 0))
+      return true;
+    const uint64_t doubts = doubts_of(acc);
+    const auto [first, total] = count(__popcll(doubts));
+    if (total == 0 || total > WARPS * min(MOST_PER_WARP, 1 + depth / DEPTH_PER_SUM))
+      return total == 0;
+
+    int at = first;
+    for (uint64_t left = doubts; left; left &= left - 1) {
+      const int i = __ffsll(static_cast<int64_t>(left)) - 1;
+      list[at++].place = {static_cast<uint8_t>(threadIdx.x / WARP_SIZE * WARP_ROWS + acc_row(i)),
+                          static_cast<uint8_t>(acc_column(i))};
+    }
+    ptx::barrier_sync<THREADS>(TILE_BARRIER);
+    int budget = 2 * depth; // of scattered reads; all warps' together take about as long as the whole tile
+    for (int entry = warp(); entry < total && budget >= 0; entry += WARPS) {
+      const float sum = recompute(list[entry].place.x, list[entry].place.y, budget);
+      if (lane() == 0)
+        list[entry].sum = sum;
+    }
+    if (ptx::barrier_any<THREADS>(TILE_BARRIER, budget < 0))
+      return false;
+    at = first;
 #pragma unroll
-    for (int i = 0; i < ACCUMULATORS; i++) {
+    for (int i = 0; i < COUNT; i++)
+      if (doubts >> i & 1)
+        acc[i] = list[at++].sum;
+    return true;
+  }
+
+private:
+  // Bit i stands for accumulator i of this lane.
+  __device__ uint64_t doubts_of(const float (&acc)[COUNT]) const {
+    const LineRange *rows = ranges + warp() * WARP_ROWS, *columns = ranges + TILE.bm;
+    uint64_t doubts = 0;
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
       const LineRange row = rows[acc_row(i)], column = columns[acc_column(i)];
       const float least = row.loss * column.top_scale + row.top_scale * column.loss, size = fabsf(acc[i]);
       if (!(size >= least && size <= FLT_MAX))
-        doubtful |= uint64_t{1} << i;
+        doubts |= uint64_t{1} << i;
     }
-    const int of_warp = __reduce_add_sync(0xffffffff, __popcll(doubtful));
-    if (lane() == 0)
-      counts[own_warp] = of_warp;
-    ptx::sync_some<CONSUMERS<TILE>>();
-    const int of_tile = __reduce_add_sync(0xffffffff, lane() < WARPS ? counts[lane()] : 0);
-    return {doubtful, of_tile > most_mended(TILE.bm * TILE.bn, depth)};
+    return doubts;
   }
+
+  // The sum of `own` over the threads before this one, and over all.
+  __device__ int2 count(int own) {
+    int up_to_own = own;
+#pragma unroll
+    for (int distance = 1; distance < WARP_SIZE; distance *= 2) {
+      const int before = __shfl_up_sync(ALL, up_to_own, distance);
+      up_to_own += lane() >= distance ? before : 0;
+    }
+    const int own_warp = warp();
+    if (lane() == WARP_SIZE - 1)
+      counts[own_warp] = up_to_own;
+    ptx::barrier_sync<THREADS>(TILE_BARRIER);
+    const int of_warp = lane() < WARPS ? counts[lane()] : 0;
+    return {__reduce_add_sync(ALL, lane() < own_warp ? of_warp : 0) + up_to_own - own,
+            __reduce_add_sync(ALL, of_warp)};
+  }
+
+  LineRange ranges[LINES];
+  int counts[WARPS];
+  struct {
+    uchar2 place; // row and column
+    float sum;
+  } list[WARPS * MOST_PER_WARP];
 };
-
-// The whole warp sums C[row][column] over a range of K.
-__device__ inline float warp_dot(const Operand<float> &a, const Operand<float> &b, int row, int column,
-                                 int first_k, int end_k) {
-  constexpr int IN_FLIGHT = 32;
-  float sum = 0;
-  if (row >= a.lines || column >= b.lines)
-    return sum;
-  const float *next_a = a.address(row, first_k + lane()), *next_b = b.address(column, first_k + lane());
-  const int64_t stride_a = WARP_SIZE * a.k_stride(), stride_b = WARP_SIZE * b.k_stride();
-#pragma unroll 1
-  for (int left = end_k - first_k - lane(); left > 0; left -= IN_FLIGHT * WARP_SIZE) {
-    float from_a[IN_FLIGHT] = {}, from_b[IN_FLIGHT] = {}, partial = 0;
-#pragma unroll
-    for (int i = 0; i < IN_FLIGHT; i++, next_a += stride_a, next_b += stride_b)
-      if (i * WARP_SIZE < left) {
-        from_a[i] = *next_a;
-        from_b[i] = *next_b;
-      }
-#pragma unroll
-    for (int i = 0; i < IN_FLIGHT; i++)
-      partial += from_a[i] * from_b[i];
-    sum += partial;
-  }
-  return warp_sum(sum);
-}
-
-// Replaces each of the warp's doubtful sums by recompute(row, column), which the whole warp calls.
-template <int ACCUMULATORS, class Recompute>
-__device__ void mend(float (&acc)[ACCUMULATORS], uint64_t doubtful, Recompute recompute) {
-  while (const unsigned lanes = __ballot_sync(0xffffffff, doubtful != 0)) {
-    const int owner = __ffs(lanes) - 1, which = __shfl_sync(0xffffffff, __ffsll(doubtful) - 1, owner);
-    const float value = recompute(acc_row(which, owner), acc_column(which, owner));
-    if (lane() == owner) {
-#pragma unroll
-      for (int i = 0; i < ACCUMULATORS; i++)
-        acc[i] = i == which ? value : acc[i];
-      doubtful &= doubtful - 1;
-    }
-  }
-}
 
 } // namespace hopper

@@ -8,6 +8,12 @@
 // only way to fail is overflow.
 constexpr float TF32_SCALE = 0x1p23f, TF32_SCALE_BACK = 1 / (TF32_SCALE * TF32_SCALE);
 
+// Below this, the tensor core's short sums of scaled values cannot overflow. Inf and NaN are not below it.
+constexpr float TF32_SAFE_LIMIT = 0x1p36f;
+
+// From here on, two values that meet are sure to. Such a tile is not worth a try.
+constexpr float TF32_HOPELESS = 0x1p41f;
+
 // Veltkamp's split: the sum 2^13 x + x has no room for the last 13 bits of x, so it rounds them off.
 __device__ inline void split_into_tf32(uint32_t bits, uint32_t &high, uint32_t &low) {
   constexpr float SHIFT = 0x1p13f;

@@ -27,12 +27,18 @@ void is_safe_on_every_hard_class_of_inputs(void **) {
     assert_true(is_right(GEMMLAB_ANY_VARIANT, static_cast<input_class>(inputs), 24, 40, 100));
 }
 
+// A variant that splits K over a cluster needs Hopper, which the emulator is not.
 void every_variant_can_fall_back(void **) {
-  const int variants = gemmlab_strategy_find("split_tf32")->variants;
-  int tried = 0;
-  for (int variant = 0; variant < variants; variant++)
-    tried += is_right(variant, INPUTS_HUGE_MEETS_ZERO, 35, 37, 150);
-  assert_true(tried > variants / GEMMLAB_MMA_SPLITS);
+  const gemmlab_strategy *strategy = gemmlab_strategy_find("split_tf32");
+  constexpr int FIRST_IN_CLUSTER = 1, LAST_IN_CLUSTER = 3;
+  for (int variant = 0; variant < strategy->variants; variant++) {
+    const int way = variant % GEMMLAB_MMA_SPLITS;
+    bool ran = false;
+    for (const int64_t k : {150, 600})
+      ran = ran || is_right(variant, INPUTS_HUGE_MEETS_ZERO, 35, 37, k);
+    if (ran == (way >= FIRST_IN_CLUSTER && way <= LAST_IN_CLUSTER))
+      fail_msg("variant %d %s", variant, ran ? "ran without clusters" : "never ran");
+  }
 }
 
 void long_positive_sums_have_no_bias(void **) {
