@@ -2,6 +2,10 @@
 // Here TMA brings tiles straight from the caller's operands and wgmma reads them from shared memory, so the
 // threads only issue instructions. An operand that TMA or wgmma cannot take as it lies is first copied to the
 // workspace.
+//
+// What is left to lose is idle SMs in the last wave, and idle tensor cores during a store. So the tile is cut
+// to the problem (direct_cost.c), the last wave can be shared (stream_k.cuh), and TMA stores C
+// (tma_store.cuh).
 #include "hopper/direct_job.cuh"
 #include "hopper/tma_store.cuh"
 #include "hopper/transposed_tf32.cuh"
@@ -9,9 +13,8 @@
 namespace {
 using namespace hopper;
 
-// Only the tile of two warpgroups has the registers to hold part of the last one.
 template <class T, Tile TILE>
-using StoreOf = TmaStore<std::conditional_t<sizeof(T) == 2, T, __half>, TILE.bm == 128 ? TILE.bn : 128>;
+using StoreOf = TmaStore<std::conditional_t<sizeof(T) == 2, T, __half>, gemmlab_most_stored_by_tma(TILE.bm)>;
 
 template <class T, Tile BLOCK> struct DirectScheme : BoxLoader<T> {
   static constexpr Tile TILE = BLOCK;
@@ -48,17 +51,19 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoader<T> {
           by_tma.store_held();
         step = end;
       } while (step < steps);
-      wait_for_products(acc, ring);
     }
 
     __device__ void finish(const Work &work) {
       const Corner corner = {work.corner.row + first_row, work.corner.column};
+      wait_for_products(acc, ring);
       by_tma.forget();
       if (!complete<TILE>(acc, arguments, work))
         return;
       if constexpr (sizeof(T) == 2)
         if (arguments.stores_by_tma)
-          return by_tma.store(acc, arguments.output.epilogue, corner);
+          return arguments.output.epilogue.alpha == 1
+                     ? by_tma.store(acc, {}, corner) // spares the multiplications
+                     : by_tma.store(acc, arguments.output.epilogue, corner);
       store_warp_tile(acc, arguments.output, corner, staging, arguments.width);
     }
 
@@ -125,7 +130,7 @@ gemmlab_status run_as(const gemmlab_job &job, const gemmlab_operands &operands, 
   return launch_scheme<DirectScheme<T, TILE>>(job, operands, arguments, stream);
 }
 
-gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+gemmlab_status run_schedule(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
   return with_element(job->problem.type, [&]<class T>(T) {
     const int bm = kept<gemmlab_schedule>(*job).tile.bm;
     if constexpr (sizeof(T) == 2)
@@ -135,6 +140,20 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
       return bm == 128 ? run_as<T, 128>(*job, *operands, stream) : run_as<T, 64>(*job, *operands, stream);
     return GEMMLAB_UNSUPPORTED;
   });
+}
+
+gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+  const gemmlab_status status = run_schedule(job, operands, stream);
+  gemmlab_schedule in_pairs = kept<gemmlab_schedule>(*job);
+  if (status != GEMMLAB_UNSUPPORTED || in_pairs.tile.cluster_m * in_pairs.tile.cluster_n <= 2)
+    return status;
+  // The stream has too few SMs for clusters of four.
+  in_pairs.tile.cluster_n = 1;
+  in_pairs.columns *= 2;
+  in_pairs.clusters *= 2;
+  gemmlab_job smaller = *job;
+  smaller.state = &in_pairs;
+  return run_schedule(&smaller, operands, stream);
 }
 
 } // namespace

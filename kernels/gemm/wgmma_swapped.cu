@@ -2,9 +2,9 @@
 // the weights, from memory. `wgmma`'s tiles are at least 64 rows of A, and too few to keep that memory busy.
 //
 // Here the operands trade places: B's lines are the instruction's 64 rows, and A's rows its width, which can
-// be as little as 8. The blocks of a cluster share a tile's K and add their sums through each other's shared
-// memory, with no second kernel. A block leaves half of its SM free, so that the next call's block can start
-// there and have L2 fetch its first weights while this call ends.
+// be as little as 16. The blocks of a cluster share a tile's K and add their sums through each other's shared
+// memory, with no second kernel. The blocks can leave half of each SM free, or half of the SMs, so that the
+// next call's block can start there and have L2 fetch its first weights while this call ends.
 #include "common/store_vector.cuh"
 #include "hopper/direct_job.cuh"
 #include "hopper/epilogue.cuh"

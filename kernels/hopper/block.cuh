@@ -18,9 +18,16 @@ template <Tile TILE> constexpr int CONSUMERS = TILE.bm / WARPGROUP_ROWS * WARPGR
 template <Tile TILE> constexpr int PRODUCERS = FLEXIBLE<TILE> ? 2 : 1;
 // The biggest tiles need more than an even share of the registers, and only whole warpgroups can trade them.
 template <Tile TILE>
-constexpr bool TRADES_REGISTERS = FLEXIBLE<TILE> ? TILE.bn > 128 : TILE.bm > WARPGROUP_ROWS &&TILE.bn >= 64;
+constexpr bool TRADES_REGISTERS = (TILE.bm > WARPGROUP_ROWS && TILE.bn >= (FLEXIBLE<TILE> ? 192 : 64));
 template <Tile TILE>
 constexpr int THREADS = CONSUMERS<TILE> + (TRADES_REGISTERS<TILE> ? WARPGROUP : PRODUCERS<TILE> * WARP_SIZE);
+
+// The consumers get what the producers' warpgroup gives up of the block's registers, in units of 8 a thread.
+template <Tile TILE> constexpr int PRODUCER_REGISTERS = FLEXIBLE<TILE> ? 32 : 24;
+template <Tile TILE>
+constexpr int CONSUMER_REGISTERS =
+    ((64 << 10) / THREADS<TILE> / 8 * 8 * THREADS<TILE> - PRODUCER_REGISTERS<TILE> * WARPGROUP) /
+    CONSUMERS<TILE> / 8 * 8;
 
 __device__ inline int lane() { return threadIdx.x % WARP_SIZE; }
 

@@ -1,5 +1,5 @@
-// Operands that TMA loads through tensor maps, as they lie. `a` and `b` are wgmma's operands, which are B and
-// A for a kernel that computes the transpose of C.
+// Operands that TMA loads through tensor maps, as they lie. Operand 0 has the tile's rows and operand 1 its
+// columns: they are A and B, or B and A for a kernel that computes the transpose of C.
 #pragma once
 
 #include "common/operand.cuh"
@@ -84,6 +84,8 @@ template <class T> struct BoxArguments {
 template <class T> struct BoxLoader {
   using Arguments = BoxArguments<T>;
   static constexpr int STAGE_BYTES = 0; // see Arguments::ring
+  static constexpr bool LOOKS_AHEAD =
+      sizeof(T) == 2; // a store of f32 has no registers to spare for the next Work
 
   __device__ static void prefetch(const Arguments &arguments) {
     ptx::prefetch_tensor_map(&arguments.maps[0][0]);

@@ -48,6 +48,11 @@ static product product_of(const gemmlab_problem *problem, const gemmlab_card *ca
                    gemmlab_pack_us(card, a.copied_bytes + b.copied_bytes)};
 }
 
+/* A cluster lies within one group of SMs, and the groups' sizes are even, but not all multiples of four. */
+static int usable_sms(const gemmlab_card *card, int cluster) {
+  return cluster <= 2 ? card->sm_count : card->sm_count * (cluster == 4 ? 10 : 9) / 11;
+}
+
 /* ---- One step of the main loop ---- */
 
 /* Of 128 bytes, that an operand has in a stage. */
@@ -61,28 +66,23 @@ static double fetch_clocks(const product *on, side side, int tile_lines, int sha
   const double row = side.alignment == ROW_BYTES              ? FITTED(card, "wgmma.per_row")
                      : side.alignment >= GEMMLAB_SECTOR_BYTES ? FITTED(card, "wgmma.per_row_across_lines")
                                                               : FITTED(card, "wgmma.per_row_across_sectors");
+  const double box = sharers > 1 ? FITTED(card, "wgmma.per_multicast") : FITTED(card, "wgmma.per_box");
   if (side.k_major) {
-    const double missing = flush || (sharers == 1 && side.lines < tile_lines)
-                               ? 0
-                               : (double)(round_up(side.lines, tile_lines) - side.lines);
-    return (stage_rows(side, tile_lines, sharers) * row + missing * FITTED(card, "wgmma.per_missing_row")) /
-           sharers;
+    const int rows = stage_rows(side, tile_lines, sharers);
+    const int64_t missing = flush || rows < tile_lines ? 0 : round_up(side.lines, tile_lines) - side.lines;
+    return box + (rows * row + (double)missing * FITTED(card, "wgmma.per_missing_row")) / sharers;
   }
+  const int squares = (int)ceil_div(tile_lines, on->depth), left_out = squares * on->depth - tile_lines;
   const double cut =
       side.lines % on->depth != 0 && !flush ? on->depth * FITTED(card, "wgmma.per_cut_row") : 0;
-  const int last_square = tile_lines % on->depth;
-  return (tile_lines * row +
-          (last_square ? (on->depth - last_square) * FITTED(card, "wgmma.per_short_row") : 0) + cut) /
-         sharers;
+  return squares * box + (tile_lines * row + left_out * FITTED(card, "wgmma.per_short_row") + cut) / sharers;
 }
 
 /* The stages in flight share the time that a load takes. */
-static double latency_clocks(const product *on, const gemmlab_schedule *schedule, int rows) {
-  const gemmlab_card *card = on->card;
-  const double room = (double)card->shared_per_block / schedule->blocks_per_sm / (rows * ROW_BYTES);
-  const double latency = gemmlab_streams_weights(on->problem) ? FITTED(card, "wgmma.memory_latency")
-                                                              : FITTED(card, "wgmma.l2_latency");
-  return latency / fmax(floor(room) - 1, 1);
+static double latency_clocks(const product *on, const gemmlab_schedule *schedule, int rows, double latency) {
+  const double room =
+      (double)on->card->shared_per_block / schedule->blocks_per_sm - 2 * GEMMLAB_SHARED_RESERVED_PER_BLOCK;
+  return latency / fmax(floor(room / (rows * ROW_BYTES)) - 1, 1);
 }
 
 /* The slowest of four things that run side by side, and somewhat more where they are close. This is
@@ -107,8 +107,13 @@ static double step_clocks(const product *on, const gemmlab_schedule *schedule, d
   const double fetch =
       fetch_clocks(on, on->left, tile.bm, tile.cluster_n, schedule->last_row != INT32_MAX) +
       fetch_clocks(on, on->right, tile.bn, tile.cluster_m, schedule->last_column != INT32_MAX);
-  const double receive = rows * FITTED(card, "wgmma.per_received_row") + FITTED(card, "wgmma.per_step");
-  return slowest((double[]){multiply, receive, fetch, latency_clocks(on, schedule, rows)});
+  const double own_rows = (double)stage_rows(on->left, tile.bm, tile.cluster_n) / tile.cluster_n +
+                          (double)stage_rows(on->right, tile.bn, tile.cluster_m) / tile.cluster_m;
+  const double receive = FITTED(card, "wgmma.per_step") + rows * FITTED(card, "wgmma.per_received_row") +
+                         own_rows * busy_share * FITTED(card, "wgmma.per_row_of_l2");
+  const double latency = gemmlab_streams_weights(on->problem) ? FITTED(card, "wgmma.memory_latency")
+                                                              : FITTED(card, "wgmma.l2_latency");
+  return slowest((double[]){multiply, receive, fetch, latency_clocks(on, schedule, rows, latency)});
 }
 
 /* ---- wgmma ---- */
@@ -124,8 +129,10 @@ static double store_clocks(const product *on, const gemmlab_schedule *schedule) 
     return elements * sizeof(float) * FITTED(card, "wgmma.per_stored_byte");
   const double per_byte =
       stores_vectors(on) ? FITTED(card, "wgmma.per_stored_byte") : FITTED(card, "wgmma.per_unaligned_byte");
-  return elements * on->element_bytes *
-         (per_byte + (on->problem->beta != 0 ? FITTED(card, "wgmma.per_read_of_c") : 0));
+  const double bytes = elements * on->element_bytes;
+  return bytes * per_byte + (on->problem->beta != 0 ? FITTED(card, "wgmma.read_of_c_latency") +
+                                                          bytes * FITTED(card, "wgmma.per_read_of_c")
+                                                    : 0);
 }
 
 /* The last of a tile's sharers waits for one write of partial sums, and then reads them all. */
@@ -141,15 +148,14 @@ static double fixup_clocks(const product *on, const gemmlab_schedule *schedule) 
 static double wgmma_us(const product *on, const gemmlab_schedule *schedule) {
   const gemmlab_card *card = on->card;
   const gemmlab_hopper_tile tile = schedule->tile;
-  const int blocks = tile.cluster_m * tile.cluster_n, resident = card->sm_count / blocks;
+  const int blocks = tile.cluster_m * tile.cluster_n, resident = usable_sms(card, blocks) / blocks;
   const double tiles = (double)schedule->rows * schedule->columns * schedule->splits;
   const double whole_waves = ceil((tiles - schedule->stream.tiles) / resident),
                waves = whole_waves + (schedule->stream.tiles > 0);
   const double steps = whole_waves * schedule->steps_per_split + schedule->stream.share;
   const double busy_share = tiles * schedule->steps_per_split / (steps * resident);
-  const bool deferred = schedule->stores_by_tma;
-  const double stores = 1 + (waves - 1) * (deferred ? FITTED(card, "wgmma.deferred_share")
-                                                    : FITTED(card, "wgmma.later_store_share"));
+  const double stores = 1 + (waves - 1) * (schedule->stores_by_tma ? FITTED(card, "wgmma.tma_store_share")
+                                                                   : FITTED(card, "wgmma.later_store_share"));
   const double clocks = steps * step_clocks(on, schedule, busy_share) +
                         waves * FITTED(card, "wgmma.per_tile") + stores * store_clocks(on, schedule) +
                         (schedule->stream.tiles > 0 ? fixup_clocks(on, schedule) : 0);
@@ -162,9 +168,10 @@ static double wgmma_us(const product *on, const gemmlab_schedule *schedule) {
 
 static void keep_faster(const product *on, gemmlab_schedule *best, gemmlab_schedule rival) {
   const bool more_tiles = rival.rows * rival.columns > rival.clusters;
-  rival.stores_by_tma = more_tiles && on->element_bytes == 2 &&
-                        (rival.tile.bm == 128 || rival.tile.bn <= 128) && stores_vectors(on) &&
-                        on->problem->beta == 0;
+  /* Tiles that are partly held in registers gain from it only if another follows. */
+  rival.stores_by_tma = on->element_bytes == 2 && stores_vectors(on) && on->problem->beta == 0 &&
+                        rival.splits == 1 &&
+                        rival.tile.bn <= (more_tiles ? gemmlab_most_stored_by_tma(rival.tile.bm) : 128);
   rival.estimate_us = wgmma_us(on, &rival);
   if (rival.estimate_us < best->estimate_us)
     *best = rival;
@@ -183,7 +190,7 @@ typedef enum sharing { WHOLE_K, STREAM_K, SPLIT_K } sharing;
 
 static void try_tile(const product *on, gemmlab_hopper_tile tile, sharing sharing, gemmlab_schedule *best) {
   enum { MOST_SHARERS = 4 };
-  const int resident = on->card->sm_count / (tile.cluster_m * tile.cluster_n);
+  const int blocks = tile.cluster_m * tile.cluster_n, resident = usable_sms(on->card, blocks) / blocks;
   gemmlab_schedule whole = gemmlab_tile_schedule(on->left.lines, on->right.lines,
                                                  ceil_div(on->problem->k, on->depth), tile, resident);
   if (isinf(whole.estimate_us))
@@ -209,15 +216,19 @@ static void try_tile(const product *on, gemmlab_hopper_tile tile, sharing sharin
   keep_faster(on, best, whole);
 }
 
+// clang-format off
 static const struct {
   int bm, cluster_m, cluster_n;
   sharing sharing;
-} VARIANTS[GEMMLAB_WGMMA_VARIANTS] = {{128, 1, 1, WHOLE_K},  {128, 2, 1, WHOLE_K},  {128, 1, 2, WHOLE_K},
-                                      {64, 1, 1, WHOLE_K},   {64, 2, 1, WHOLE_K},   {64, 1, 2, WHOLE_K},
-                                      {192, 1, 1, WHOLE_K},  {192, 2, 1, WHOLE_K},  {192, 1, 2, WHOLE_K},
-                                      {128, 1, 1, STREAM_K}, {128, 2, 1, STREAM_K}, {128, 1, 2, STREAM_K},
-                                      {64, 1, 1, STREAM_K},  {192, 2, 1, STREAM_K}, {192, 1, 2, STREAM_K},
-                                      {128, 1, 1, SPLIT_K},  {64, 1, 1, SPLIT_K}};
+} VARIANTS[GEMMLAB_WGMMA_VARIANTS] = {
+    {128, 1, 1, WHOLE_K},  {128, 2, 1, WHOLE_K},  {128, 1, 2, WHOLE_K},  {128, 2, 2, WHOLE_K},
+    {64, 1, 1, WHOLE_K},   {64, 2, 1, WHOLE_K},   {64, 1, 2, WHOLE_K},   {64, 2, 2, WHOLE_K},
+    {192, 1, 1, WHOLE_K},  {192, 2, 1, WHOLE_K},  {192, 1, 2, WHOLE_K},  {192, 2, 2, WHOLE_K},
+    {128, 1, 1, STREAM_K}, {128, 2, 1, STREAM_K}, {128, 1, 2, STREAM_K},
+    {64, 1, 1, STREAM_K},  {64, 2, 1, STREAM_K},
+    {192, 2, 1, STREAM_K}, {192, 1, 2, STREAM_K},
+    {128, 1, 1, SPLIT_K},  {64, 1, 1, SPLIT_K}};
+// clang-format on
 
 gemmlab_schedule gemmlab_wgmma_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
                                         int variant) {
@@ -236,16 +247,12 @@ gemmlab_schedule gemmlab_wgmma_schedule(const gemmlab_problem *problem, const ge
     if (bn >= on.right.lines)
       break;
   }
-  best.prefetch_steps = gemmlab_streams_weights(problem) ? 3 : 0;
+  best.prefetch_steps =
+      gemmlab_streams_weights(problem) && problem->m <= 128 ? 3 : 0; /* more rows gain nothing */
   return best;
 }
 
 /* ---- wgmma_swapped ---- */
-
-/* A cluster lies within one group of SMs, and the groups' sizes are even, but not all multiples of four. */
-static int usable_sms(const gemmlab_card *card, int cluster) {
-  return cluster <= 2 ? card->sm_count : card->sm_count * (cluster == 4 ? 10 : 9) / 11;
-}
 
 static double swapped_us(const product *on, const gemmlab_schedule *schedule) {
   const gemmlab_card *card = on->card;
@@ -263,7 +270,7 @@ static double swapped_us(const product *on, const gemmlab_schedule *schedule) {
   const double fetch = per_sm * (fetch_clocks(on, on->left, schedule->tile.bm, 1, false) +
                                  fetch_clocks(on, on->right, schedule->tile.bn, 1, false));
   const double limits[] = {receive, fetch, FITTED(card, "swapped.least_step"),
-                           latency_clocks(on, schedule, rows)};
+                           latency_clocks(on, schedule, rows, FITTED(card, "swapped.latency"))};
   const double step =
       slowest(limits) * (schedule->blocks_per_sm > 1 ? FITTED(card, "swapped.shared_sm_slowdown") : 1);
   const double start = (overlaps ? FITTED(card, "swapped.start") : FITTED(card, "swapped.late_start")) +

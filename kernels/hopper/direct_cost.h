@@ -12,11 +12,14 @@ extern "C" {
 /* ---- What the kernels can do ---- */
 
 /* wgmma's tiles have 64, 128 or 192 rows. Each width costs build time, so the rarer layouts have fewer. */
-GEMMLAB_CONSTEXPR int gemmlab_least_width(int bm) { return bm == 64 ? 48 : bm == 128 ? 80 : 96; }
-GEMMLAB_CONSTEXPR int gemmlab_most_width(int bm) { return bm == 64 ? 128 : bm == 128 ? 256 : 192; }
+GEMMLAB_CONSTEXPR int gemmlab_least_width(int bm) { return bm == 64 ? 64 : 96; }
+GEMMLAB_CONSTEXPR int gemmlab_most_width(int bm) { return bm == 128 ? 256 : 192; }
 GEMMLAB_CONSTEXPR int gemmlab_width_unit(bool a_k_major, bool b_k_major) {
   return a_k_major ? 16 : b_k_major ? 64 : 32;
 }
+
+/* Three warpgroups with wider tiles would have to give up a stage for it. */
+GEMMLAB_CONSTEXPR int gemmlab_most_stored_by_tma(int bm) { return bm == 192 ? 128 : gemmlab_most_width(bm); }
 
 /* With its left operand in registers and more than eight widths, ptxas serialises every wgmma. */
 #define GEMMLAB_TRANSPOSED_WIDTH_UNIT 32
@@ -38,7 +41,7 @@ static inline size_t gemmlab_copy_bytes(const gemmlab_problem *problem, int64_t 
 
 /* ---- What they are asked to do ---- */
 
-#define GEMMLAB_WGMMA_VARIANTS 17
+#define GEMMLAB_WGMMA_VARIANTS 21
 #define GEMMLAB_SWAPPED_VARIANTS 12
 
 /* A variant fixes the tile's rows, the cluster and how K is shared. The rest is what has the lowest estimate.

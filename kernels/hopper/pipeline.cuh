@@ -10,6 +10,7 @@
 //   LANES_READ_STAGES               whether consumers read stages with ordinary loads too, not just by wgmma
 //   Consumer{arguments, ring}       compute<STEPS>(first) for BATCH steps or for one, then finish(work); and
 //                                   after the block's last tile, end_block(scheduler), if it has one
+//
 // A Scheme with a FLEXIBLE tile has its RingShape in arguments.ring, and a Producer{arguments, operand, work}
 // for each operand. Its Producer::load(fill) and Consumer::compute(steps) run the loops over a tile's steps
 // themselves, so that they can make their choices outside them.
@@ -35,6 +36,10 @@ template <Tile TILE> __device__ void join(const Scheduler<TILE> &scheduler) {
   }
   ptx::sync_from_any_branch();
 }
+
+// The blocks of such a Scheme have one tile each.
+template <class Scheme>
+concept HasOneTile = requires { typename Scheme::OneTile; };
 
 // The consumers of such a Scheme look at a tile's first stage in start(work), and may abandon the tile by
 // returning false. It then ends after the steps that are already on their way, one for each stage.
@@ -92,19 +97,15 @@ __device__ auto first_work(const typename Scheme::Arguments &arguments,
 
 template <class Scheme>
 __device__ __forceinline__ void compute(typename Scheme::Consumer &consumer, int steps) {
-  if constexpr (FLEXIBLE<Scheme::TILE>) {
-    consumer.compute(steps);
-  } else {
-    int step = 0;
-    if constexpr (Scheme::BATCH > 1) {
+  int step = 0;
+  if constexpr (Scheme::BATCH > 1) {
 #pragma unroll 1
-      for (; step + Scheme::BATCH <= steps; step += Scheme::BATCH)
-        consumer.template compute<Scheme::BATCH>(step == 0);
-    }
-#pragma unroll 1
-    for (; step < steps; step++)
-      consumer.template compute<1>(step == 0);
+    for (; step + Scheme::BATCH <= steps; step += Scheme::BATCH)
+      consumer.template compute<Scheme::BATCH>(step == 0);
   }
+#pragma unroll 1
+  for (; step < steps; step++)
+    consumer.template compute<1>(step == 0);
 }
 
 // Consumers touch global memory only after a stage has come, so the producer's wait for the previous kernel
@@ -113,26 +114,35 @@ template <class Scheme>
 __device__ __forceinline__ void consume(const typename Scheme::Arguments &arguments,
                                         const Scheduler<Scheme::TILE> &scheduler, Ring<Scheme> ring) {
   typename Scheme::Consumer consumer = {arguments, ring};
-  // One warpgroup then stores while the other multiplies.
-  if (FLEXIBLE<Scheme::TILE> && scheduler.schedule.lag > 0 && warp() >= WARPGROUP / WARP_SIZE)
-    ring.await(scheduler.schedule.lag + 1);
-  for (int turn = 0; turn == 0 || scheduler.has_work(turn); turn++) {
-    const Work work = scheduler.work(turn);
-    int steps = warp_uniform(work.end_step - work.first_step);
-    if constexpr (MayAbandon<Scheme>)
-      if (!consumer.start(work))
-        steps = min(steps, Scheme::TILE.stages);
-    compute<Scheme>(consumer, steps);
-    consumer.finish(work);
-    if constexpr (requires { typename Scheme::OneTile; })
-      break;
+  if constexpr (FLEXIBLE<Scheme::TILE>) {
+    Work work = scheduler.work(0);
+    for (bool more = true; more;) {
+      consumer.compute(warp_uniform(work.end_step - work.first_step));
+      more = !HasOneTile<Scheme> && scheduler.has_work(work.turn + 1);
+      const Work done = work;
+      if (more && Scheme::LOOKS_AHEAD) // the last products are still in flight, and hide this arithmetic
+        work = scheduler.work(done.turn + 1);
+      consumer.finish(done);
+      if (more && !Scheme::LOOKS_AHEAD)
+        work = scheduler.work(done.turn + 1);
+    }
+  } else {
+    for (int turn = 0; turn == 0 || scheduler.has_work(turn); turn++) {
+      const Work work = scheduler.work(turn);
+      int steps = warp_uniform(work.end_step - work.first_step);
+      if constexpr (MayAbandon<Scheme>)
+        if (!consumer.start(work))
+          steps = min(steps, Scheme::TILE.stages);
+      compute<Scheme>(consumer, steps);
+      consumer.finish(work);
+    }
   }
   if constexpr (requires { consumer.end_block(scheduler); })
     consumer.end_block(scheduler);
 }
 
-// The smaller flexible tiles leave room for a block of the next kernel.
-template <Tile TILE> constexpr int BLOCKS_PER_SM = FLEXIBLE<TILE> && !TRADES_REGISTERS<TILE> ? 2 : 1;
+// The narrower flexible tiles leave room for a block of the next kernel.
+template <Tile TILE> constexpr int BLOCKS_PER_SM = FLEXIBLE<TILE> && TILE.bn <= 128 ? 2 : 1;
 
 template <class Scheme>
 __global__ __launch_bounds__(THREADS<Scheme::TILE>, BLOCKS_PER_SM<Scheme::TILE>) void pipeline(
@@ -148,14 +158,14 @@ __global__ __launch_bounds__(THREADS<Scheme::TILE>, BLOCKS_PER_SM<Scheme::TILE>)
     const auto first = first_work<Scheme>(arguments, scheduler, producer);
     join(scheduler);
     if constexpr (TRADES_REGISTERS<TILE>)
-      ptx::lower_registers<FLEXIBLE<TILE> ? 32 : 24>();
+      ptx::lower_registers<PRODUCER_REGISTERS<TILE>>();
     if (producer < PRODUCERS<TILE> && ptx::elect_one())
       produce<Scheme>(arguments, scheduler, first, ring);
   } else {
     ring.init_barriers();
     join(scheduler);
     if constexpr (TRADES_REGISTERS<TILE>)
-      ptx::raise_registers<TILE.bm == 192 ? 160 : FLEXIBLE<TILE> ? 232 : 240>();
+      ptx::raise_registers<CONSUMER_REGISTERS<TILE>>();
     consume<Scheme>(arguments, scheduler, ring);
   }
 #endif

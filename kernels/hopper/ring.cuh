@@ -69,9 +69,6 @@ public:
     }
   }
 
-  // Before the first acquire: returns once so many stages have come, which must be on their way.
-  __device__ void await(int count) const { ptx::mbarrier_wait(full(count - 1), 0); }
-
   __device__ void wait_until_empty() const { ptx::mbarrier_wait(empty(slot), parity ^ 1); }
 
   // A producer's side: load(stage, barrier) must bring `bytes`, with the cluster's help.

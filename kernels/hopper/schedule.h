@@ -37,7 +37,6 @@ typedef struct gemmlab_schedule {
   int prefetch_steps, handover_step;
   int blocks_per_sm;  /* for a flexible tile: it has as many of its stages as leave room for so many */
   bool stores_by_tma; /* where it can */
-  int lag;            /* steps by which the second warpgroup starts behind the first */
   double estimate_us;
 } gemmlab_schedule;
 
