@@ -16,7 +16,7 @@ kernel_under_test under_test(const kernel *kernel, gemmlab_plan *plan, gemmlab_s
     tested.column_major = request->entry.layout.column_major;
     tested.is_python = is_python_file(request->path);
     tested.beta_types = kernel->plugin->offer.beta_types;
-    memcpy(tested.multiples, kernel->plugin->offer.multiples, sizeof tested.multiples);
+    memcpy(tested.multiples, plugin_multiples(kernel->plugin), sizeof tested.multiples);
   }
   return tested;
 }

@@ -146,7 +146,7 @@ static void compile_files(kernel *kernels, const options *options) {
       print_resources(stderr, plugin);
     kernels[i].plugin = plugin;
     kernels[i].on_host = plugin->offer.on_host;
-    kernels[i].returns_result = plugin->offer.returns_result;
+    kernels[i].may_return_result = is_python_file(request.path);
   }
   if (compiles && !machine.has_gpu) {
     complain("running a --kernel-file needs a GPU: %s", machine.why_no_gpu);

@@ -8,6 +8,7 @@
 #include "harness/base/output_file.h"
 #include "harness/measure/provenance.h"
 #include "harness/measure/supervisor.h"
+#include "harness/plugin/plugin.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -98,9 +99,20 @@ static exit_status conclude(session *session, bool complete) {
   return session->faults + session->probe_faults > 0 ? EXIT_FAULT : EXIT_FINE;
 }
 
+static exit_status load_files(const session *session) {
+  exit_status status = EXIT_FINE;
+  for (size_t i = 0; i < session->benchmark->kernel_count && status == EXIT_FINE; i++)
+    if (session->benchmark->kernels[i].plugin)
+      status = plugin_load_in(session->benchmark->kernels[i].plugin, supervisor_worker(session->supervisor));
+  return status;
+}
+
 static exit_status run_supervised(session *session) {
   const options *options = session->options;
   const machine *machine = supervisor_machine(session->supervisor);
+  const exit_status loading = load_files(session);
+  if (loading != EXIT_FINE)
+    return loading;
   if (options->needs_gpu && !machine->has_gpu) {
     complain("this needs a GPU: %s", machine->why_no_gpu);
     return EXIT_ENVIRONMENT;

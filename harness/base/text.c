@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <locale.h>
+#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -65,4 +66,18 @@ void write_text(FILE *stream, text_format format, const char *text) {
     text += length ? length : 1;
   }
   fputs(quote, stream);
+}
+
+char *text_of_file(const char *path) {
+  FILE *file = fopen(path, "r");
+  if (!file)
+    return NULL;
+  char *text = NULL;
+  size_t size = 0;
+  if (getdelim(&text, &size, '\0', file) <= 0) {
+    free(text);
+    text = NULL;
+  }
+  fclose(file);
+  return text;
 }

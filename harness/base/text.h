@@ -21,3 +21,6 @@ bool needs_apostrophe(char first);
 
 /* Cuts the spaces from both ends, in place. */
 char *trimmed(char *text);
+
+/* The file up to its first zero byte; NULL if it is empty or cannot be read. The caller frees it. */
+char *text_of_file(const char *path);

@@ -16,10 +16,10 @@
 
 typedef struct kernel {
   const char *name;
-  bool on_host;        /* timed by the clock; the others are skipped where there is no GPU */
-  bool baseline;       /* the fastest baseline of a case gives the ratio column */
-  bool foreign;        /* the user's code, which may synchronise, allocate or use other streams */
-  bool returns_result; /* in memory of its own; only a check pays for the copy to the output */
+  bool on_host;           /* timed by the clock; the others are skipped where there is no GPU */
+  bool baseline;          /* the fastest baseline of a case gives the ratio column */
+  bool foreign;           /* the user's code, which may synchronise, allocate or use other streams */
+  bool may_return_result; /* in memory of its own; only a check pays for the copy to the output */
 
   /* For kernels that are GEMM strategies. The harness does not read these. */
   const gemmlab_strategy *strategy;

@@ -117,7 +117,7 @@ static bool only_graph_fails(run_state *state, const replay *sample, const repla
  * again, each followed by the copy. */
 static bool begin_rechecking(run_state *state) {
   state->run.rechecking = true;
-  if (!state->run.kernel->returns_result || state->timer.method != BY_GRAPH)
+  if (!state->run.kernel->may_return_result || state->timer.method != BY_GRAPH)
     return true;
   timer_stop(&state->timer);
   return succeeded(state, start_by(state, BY_GRAPH));

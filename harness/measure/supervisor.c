@@ -3,7 +3,6 @@
 #include "harness/base/complain.h"
 #include "harness/measure/measure.h"
 #include "harness/measure/timer.h"
-#include "harness/measure/worker.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -96,6 +95,8 @@ void supervisor_destroy(supervisor *supervisor) {
 }
 
 const machine *supervisor_machine(const supervisor *supervisor) { return &supervisor->opening.machine; }
+
+worker *supervisor_worker(supervisor *supervisor) { return &supervisor->worker; }
 
 static mark *find_mark(const supervisor *supervisor, size_t kernel, const case_info *info) {
   for (size_t i = 0; i < supervisor->mark_count; i++)

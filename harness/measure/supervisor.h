@@ -3,6 +3,7 @@
 #pragma once
 
 #include "harness/measure/benchmark.h"
+#include "harness/measure/worker.h"
 
 typedef struct supervisor supervisor;
 
@@ -25,3 +26,6 @@ const result *supervisor_measure(supervisor *supervisor, size_t index);
 
 /* Describes the machine without starting CUDA in this process. Complains on failure. */
 bool machine_inspect(machine *machine, int device);
+
+/* For a task before the first case, whose effects the cases can then use. */
+worker *supervisor_worker(supervisor *supervisor);

@@ -62,10 +62,8 @@ static bool has_instance(const compilation *compiled, const char *name) {
 }
 
 static void add_from_source(candidate_list *list, const char *path, const compilation *compiled) {
-  FILE *file = fopen(path, "r");
-  char *text = NULL;
-  size_t size = 0;
-  if (file && getdelim(&text, &size, '\0', file) > 0) {
+  char *text = text_of_file(path);
+  if (text) {
     keep_code(text);
     for (char *head = text, *end; (end = strpbrk(head, ";{}")); head = end + 1) {
       const bool opens = *end == '{';
@@ -76,8 +74,6 @@ static void add_from_source(candidate_list *list, const char *path, const compil
     }
   }
   free(text);
-  if (file)
-    fclose(file);
 }
 
 static void print_command(FILE *stream, const char *path, const candidate *chosen) {

@@ -9,7 +9,6 @@ typedef struct plugin_offer {
   unsigned types;
   unsigned beta_types; /* whose functions take alpha and beta */
   bool on_host;
-  bool returns_result;  /* one of its functions does, rather than fill C */
   int64_t multiples[3]; /* that the row-major m, n and k must be; at least 1 */
   char reading[2048];   /* how its functions were understood, as indented lines */
 } plugin_offer;
@@ -20,5 +19,7 @@ typedef struct plugin {
   char *selector; /* the shell words that ask for it again */
   compilation compiled;
   plugin_offer offer;
+  bool is_skimmed;               /* it has not been loaded yet, and the offer holds only its types */
+  struct inspection *inspection; /* shared with the workers */
   struct loaded_plugin *loaded;
 } plugin;

@@ -2,9 +2,9 @@
 
 #include "common/status.h"
 #include "harness/base/text.h"
-#include "harness/measure/worker.h"
 #include "harness/plugin/candidates.h"
 #include "harness/plugin/loaded.h"
+#include "harness/plugin/python_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -63,6 +63,8 @@ const gemmlab_strategy *plugin_strategy(const plugin *plugin) {
                                                                              : NULL;
 }
 
+const int64_t *plugin_multiples(const plugin *plugin) { return plugin->loaded->offer.multiples; }
+
 /* Loading runs the file's own code, so even a look at it needs a worker. */
 typedef struct inspection {
   const plugin *plugin;
@@ -77,17 +79,17 @@ static bool inspect(void *context) {
   seen->status = load(seen->plugin);
   snprintf(seen->failure, sizeof seen->failure, "%s", gemmlab_last_error());
   seen->offer = seen->plugin->loaded->offer;
-  return false; /* nothing of the file's needs an orderly end */
+  return seen->plugin->is_skimmed && seen->status == GEMMLAB_OK; /* else the worker has done its work */
 }
 
-static exit_status learn_offer(plugin *plugin) {
+static exit_status inspect_in(const plugin *plugin, worker *worker) {
   const char *path = plugin->request.path;
-  inspection *seen = shared_memory(sizeof *seen);
-  seen->plugin = plugin;
-  worker worker = {0};
-  const task_report report = worker_run(&worker, inspect, seen);
+  inspection *seen = plugin->inspection;
+  const task_report report = worker_run(worker, inspect, seen);
   exit_status status = EXIT_FINE;
-  if (report.end != TASK_DONE) {
+  if (report.end == TASK_INTERRUPTED) {
+    status = EXIT_ENVIRONMENT;
+  } else if (report.end != TASK_DONE) {
     complain("%s: the process that loaded it %s", path,
              report.end == TASK_DIED ? report.death : "did not finish");
     status = EXIT_FAULT;
@@ -97,8 +99,21 @@ static exit_status learn_offer(plugin *plugin) {
   }
   if (seen->status == GEMMLAB_UNKNOWN_STRATEGY && !is_python_file(path))
     print_candidates(stderr, path, &plugin->compiled);
-  plugin->offer = seen->offer;
-  shared_memory_free(seen, sizeof *seen);
+  return status;
+}
+
+static exit_status learn_offer(plugin *plugin) {
+  const exit_status status = inspect_in(plugin, &(worker){0});
+  plugin->offer = plugin->inspection->offer;
+  return status;
+}
+
+exit_status plugin_load_in(const plugin *plugin, worker *worker) {
+  if (!plugin->is_skimmed)
+    return EXIT_FINE;
+  const exit_status status = inspect_in(plugin, worker);
+  if (status == EXIT_FINE)
+    fputs(plugin->inspection->offer.reading, stderr);
   return status;
 }
 
@@ -159,8 +174,13 @@ exit_status plugin_create(plugin *plugin, const plugin_request *request) {
                             .selector = selector_of(request),
                             .compiled.library = -1,
                             .loaded = must_have(calloc(1, sizeof *plugin->loaded))};
-  if (is_python_file(request->path))
-    return learn_offer(plugin);
+  plugin->inspection = shared_memory(sizeof *plugin->inspection);
+  plugin->inspection->plugin = plugin;
+  if (is_python_file(request->path)) {
+    plugin->offer.types = python_skim_types(request);
+    plugin->is_skimmed = plugin->offer.types != 0;
+    return plugin->is_skimmed ? EXIT_FINE : learn_offer(plugin);
+  }
   const exit_status status = compile_kernel_file(request, &plugin->compiled);
   if (status == EXIT_USAGE && plugin->compiled.only_entry_fails)
     print_candidates(stderr, request->path, &plugin->compiled);
@@ -171,6 +191,7 @@ void plugin_destroy(plugin *plugin) {
   /* dlopen knows a library by its path, so a loaded file keeps its descriptor's number to itself. */
   if (plugin->compiled.library >= 0 && plugin->loaded->strategy.plan != plan)
     close(plugin->compiled.library);
+  shared_memory_free(plugin->inspection, sizeof *plugin->inspection);
   free(plugin->compiled.kernels);
   free(plugin->loaded->functions);
   free(plugin->loaded);

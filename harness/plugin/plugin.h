@@ -1,6 +1,7 @@
 /* A user's kernel file as a strategy. The parent compiles it; only workers load it. */
 #pragma once
 
+#include "harness/measure/worker.h"
 #include "harness/plugin/kernel_file.h"
 
 bool is_python_file(const char *path);
@@ -16,9 +17,16 @@ char *plugin_name(const char *path);
 exit_status plugin_create(plugin *plugin, const plugin_request *request);
 void plugin_destroy(plugin *plugin);
 
+/* Importing PyTorch takes seconds, so where a Python file's text shows its types, it is first loaded by the
+ * worker that will measure it. This does that, and complains on failure. */
+exit_status plugin_load_in(const plugin *plugin, worker *worker);
+
 /* Loads the file into this process. NULL, with gemmlab_last_error set, on failure. The strategy refuses sizes
  * that are not the declared multiples, and whatever a function's parameters cannot express. */
 const gemmlab_strategy *plugin_strategy(const plugin *plugin);
+
+/* After plugin_strategy: the multiples that the row-major m, n and k must be. */
+const int64_t *plugin_multiples(const plugin *plugin);
 
 /* Each kernel's registers, shared memory and spills. */
 void print_resources(FILE *stream, const plugin *plugin);

@@ -3,6 +3,7 @@
 
 #include "common/status.h"
 #include "harness/base/clock.h"
+#include "harness/base/text.h"
 #include "harness/measure/worker.h"
 #include "harness/plugin/loaded.h"
 #include "harness/plugin/pytorch.h"
@@ -195,18 +196,47 @@ static gemmlab_status adopt_function(loaded_plugin *loaded, PyObject *module, co
     return GEMMLAB_OK;
   GEMMLAB_TRY(read_function(function, name));
   loaded->strategy.types |= GEMMLAB_TYPE_BIT(type);
-  loaded->offer.returns_result |= function->returns_result;
   fprintf(reading, "  %s%s, %s\n", name, function->returns_result ? "(a, b) returns C" : "(a, b, c) fills c",
           gemmlab_type_name(type));
   return GEMMLAB_OK;
 }
 
+static unsigned types_of_entry(const plugin_request *request) {
+  const unsigned named = type_in_name(request->entry.name);
+  if (named)
+    return named;
+  return request->types ? request->types : GEMMLAB_TYPE_BIT(GEMMLAB_F32);
+}
+
+static unsigned types_defined_in(const char *text) {
+  if (strstr(text, "import *") || strstr(text, "globals") || strstr(text, "setattr"))
+    return 0;
+  unsigned types = 0;
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+    char name[16], definition[32];
+    snprintf(name, sizeof name, "gemm_%s", gemmlab_type_name(type));
+    snprintf(definition, sizeof definition, "\ndef %s(", name);
+    if (strstr(text, definition) || strstr(text, definition + 1) == text)
+      types |= GEMMLAB_TYPE_BIT(type);
+    else if (strstr(text, name))
+      return 0;
+  }
+  return types;
+}
+
+unsigned python_skim_types(const plugin_request *request) {
+  if (request->entry.name)
+    return types_of_entry(request);
+  char *text = text_of_file(request->path);
+  const unsigned types = text ? types_defined_in(text) : 0;
+  free(text);
+  return types;
+}
+
 static gemmlab_status adopt_functions(loaded_plugin *loaded, PyObject *module, FILE *reading) {
   const plugin_request *request = &loaded->plugin->request;
   const char *entry = request->entry.name;
-  unsigned types = request->types ? request->types : GEMMLAB_TYPE_BIT(GEMMLAB_F32);
-  if (!entry || type_in_name(entry))
-    types = entry ? type_in_name(entry) : GEMMLAB_ALL_TYPES;
+  const unsigned types = entry ? types_of_entry(request) : GEMMLAB_ALL_TYPES;
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
     char name[16];
     snprintf(name, sizeof name, "gemm_%s", gemmlab_type_name(type));

@@ -1,6 +1,12 @@
-/* What a Python function's calls are for, which changes how two of its habits are treated. */
+/* What others need to know about Python files. */
 #pragma once
 
+#include "harness/plugin/request.h"
+
+/* GEMMLAB_TYPE_BIT of each type that the file offers, if its text makes that plain; else 0. */
+unsigned python_skim_types(const plugin_request *request);
+
+/* What a function's calls are for, which changes how two of its habits are treated. */
 typedef enum call_purpose {
   CALLS_CHECKED,
   CALLS_PROBED, /* on shapes that the user did not ask for: an exception only declines the shape */

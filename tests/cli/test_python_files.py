@@ -39,6 +39,14 @@ class PythonFileTest(ScratchTest):
         )
         self.assertIn("--entry matmul", self.read_as(source, status=2))
 
+    def test_a_plain_file_is_imported_once_and_any_other_is_still_understood(self):
+        self.assertEqual(self.read_as("print('here')\n" + GOOD).count("here\n"), 1)
+        for more in "gemm_f16 = gemm_bf16\n", "globals()['gemm_' + 'f16'] = gemm_bf16\n":
+            self.write("mine.py", GOOD + more)
+            check = GEMMLAB, "check", "--kernel-file", "mine.py", "--types", "f16"
+            text = self.call(*check, status=3, CUDA_VISIBLE_DEVICES="", PYTHONPATH=str(STAND_INS))
+            self.assertIn("gemm_f16(a, b) returns C", text)
+
     def test_a_bad_file_is_explained(self):
         for source, words in (
             ("\n1 / 0\n", 'mine.py", line 2, in <module>\n    1 / 0'),

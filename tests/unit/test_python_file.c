@@ -50,7 +50,7 @@ static void both_forms_are_right_with_every_transpose(void **state) {
   for (int i = 0; i < 2; i++) {
     plugin plugin;
     create(&plugin, sources[i], (plugin_request){0});
-    assert_int_equal(plugin.offer.returns_result, i);
+    assert_int_equal(plugin.offer.types, GEMMLAB_TYPE_BIT(GEMMLAB_F32));
     for (int transposes = 0; transposes < 4; transposes++)
       assert_finding(check(&plugin, 3, transposes), CHECK_RIGHT, "");
     plugin_destroy(&plugin);
