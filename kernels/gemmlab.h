@@ -3,8 +3,8 @@
  * Every product is row-major, C = alpha * op(A) * op(B) + beta * C, under BLAS's rules: beta == 0 never reads
  * C, alpha == 0 never reads A or B, and sizes may be zero. The library never prints and never exits.
  *
- * Structs that a caller fills end in reserved space. Leave it zero: a field added later then means "as
- * before". */
+ * Start every struct that you fill from zero: a field that you do not set, or that is added later, then means
+ * "not used". */
 #ifndef GEMMLAB_H
 #define GEMMLAB_H
 
@@ -42,23 +42,87 @@ typedef enum gemmlab_type {
 
 #define GEMMLAB_TYPE_COUNT 6
 
-/* op(A) is m x k, op(B) is k x n and C is m x n. A leading dimension is the distance, in elements, between
- * the rows of a matrix as it is stored. For i32, alpha and beta are whole numbers. */
+/* The type of C and of the bias. Besides their own type, f16 and bf16 inputs can give f32. */
+typedef enum gemmlab_out_type {
+  GEMMLAB_OUT_DEFAULT = 0, /* the inputs' type */
+  GEMMLAB_OUT_F32 = 1,
+  GEMMLAB_OUT_F16 = 2,
+  GEMMLAB_OUT_BF16 = 3,
+  GEMMLAB_OUT_I32 = 4,
+} gemmlab_out_type;
+
+typedef enum gemmlab_activation {
+  GEMMLAB_LINEAR = 0, /* none */
+  GEMMLAB_RELU = 1,
+  GEMMLAB_SIGMOID = 2,
+  GEMMLAB_GELU = 3, /* the tanh form */
+  GEMMLAB_SILU = 4,
+} gemmlab_activation;
+
+/* The f32 scales of 8-bit inputs. No type takes them yet, so only the default is valid. */
+typedef enum gemmlab_scaling {
+  GEMMLAB_SCALING_DEFAULT = 0,
+  GEMMLAB_SCALING_TENSOR = 1, /* one for A and one for B */
+  GEMMLAB_SCALING_ROW = 2,    /* one for each row of op(A) and each column of op(B) */
+  GEMMLAB_SCALING_BLOCK = 3,  /* one for each 1 x 128 of op(A) and each 128 x 128 of op(B) */
+} gemmlab_scaling;
+
+/* C = activation(alpha * op(A) * op(B) + beta * C + bias), in f32 or wider, rounded once.
+ *
+ * op(A) is m x k, op(B) is k x n and C is m x n. A leading dimension is the distance, in elements, between
+ * the rows of a matrix as it is stored. For i32, alpha and beta are whole numbers, and there is no bias or
+ * activation. */
 typedef struct gemmlab_problem {
   gemmlab_type type;
   int64_t m, n, k;
   bool trans_a, trans_b;
   int64_t lda, ldb, ldc;
   double alpha, beta;
-  uint64_t reserved[8];
+  __extension__ union {
+    uint64_t reserved[8]; /* the fields below, under the name that release 0.1.0 gave their space */
+    struct {
+      /* So many products of this shape; 0 means 1. Item i of an operand starts i strides, in elements, after
+       * the first. A stride of 0 shares A or B. The items of C may interleave, but not overlap. */
+      int64_t batch, stride_a, stride_b, stride_c;
+      /* Cuts the m rows of op(A) and C into so many runs, at the operands' `group_ends`; 0 means no cut. The
+       * B of run g starts at g * stride_b. A problem has a batch or groups, not both. */
+      int64_t groups;
+      gemmlab_out_type out_type;
+      gemmlab_activation activation;
+      gemmlab_scaling scaling;
+      bool bias;
+      uint8_t spare[11];
+    };
+  };
 } gemmlab_problem;
 
-/* Device pointers, aligned to one element. C overlaps neither A nor B. */
+typedef struct gemmlab_scalars {
+  double alpha, beta;
+} gemmlab_scalars;
+
+/* Device pointers, aligned to one element. C overlaps no other operand. An operand that the problem does not
+ * ask for is NULL. */
 typedef struct gemmlab_operands {
   const void *a, *b;
   void *c;
-  uint64_t reserved[8];
+  __extension__ union {
+    uint64_t reserved[8]; /* as in gemmlab_problem */
+    struct {
+      const void *bias; /* n values of C's type, the same for every item and group */
+      /* Run g is the rows from the end of run g - 1, or from 0, up to group_ends[g]. An end below an earlier
+       * one counts as that one, and an end past m as m. Rows after the last run are left as they are. */
+      const int32_t *group_ends;
+      const float *scale_a, *scale_b;
+      /* For a plan with `caller_workspace`: at least gemmlab_plan_workspace_bytes, with any contents. */
+      void *workspace; /* aligned to GEMMLAB_WORKSPACE_ALIGNMENT */
+      size_t workspace_bytes;
+      const gemmlab_scalars *scalars; /* on the host; NULL, or this run's in place of the problem's */
+      uint64_t spare;
+    };
+  };
 } gemmlab_operands;
+
+#define GEMMLAB_WORKSPACE_ALIGNMENT 256
 
 typedef struct gemmlab_plan gemmlab_plan;
 
@@ -135,12 +199,24 @@ typedef struct gemmlab_job {
   /* NULL, or a counter on the device. A kernel adds the multiplications of each tile that it computes a
    * slower way: rows x columns x depth, inside the problem. */
   unsigned long long *fallback_products;
+  const int32_t *host_group_ends; /* during `plan`: those of the plan's options, or NULL */
 } gemmlab_job;
 
 enum {
   GEMMLAB_BASELINE = 1,       /* someone else's library: never part of `best` */
   GEMMLAB_ON_HOST = 2,        /* runs on the CPU, on host pointers, and sees empty products too */
   GEMMLAB_FUSES_EPILOGUE = 4, /* applies the job's epilogue as it writes C; for built-in strategies */
+
+  /* A strategy sees only the features that it names here. The library serves the others around it, by a loop
+   * or a second pass, or refuses the problem. */
+  GEMMLAB_TAKES_BATCH = 8,
+  GEMMLAB_TAKES_GROUPS = 16,
+  GEMMLAB_TAKES_OUT_TYPE = 32,
+  GEMMLAB_TAKES_EPILOGUE = 64, /* the problem's bias and activation, in every floating type that it offers */
+  GEMMLAB_TAKES_SCALING = 128,
+
+  GEMMLAB_TAKES_SCALARS = 256, /* `run` may find another alpha and beta in the job than `plan` did */
+  GEMMLAB_NOT_FOR_PLAIN = 512, /* `best` considers it only for a problem that uses one of the features */
 };
 
 #define GEMMLAB_STRATEGY_VERSION 1
@@ -187,6 +263,23 @@ const gemmlab_strategy *gemmlab_strategy_find(const char *name);
 /* As gemmlab_plan_create, for a descriptor, which must outlive the plan. */
 gemmlab_status gemmlab_plan_create_with(gemmlab_plan **plan, const gemmlab_strategy *strategy, int variant,
                                         const gemmlab_problem *problem);
+
+typedef struct gemmlab_plan_options {
+  /* Each run brings the workspace in its operands. Making the plan then allocates no device memory and waits
+   * for nothing, and plans that run on one stream can share one workspace. */
+  bool caller_workspace;
+  /* With `caller_workspace`: the most bytes that the plan may ask for. SIZE_MAX means any number. */
+  size_t workspace_limit;
+  /* For the baselines, which cannot read `group_ends` on the device: a copy on the host, which then holds for
+   * every run. gemmlab's own kernels do not look at it. */
+  const int32_t *host_group_ends;
+  uint64_t reserved[5];
+} gemmlab_plan_options;
+
+/* As gemmlab_plan_create_with. `options` may be NULL. */
+gemmlab_status gemmlab_plan_create_with_options(gemmlab_plan **plan, const gemmlab_strategy *strategy,
+                                                int variant, const gemmlab_problem *problem,
+                                                const gemmlab_plan_options *options);
 
 #ifdef __cplusplus
 }

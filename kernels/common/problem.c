@@ -34,11 +34,91 @@ static gemmlab_status check_whole(const char *name, double value) {
                       value);
 }
 
-static gemmlab_status check_reserved(const char *owner, const uint64_t reserved[static 8]) {
-  for (int i = 0; i < 8; i++)
-    if (reserved[i] != 0)
+static gemmlab_status check_spare(const char *owner, const void *spare, size_t bytes) {
+  for (size_t i = 0; i < bytes; i++)
+    if (((const uint8_t *)spare)[i] != 0)
       return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "the reserved fields of the %s must be zero", owner);
   return GEMMLAB_OK;
+}
+
+static gemmlab_status check_stride(const char *name, int64_t stride, int64_t count) {
+  if (stride < 0)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "%s is %" PRId64 ", and may not be negative", name, stride);
+  if (count > 1 && stride > MOST_ELEMENTS / count)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT,
+                        "%" PRId64 " matrices with %s = %" PRId64 " are past the limit of 2^48 elements",
+                        count, name, stride);
+  return GEMMLAB_OK;
+}
+
+/* Whether i * u and j * v come closer than `width`, for 0 < i < u_count and 0 <= j < v_count. */
+static bool multiples_meet(int64_t u, int64_t u_count, int64_t v, int64_t v_count, int64_t width) {
+  for (int64_t i = 1; i < u_count && i * u < (v_count - 1) * v + width; i++) {
+    const int64_t past = i * u % v;
+    if (past < width || v - past < width)
+      return true;
+  }
+  return false;
+}
+
+/* The rows of C start at item * stride_c + row * ldc. The two steps play the same part, and walking by the
+ * longer one takes at most as many turns as the smaller of m and the batch. */
+static bool outputs_overlap(const gemmlab_problem *problem) {
+  const int64_t items = gemmlab_item_count(problem), stride = problem->stride_c, ld = problem->ldc;
+  if (items == 1 || !gemmlab_writes_c(problem))
+    return false;
+  if (stride < problem->n)
+    return true;
+  return stride > ld ? multiples_meet(stride, items, ld, problem->m, problem->n)
+                     : multiples_meet(ld, problem->m, stride, items, problem->n);
+}
+
+static gemmlab_status check_batch_and_groups(const gemmlab_problem *problem) {
+  if (problem->batch < 0 || problem->batch > INT32_MAX || problem->groups < 0 || problem->groups > INT32_MAX)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT,
+                        "batch = %" PRId64 " and groups = %" PRId64 " must lie between 0 and 2^31 - 1",
+                        problem->batch, problem->groups);
+  if (problem->groups > 0 && problem->batch > 1)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "a problem has a batch or groups, not both");
+  if (problem->groups > 0 && problem->m > INT32_MAX)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "m is %" PRId64 ", past what the groups' 32-bit ends reach",
+                        problem->m);
+  GEMMLAB_TRY(check_stride("stride_a", problem->stride_a, gemmlab_item_count(problem)));
+  GEMMLAB_TRY(check_stride("stride_b", problem->stride_b, gemmlab_b_count(problem)));
+  GEMMLAB_TRY(check_stride("stride_c", problem->stride_c, gemmlab_item_count(problem)));
+  if (outputs_overlap(problem))
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT,
+                        "the items of C overlap: stride_c is %" PRId64 ", for %" PRId64 " rows of %" PRId64
+                        " elements with ldc = %" PRId64,
+                        problem->stride_c, problem->m, problem->n, problem->ldc);
+  return GEMMLAB_OK;
+}
+
+static gemmlab_status check_output(const gemmlab_problem *problem) {
+  const char *type = gemmlab_type_name(problem->type);
+  if ((unsigned)problem->out_type > GEMMLAB_OUT_I32)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "out_type %d is no gemmlab_out_type",
+                        (int)problem->out_type);
+  const gemmlab_type c_type = gemmlab_c_type(problem);
+  if (c_type != problem->type && (c_type != GEMMLAB_F32 || gemmlab_type_size(problem->type) != 2))
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT,
+                        "%s inputs cannot give %s output; only f16 and bf16 have another, which is f32", type,
+                        gemmlab_type_name(c_type));
+  if ((unsigned)problem->activation > GEMMLAB_SILU)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "activation %d is no gemmlab_activation",
+                        (int)problem->activation);
+  if (c_type == GEMMLAB_I32 && gemmlab_has_epilogue(problem))
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "a bias or an activation needs a floating type, not i32");
+  if (problem->scaling != GEMMLAB_SCALING_DEFAULT)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "scaling is for 8-bit inputs, not for %s", type);
+  return GEMMLAB_OK;
+}
+
+static gemmlab_status check_scalars(gemmlab_type type, double alpha, double beta) {
+  if (type != GEMMLAB_I32)
+    return GEMMLAB_OK;
+  GEMMLAB_TRY(check_whole("alpha", alpha));
+  return check_whole("beta", beta);
 }
 
 gemmlab_status gemmlab_check_problem(const gemmlab_problem *problem) {
@@ -53,11 +133,21 @@ gemmlab_status gemmlab_check_problem(const gemmlab_problem *problem) {
   GEMMLAB_TRY(check_matrix("lda", problem->lda, problem->m, problem->k, problem->trans_a));
   GEMMLAB_TRY(check_matrix("ldb", problem->ldb, problem->k, problem->n, problem->trans_b));
   GEMMLAB_TRY(check_matrix("ldc", problem->ldc, problem->m, problem->n, false));
-  if (problem->type == GEMMLAB_I32) {
-    GEMMLAB_TRY(check_whole("alpha", problem->alpha));
-    GEMMLAB_TRY(check_whole("beta", problem->beta));
-  }
-  return check_reserved("problem", problem->reserved);
+  GEMMLAB_TRY(check_scalars(problem->type, problem->alpha, problem->beta));
+  GEMMLAB_TRY(check_batch_and_groups(problem));
+  GEMMLAB_TRY(check_output(problem));
+  return check_spare("problem", problem->spare, sizeof problem->spare);
+}
+
+gemmlab_problem gemmlab_canonical(const gemmlab_problem *problem) {
+  gemmlab_problem canonical = *problem;
+  if (gemmlab_item_count(problem) == 1)
+    canonical.batch = canonical.stride_a = canonical.stride_c = 0;
+  if (gemmlab_b_count(problem) == 1)
+    canonical.stride_b = 0;
+  if (gemmlab_c_type(problem) == problem->type)
+    canonical.out_type = GEMMLAB_OUT_DEFAULT;
+  return canonical;
 }
 
 static gemmlab_status check_pointer(const char *name, const void *pointer, gemmlab_type type) {
@@ -69,14 +159,36 @@ static gemmlab_status check_pointer(const char *name, const void *pointer, gemml
   return GEMMLAB_OK;
 }
 
+/* An operand that would be ignored is more likely a field forgotten in the problem. */
+static gemmlab_status check_unused(const char *name, const void *pointer, bool asked_for) {
+  if (pointer && !asked_for)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "operand %s is set, but the problem does not ask for it",
+                        name);
+  return GEMMLAB_OK;
+}
+
 gemmlab_status gemmlab_check_operands(const gemmlab_problem *problem, const gemmlab_operands *operands) {
   if (!operands)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "the operands are NULL");
-  if (gemmlab_reads_inputs(problem)) {
-    GEMMLAB_TRY(check_pointer("a", operands->a, problem->type));
-    GEMMLAB_TRY(check_pointer("b", operands->b, problem->type));
+  gemmlab_problem run = *problem;
+  if (operands->scalars) {
+    run.alpha = operands->scalars->alpha;
+    GEMMLAB_TRY(check_scalars(run.type, run.alpha, operands->scalars->beta));
   }
-  if (gemmlab_writes_c(problem))
-    GEMMLAB_TRY(check_pointer("c", operands->c, problem->type));
-  return check_reserved("operands", operands->reserved);
+  if (gemmlab_reads_inputs(&run)) {
+    GEMMLAB_TRY(check_pointer("a", operands->a, run.type));
+    GEMMLAB_TRY(check_pointer("b", operands->b, run.type));
+  }
+  if (gemmlab_writes_c(&run)) {
+    GEMMLAB_TRY(check_pointer("c", operands->c, gemmlab_c_type(&run)));
+    if (run.bias)
+      GEMMLAB_TRY(check_pointer("bias", operands->bias, gemmlab_c_type(&run)));
+    if (run.groups > 0)
+      GEMMLAB_TRY(check_pointer("group_ends", operands->group_ends, GEMMLAB_I32));
+  }
+  GEMMLAB_TRY(check_unused("bias", operands->bias, run.bias));
+  GEMMLAB_TRY(check_unused("group_ends", operands->group_ends, run.groups > 0));
+  GEMMLAB_TRY(check_unused("scale_a", operands->scale_a, run.scaling != GEMMLAB_SCALING_DEFAULT));
+  GEMMLAB_TRY(check_unused("scale_b", operands->scale_b, run.scaling != GEMMLAB_SCALING_DEFAULT));
+  return check_spare("operands", &operands->spare, sizeof operands->spare);
 }

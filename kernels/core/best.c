@@ -44,6 +44,8 @@ static const char *refusal_of(const gemmlab_strategy *strategy, const gemmlab_pr
     return "it has no kernel for this type";
   if (!(GEMMLAB_BUILT_TYPES & GEMMLAB_TYPE_BIT(problem->type)))
     return "this build leaves the type out (see TYPES in `make help`)";
+  if (!gemmlab_is_best(strategy) && gemmlab_features(problem) & ~strategy->flags)
+    return "it lacks a feature that the problem uses";
   return NULL;
 }
 
@@ -93,6 +95,7 @@ size_t gemmlab_rank(const gemmlab_strategy *best, const gemmlab_problem *problem
   for (size_t i = 0; gemmlab_strategy_at(i) && gemmlab_reads_inputs(problem); i++) {
     const gemmlab_strategy *rival = gemmlab_strategy_at(i);
     if (!rival->estimate || refusal_of(rival, problem) ||
+        (rival->flags & GEMMLAB_NOT_FOR_PLAIN && !gemmlab_features(problem)) ||
         (best == &gemmlab_strategy_best_fma && !is_fma(rival)) ||
         (rival->refuse && rival->refuse(problem, card)))
       continue;

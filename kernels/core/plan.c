@@ -79,8 +79,11 @@ static gemmlab_status plan_smaller_kernel(gemmlab_plan *plan, const gemmlab_stra
 static gemmlab_status prepare(gemmlab_plan *plan, const gemmlab_strategy *asked, int variant) {
   gemmlab_job *job = &plan->job;
   gemmlab_choice choice;
-  if (asked != &gemmlab_strategy_best || !gemmlab_tuned_choice(&job->problem, &job->card, &choice))
+  if (asked != &gemmlab_strategy_best || gemmlab_features(&job->problem) ||
+      !gemmlab_tuned_choice(&job->problem, &job->card, &choice))
     choice = gemmlab_choose(asked, variant, &job->problem, &job->card);
+  if (!on_host(asked) && gemmlab_features(&job->problem) && !gemmlab_reads_inputs(&job->problem))
+    choice.refusal = "an empty product takes no feature";
   if (choice.refusal)
     return gemmlab_fail(GEMMLAB_UNSUPPORTED, "%s", choice.refusal);
   const gemmlab_status status = plan_kernel(plan, choice, SIZE_MAX);
@@ -88,17 +91,20 @@ static gemmlab_status prepare(gemmlab_plan *plan, const gemmlab_strategy *asked,
                                                                    : status;
 }
 
-gemmlab_status gemmlab_plan_create_with(gemmlab_plan **plan, const gemmlab_strategy *strategy, int variant,
-                                        const gemmlab_problem *problem) {
+gemmlab_status gemmlab_plan_create_with_options(gemmlab_plan **plan, const gemmlab_strategy *strategy,
+                                                int variant, const gemmlab_problem *problem,
+                                                const gemmlab_plan_options *options) {
   if (!plan)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "the place for the plan is NULL");
   *plan = NULL;
   GEMMLAB_TRY(check_strategy(strategy, variant));
   GEMMLAB_TRY(gemmlab_check_problem(problem));
+  if (options && options->caller_workspace)
+    return gemmlab_fail(GEMMLAB_UNSUPPORTED, "no strategy takes a caller's workspace");
   gemmlab_plan *made = calloc(1, sizeof *made);
   if (!made)
     return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for a plan");
-  made->job.problem = *problem;
+  made->job.problem = gemmlab_canonical(problem);
   gemmlab_status status = on_host(strategy) ? GEMMLAB_OK : gemmlab_current_card(&made->job.card);
   if (status == GEMMLAB_OK) {
     const int capture_mode = gemmlab_relax_capture(!on_host(strategy));
@@ -110,6 +116,11 @@ gemmlab_status gemmlab_plan_create_with(gemmlab_plan **plan, const gemmlab_strat
   else
     gemmlab_plan_destroy(made);
   return status;
+}
+
+gemmlab_status gemmlab_plan_create_with(gemmlab_plan **plan, const gemmlab_strategy *strategy, int variant,
+                                        const gemmlab_problem *problem) {
+  return gemmlab_plan_create_with_options(plan, strategy, variant, problem, NULL);
 }
 
 static gemmlab_status fail_unknown(const char *name) {
@@ -137,6 +148,8 @@ gemmlab_status gemmlab_plan_run_fused(gemmlab_plan *plan, const gemmlab_operands
   if (!plan)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "the plan is NULL");
   GEMMLAB_TRY(gemmlab_check_operands(&plan->job.problem, operands));
+  if (operands->scalars || operands->workspace)
+    return gemmlab_fail(GEMMLAB_UNSUPPORTED, "no strategy takes a run's own scalars or workspace");
   if (epilogue && (plan->job.problem.type != GEMMLAB_F32 || on_host(plan->job.strategy)))
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "an epilogue needs an f32 plan on the GPU");
   if (epilogue && epilogue->bias && epilogue->activated)

@@ -7,8 +7,6 @@
 extern "C" {
 #endif
 
-typedef enum gemmlab_activation { GEMMLAB_LINEAR, GEMMLAB_RELU, GEMMLAB_SIGMOID } gemmlab_activation;
-
 /* With z = alpha * op(A) * op(B) + beta * C:
  *   forward,  when `activated` is NULL:  C = f(z + bias[column])
  *   backward:                            C = z * f', with f' taken where f gave activated[row][column]

@@ -75,7 +75,7 @@ static void operands_are_needed_only_where_they_are_used(void **state) {
   const gemmlab_operands whole = {.a = memory, .b = memory, .c = memory + 1}, only_c = {.c = memory};
   gemmlab_operands odd = whole, later = whole;
   odd.b = (char *)memory + 2;
-  later.reserved[0] = 1;
+  later.reserved[7] = 1;
   assert_int_equal(gemmlab_check_operands(&valid, &whole), GEMMLAB_OK);
   assert_int_equal(gemmlab_check_operands(&no_product, &only_c), GEMMLAB_OK);
   assert_int_equal(gemmlab_check_operands(&no_output, &(gemmlab_operands){0}), GEMMLAB_OK);
