@@ -5,6 +5,7 @@
 #include "harness/base/text.h"
 #include "harness/measure/machine.h"
 #include "harness/workload/shapes.h"
+#include "harness/workload/type_names.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -176,8 +177,54 @@ static void set_column_major(options *options, const char *text) {
   options->column_major = true;
 }
 
+/* Keeps the option's words, and returns its name. */
+static const char *shape_option(options *options, const char *name, const char *text) {
+  add_word(&options->shape_options, name);
+  if (text)
+    add_word(&options->shape_options, text);
+  return name;
+}
+
+static void set_batched(options *options, const char *text) {
+  int64_t batch;
+  require(parse_integer(shape_option(options, "--batched", text), text, 1, FEATURES_MAX_COUNT, &batch));
+  options->features.batch = batch > 1 ? batch : 0;
+  options->named_features.batch = true;
+}
+
+static void set_groups(options *options, const char *text) {
+  require(parse_integer(shape_option(options, "--groups", text), text, 1, FEATURES_MAX_COUNT,
+                        &options->features.groups));
+  options->named_features.groups = true;
+}
+
+static void set_out_type(options *options, const char *text) {
+  const char *name = shape_option(options, "--out-type", text);
+  gemmlab_type type;
+  if (!type_from_name(text, &type) || !out_type_from_type(type, &options->features.out_type))
+    usage_error("%s '%.200s' is not " OUT_TYPE_CHOICES, name, text);
+  options->named_features.out_type = true;
+}
+
+static void set_epilogue(options *options, const char *text) {
+  const char *name = shape_option(options, "--epilogue", text);
+  if (!epilogue_from_name(not_blank(name, text), &options->features))
+    usage_error("%s '%.200s' is not " EPILOGUE_CHOICES, name, text);
+  options->named_features.epilogue = true;
+}
+
+static void add_tokens(options *options, const char *text) {
+  require(
+      parse_integers(shape_option(options, "--tokens", text), text, FEATURES_MAX_COUNT, &options->tokens));
+}
+
+static void set_training(options *options, const char *text) {
+  shape_option(options, "--training", text);
+  options->training = true;
+}
+
 static const struct {
-  option_group group;
+  unsigned group;
   const char *name, *argument;
   void (*take)(options *options, const char *text);
   const char *help;
@@ -187,8 +234,18 @@ static const struct {
      "f32, f64, i32, tf32, f16, bf16; overrides a shapes file's types"},
     {WITH_SHAPES, "sizes", "LIST", add_sizes,
      "N, MxNxK or MxNxK:NT; a side may be a range: 64..1024, 8..64+8"},
-    {WITH_SHAPES, "shapes", "FILE", add_shapes, "a CSV file of m,n,k, and perhaps name, type, trans, calls"},
-    {WITH_SHAPES, "column-major", NULL, set_column_major, "the shapes files are in BLAS's convention"},
+    {WITH_SHAPES, "shapes", "FILE", add_shapes,
+     "a CSV file of m,n,k, or anything that 'gemmlab shapes' reads"},
+    {WITH_SHAPES | WITH_WORKLOADS, "column-major", NULL, set_column_major,
+     "the CSV files are in BLAS's convention"},
+    {WITH_SHAPES | WITH_WORKLOADS, "tokens", "LIST", add_tokens,
+     "for a model's config.json: the tokens in one pass"},
+    {WITH_SHAPES | WITH_WORKLOADS, "training", NULL, set_training,
+     "for a model's config.json: add each layer's two gradients"},
+    {WITH_SHAPES, "batched", "N", set_batched, "make each shape a batch of N products"},
+    {WITH_SHAPES, "groups", "N", set_groups, "cut each shape's rows into N runs, each with a B of its own"},
+    {WITH_SHAPES, "out-type", "T", set_out_type, "the type of C: " OUT_TYPE_CHOICES " (the inputs')"},
+    {WITH_SHAPES, "epilogue", "E", set_epilogue, EPILOGUE_CHOICES},
     {WITH_SHAPES, "trans", "A,B", add_trans, "every shape with each of these transposes: NN, NT, TN, TT"},
     {WITH_SHAPES, "shard", "I/N", set_shard, "only every Nth shape, from the Ith on; I counts from 1"},
     {WITH_INPUTS, "inputs", "A,B", add_inputs,

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "harness/base/complain.h"
+#include "harness/base/features.h"
+#include "harness/base/numbers.h"
 #include "harness/check/inputs.h"
 #include "harness/measure/stats.h"
 #include "harness/plugin/request.h"
@@ -16,9 +18,10 @@ typedef enum option_group {
   WITH_KERNELS = 1 << 3,      /* --kernels --timeout --cpu-budget */
   WITH_CACHE = 1 << 4,        /* --cache --min-time --sustain --details */
   WITH_KERNEL_FILES = 1 << 5, /* --kernel-file, and the options that describe one */
-  WITH_SHAPES = 1 << 6,       /* --types --sizes --shapes --column-major --trans --shard */
+  WITH_SHAPES = 1 << 6,       /* --types --sizes --shapes, and the options that change shapes */
   WITH_OPERANDS = 1 << 7,     /* arguments that are no options are left from argv[optind] on */
   WITH_INPUTS = 1 << 8,       /* --inputs */
+  WITH_WORKLOADS = 1 << 9,    /* those of WITH_SHAPES that say how a file is read */
   WITH_MEASURING = WITH_OUT | WITH_SEED | WITH_DEVICE | WITH_KERNELS | WITH_CACHE,
 } option_group;
 
@@ -44,6 +47,13 @@ typedef struct options {
   word_list types, sizes, shape_files, transposes;
   input_set inputs; /* none unless the user named some */
   bool column_major;
+  features features; /* those that `named_features` lists replace each shape's own */
+  struct {
+    bool batch, groups, out_type, epilogue;
+  } named_features;
+  integer_list tokens; /* for a model's config.json, as is `training` */
+  bool training;
+  word_list shape_options; /* the words that gave the last four, for another gemmlab */
   const char *shard;
   bool needs_gpu; /* the user asked for one, so its absence is a failure */
 } options;

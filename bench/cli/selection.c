@@ -230,6 +230,24 @@ static void apply_layout(shape_list *list, const operand_layout *layout) {
     }
 }
 
+static void apply_features(shape_list *list, const options *options) {
+  const features *given = &options->features;
+  for (shape *each = list->items; each < list->items + list->count; each++) {
+    features *own = &each->features;
+    own->batch = options->named_features.batch ? given->batch : own->batch;
+    own->groups = options->named_features.groups ? given->groups : own->groups;
+    own->out_type = options->named_features.out_type ? given->out_type : own->out_type;
+    if (options->named_features.epilogue) {
+      own->bias = given->bias;
+      own->activation = given->activation;
+    }
+    if (own->batch && own->groups)
+      usage_error("%s would have both a batch and groups; a product has one or the other",
+                  shape_as_size(each).text);
+  }
+  shapes_merge_repeats(list);
+}
+
 shape_list select_shapes(const options *options, const char *default_sizes) {
   if (options->column_major && options->shape_files.count == 0)
     usage_error("--column-major goes with --shapes");
@@ -242,6 +260,7 @@ shape_list select_shapes(const options *options, const char *default_sizes) {
     require(shapes_add_file(&list, options->shape_files.items[i], flags));
   if (options->sizes.count + options->shape_files.count == 0)
     require(shapes_add_sizes(&list, default_sizes));
+  apply_features(&list, options);
   if (options->transposes.count > 0)
     list = with_transposes(&list, &options->transposes);
   else

@@ -3,6 +3,7 @@
 #include "harness/base/complain.h"
 #include "harness/base/numbers.h"
 #include "harness/base/text.h"
+#include "harness/check/layouts.h"
 #include "harness/workload/type_names.h"
 
 #include <inttypes.h>
@@ -21,29 +22,30 @@ static bool has_room_for(const shape_list *list, double more, const char *source
          complain("'%.200s' goes past the limit of %d shapes", source, SHAPES_MAX);
 }
 
-static bool same_product(const shape *left, const shape *right) {
+bool shape_has_same_product(const shape *left, const shape *right) {
   return left->m == right->m && left->n == right->n && left->k == right->k &&
          left->trans_a == right->trans_a && left->trans_b == right->trans_b &&
-         left->type_bit == right->type_bit;
+         left->type_bit == right->type_bit && compare_features(left->features, right->features) == 0;
 }
 
 static uint64_t hash_of(const shape *shape) {
   uint64_t hash = 4U * shape->type_bit + 2U * shape->trans_a + shape->trans_b;
-  for (const int64_t *side = (int64_t[]){shape->m, shape->n, shape->k, 0}; *side; side++) {
-    hash = (hash ^ (uint64_t)*side) * 0x9e3779b97f4a7c15U;
+  const int64_t parts[] = {shape->m, shape->n, shape->k, shape->features.batch, shape->features.groups};
+  for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+    hash = (hash ^ (uint64_t)parts[i]) * 0x9e3779b97f4a7c15U;
     hash ^= hash >> 32;
   }
   return hash;
 }
 
-static void merge_repeats(shape_list *list) {
+void shapes_merge_repeats(shape_list *list) {
   const size_t slot_count = 2 * list->count + 1;
   shape **slots = must_have(calloc(slot_count, sizeof *slots));
   size_t kept = 0;
   for (size_t i = 0; i < list->count; i++) {
     const shape next = list->items[i];
     size_t slot = hash_of(&next) % slot_count;
-    while (slots[slot] && !same_product(slots[slot], &next))
+    while (slots[slot] && !shape_has_same_product(slots[slot], &next))
       slot = (slot + 1) % slot_count;
     if (slots[slot]) {
       slots[slot]->calls += next.calls;
@@ -55,6 +57,11 @@ static void merge_repeats(shape_list *list) {
   }
   list->count = kept;
   free(slots);
+}
+
+gemmlab_problem shape_problem(const shape *shape, gemmlab_type type) {
+  return with_features(dense_problem(type, shape->m, shape->n, shape->k, shape->trans_a, shape->trans_b),
+                       shape->features);
 }
 
 unsigned shapes_types(const shape_list *list, unsigned defaults) {
@@ -71,10 +78,11 @@ shape_list shapes_of_type(const shape_list *list, gemmlab_type type, unsigned de
     if (!((copy.type_bit ? copy.type_bit : defaults) & GEMMLAB_TYPE_BIT(type)))
       continue;
     copy.type_bit = GEMMLAB_TYPE_BIT(type);
+    copy.features = features_for_type(copy.features, type);
     copy.name = copy.name ? must_have(strdup(copy.name)) : NULL;
     append(&kept, copy);
   }
-  merge_repeats(&kept);
+  shapes_merge_repeats(&kept);
   return kept;
 }
 
@@ -182,7 +190,7 @@ static bool take_size(char *item, void *list) {
 bool shapes_add_sizes(shape_list *list, const char *text) {
   if (!parse_items("--sizes", text, take_size, list))
     return false;
-  merge_repeats(list);
+  shapes_merge_repeats(list);
   return true;
 }
 
@@ -201,6 +209,37 @@ static bool read_transposed(const csv_table *table, size_t row, int column, bool
   return !*text || csv_reject(table, row, column, "expected N or T (or false or true, no or yes, 0 or 1)");
 }
 
+static bool is_blank(const char *text) { return !*text || strcasecmp(text, "none") == 0; }
+
+static bool read_features(const csv_table *table, size_t row, features *these) {
+  const int batch = csv_column(table, "batch"), groups = csv_column(table, "groups");
+  const int out = csv_column(table, "out_type"), epilogue = csv_column(table, "epilogue");
+  gemmlab_type type;
+  if ((*csv_text(table, row, batch) &&
+       !csv_integer(table, row, batch, 1, FEATURES_MAX_COUNT, &these->batch)) ||
+      (!is_blank(csv_text(table, row, groups)) &&
+       !csv_integer(table, row, groups, 0, FEATURES_MAX_COUNT, &these->groups)))
+    return false;
+  these->batch = these->batch > 1 ? these->batch : 0;
+  if (!epilogue_from_name(csv_text(table, row, epilogue), these))
+    return csv_reject(table, row, epilogue, "expected " EPILOGUE_CHOICES);
+  if (*csv_text(table, row, out) &&
+      strcasecmp(csv_text(table, row, out), csv_text(table, row, csv_column(table, "type"))) != 0 &&
+      !(type_from_name(csv_text(table, row, out), &type) && out_type_from_type(type, &these->out_type)))
+    return csv_reject(table, row, out, "expected " OUT_TYPE_CHOICES);
+  if (type_from_name(csv_text(table, row, csv_column(table, "type")), &type))
+    *these = features_for_type(*these, type);
+  return true;
+}
+
+void put_features(csv_writer *writer, features these) {
+  csv_put_integer(writer, "batch", these.batch ? these.batch : 1);
+  if (these.groups)
+    csv_put_integer(writer, "groups", these.groups);
+  csv_put_text(writer, "out_type", out_type_name(these));
+  csv_put_text(writer, "epilogue", epilogue_name(these));
+}
+
 bool shape_from_row(const csv_table *table, size_t row, shape *shape) {
   *shape = (struct shape){.calls = 1};
   const int trans = csv_column(table, "trans");
@@ -208,7 +247,8 @@ bool shape_from_row(const csv_table *table, size_t row, shape *shape) {
     return csv_reject(table, row, trans, "expected NN, NT, TN or TT");
   return csv_integer(table, row, csv_column(table, "m"), 1, SHAPE_MAX_SIDE, &shape->m) &&
          csv_integer(table, row, csv_column(table, "n"), 1, SHAPE_MAX_SIDE, &shape->n) &&
-         csv_integer(table, row, csv_column(table, "k"), 1, SHAPE_MAX_SIDE, &shape->k);
+         csv_integer(table, row, csv_column(table, "k"), 1, SHAPE_MAX_SIDE, &shape->k) &&
+         read_features(table, row, &shape->features);
 }
 
 /* A column-major matrix is its row-major transpose, and (A B)' = B' A'. */
@@ -276,7 +316,7 @@ static bool append_rows(shape_list *list, const csv_table *table, const char *pa
     shape.name = *name ? must_have(strdup(name)) : NULL;
     append(list, flags & SHAPES_COLUMN_MAJOR ? from_column_major(shape) : shape);
   }
-  merge_repeats(list);
+  shapes_merge_repeats(list);
   return true;
 }
 

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "gemmlab.h"
+#include "harness/base/features.h"
 #include "harness/csv/csv_reader.h"
+#include "harness/csv/csv_writer.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -20,8 +22,9 @@ typedef struct shape {
   bool trans_a, trans_b;
   bool names_transposes; /* they were stated, even as NN */
   unsigned type_bit;     /* GEMMLAB_TYPE_BIT of its own type; 0 if it is for every type */
-  int64_t calls;         /* its weight in a verdict; at least 1 */
-  char *name;            /* the user's, or NULL; owned by the list */
+  features features;
+  int64_t calls; /* its weight in a verdict; at least 1 */
+  char *name;    /* the user's, or NULL; owned by the list */
 } shape;
 
 /* Start from {0}. Shapes keep their order; one that is listed again adds its calls to the first. */
@@ -53,8 +56,21 @@ unsigned shapes_types(const shape_list *list, unsigned defaults);
 /* A new list of the shapes that have this type; shapes with none count as having all of `defaults`. */
 shape_list shapes_of_type(const shape_list *list, gemmlab_type type, unsigned defaults);
 
-/* The m, n, k and trans of one row of a table. */
+/* C = op(A) * op(B) on dense operands, with the shape's features. */
+gemmlab_problem shape_problem(const shape *shape, gemmlab_type type);
+
+/* Whether they differ at most in their names and calls. */
+bool shape_has_same_product(const shape *left, const shape *right);
+
+/* After a change to the shapes that may have made some equal. */
+void shapes_merge_repeats(shape_list *list);
+
+/* The m, n, k, trans and features of one row of a table that gemmlab wrote. */
 bool shape_from_row(const csv_table *table, size_t row, shape *shape);
+
+/* Sets the cells of FEATURE_COLUMNS. */
+#define FEATURE_COLUMNS "batch,groups,out_type,epilogue,scaling"
+void put_features(csv_writer *writer, features these);
 
 /* Keeps shard I of N, given as "I/N" with I from 1 to N: every Nth shape. It may leave none. */
 bool shapes_keep_shard(shape_list *list, const char *shard);

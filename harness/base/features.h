@@ -1,0 +1,53 @@
+/* What a product may have beyond its type, sizes and transposes, and the words for it in options and files.
+ */
+#pragma once
+
+#include "gemmlab.h"
+
+#define FEATURES_MAX_COUNT INT32_MAX /* of a batch's items, or of groups */
+
+/* All zero is a plain product. */
+typedef struct features {
+  int64_t batch; /* 0, never 1, for a single product */
+  int64_t groups;
+  gemmlab_out_type out_type;
+  bool bias;
+  gemmlab_activation activation;
+} features;
+
+/* An output type that is the inputs' own becomes the default, here and in the next two. */
+features features_for_type(features wanted, gemmlab_type type);
+
+features features_of(const gemmlab_problem *problem);
+
+/* The items of a batch, and the groups' matrices B, lie one after another. */
+gemmlab_problem with_features(gemmlab_problem problem, features wanted);
+
+/* As strcmp; a plain product comes first. */
+int compare_features(features left, features right);
+
+static inline bool is_plain(features these) { return compare_features(these, (features){0}) == 0; }
+
+/* "f32", or "" for the inputs' type. */
+const char *out_type_name(features these);
+
+/* "bias+gelu", or "" for none. */
+const char *epilogue_name(features these);
+
+/* Takes those names in any letter case and order, and "none". */
+bool epilogue_from_name(const char *name, features *these);
+#define EPILOGUE_CHOICES "none, bias, relu, gelu, silu, or bias+ one of those three"
+
+/* False for a type that C cannot be asked to have. */
+bool out_type_from_type(gemmlab_type type, gemmlab_out_type *out_type);
+#define OUT_TYPE_CHOICES "f32, f16, bf16 or i32"
+
+typedef struct features_words {
+  char text[128];
+} features_words;
+
+/* "batch 12, f32 out, bias+gelu"; "" for a plain product. */
+features_words features_text(features these);
+
+/* " --batched 12 --out-type f32 --epilogue bias+gelu"; "" for a plain product. */
+features_words features_options(features these);
