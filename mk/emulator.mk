@@ -10,7 +10,7 @@ NOT_EMULATED := split_f16 split_fused split_short wgmma wgmma_swapped int8_limbs
 EMULATED_STRATEGIES ?= $(filter-out $(NOT_EMULATED),$(BUILT_STRATEGIES))
 EMULATED_LIBRARY := $(filter-out kernels/core/card.c kernels/common/driver.c kernels/common/prepare_launch.c, \
                       $(wildcard kernels/core/*.c kernels/common/*.c kernels/cost/*.c)) \
-                    kernels/output/split_k_reduce.cu \
+                    $(call sources,kernels/output) \
                     $(call kernels_of,$(EMULATED_STRATEGIES))
 EMULATED_LIBRARY += $(wildcard kernels/mma/*.c)
 EMULATOR_TEST_SOURCES := $(wildcard tests/emulator/test_*.cpp)

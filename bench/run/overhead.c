@@ -1,8 +1,8 @@
 /* `gemmlab overhead`: what the host spends on one call, which the graphs of `run` leave out. */
+#include "baseline/gemm_call.h"
 #include "baseline/handles.h"
 #include "bench/cli/commands.h"
 #include "bench/run/sweep.h"
-#include "gemm/cublas.h"
 #include "harness/base/clock.h"
 #include "harness/base/output_file.h"
 #include "harness/check/verify.h"

@@ -1,5 +1,6 @@
 #include "baseline/cublas_terms.h"
 
+#include "common/problem.h"
 #include "common/status.h"
 
 #include <limits.h>
@@ -14,6 +15,7 @@ gemmlab_cublas_terms gemmlab_cublas_terms_of(const gemmlab_problem *problem) {
       [GEMMLAB_BF16] = {CUDA_R_16BF, CUDA_R_32F, CUBLAS_COMPUTE_32F, .arithmetic = "tensor"},
   };
   gemmlab_cublas_terms terms = by_type[problem->type];
+  terms.output = by_type[gemmlab_c_type(problem)].storage;
   terms.op_a = problem->trans_a ? CUBLAS_OP_T : CUBLAS_OP_N;
   terms.op_b = problem->trans_b ? CUBLAS_OP_T : CUBLAS_OP_N;
   if (terms.scale == CUDA_R_64F) {

@@ -12,6 +12,7 @@
 typedef struct gemmlab_cublas_terms {
   cudaDataType storage, scale;
   cublasComputeType_t compute;
+  cudaDataType output;
   cublasOperation_t op_a, op_b;
   const char *arithmetic;
   union {

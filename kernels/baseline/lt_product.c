@@ -2,6 +2,8 @@
 
 #include "baseline/handles.h"
 #include "baseline/search.h"
+#include "common/problem.h"
+#include "output/pass.h"
 
 #include <stdlib.h>
 
@@ -14,6 +16,8 @@ struct gemmlab_lt_product {
   cublasLtMatmulDesc_t description;
   cublasLtMatrixLayout_t a, b, c;
   cublasLtMatmulAlgo_t fastest;
+  bool own_epilogue; /* else a pass of ours follows, if the problem has one */
+  gemmlab_card card;
 };
 
 /* The matrix that is stored row-major, as cuBLASLt sees it. */
@@ -21,6 +25,37 @@ static cublasStatus_t create_layout(cublasLtMatrixLayout_t *layout, cudaDataType
                                     int64_t columns, bool transposed, int64_t ld) {
   return cublasLtMatrixLayoutCreate(layout, type, (uint64_t)(transposed ? rows : columns),
                                     (uint64_t)(transposed ? columns : rows), ld);
+}
+
+static gemmlab_status set_batch(cublasLtMatrixLayout_t layout, int32_t count, int64_t stride) {
+  GEMMLAB_TRY_CUBLAS(
+      cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &count, sizeof count));
+  GEMMLAB_TRY_CUBLAS(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                                      &stride, sizeof stride));
+  return GEMMLAB_OK;
+}
+
+/* CUBLASLT_EPILOGUE_DEFAULT where it has none that does it all. */
+static cublasLtEpilogue_t epilogue_for(const gemmlab_problem *problem) {
+  switch (problem->activation) {
+  case GEMMLAB_LINEAR:
+    return problem->bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
+  case GEMMLAB_RELU:
+    return problem->bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
+  case GEMMLAB_GELU:
+    return problem->bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
+  case GEMMLAB_SIGMOID:
+  case GEMMLAB_SILU:
+    break;
+  }
+  return CUBLASLT_EPILOGUE_DEFAULT;
+}
+
+static gemmlab_status use_epilogue(gemmlab_lt_product *product, cublasLtEpilogue_t epilogue) {
+  product->own_epilogue = epilogue != CUBLASLT_EPILOGUE_DEFAULT;
+  GEMMLAB_TRY_CUBLAS(cublasLtMatmulDescSetAttribute(product->description, CUBLASLT_MATMUL_DESC_EPILOGUE,
+                                                    &epilogue, sizeof epilogue));
+  return GEMMLAB_OK;
 }
 
 static gemmlab_status describe(gemmlab_lt_product *product) {
@@ -36,8 +71,14 @@ static gemmlab_status describe(gemmlab_lt_product *product) {
                                                     &terms->op_a, sizeof terms->op_a));
   GEMMLAB_TRY_CUBLAS(create_layout(&product->a, terms->storage, p->m, p->k, p->trans_a, p->lda));
   GEMMLAB_TRY_CUBLAS(create_layout(&product->b, terms->storage, p->k, p->n, p->trans_b, p->ldb));
-  GEMMLAB_TRY_CUBLAS(create_layout(&product->c, terms->storage, p->m, p->n, false, p->ldc));
-  return GEMMLAB_OK;
+  GEMMLAB_TRY_CUBLAS(create_layout(&product->c, terms->output, p->m, p->n, false, p->ldc));
+  if (p->batch > 1) {
+    GEMMLAB_TRY(set_batch(product->a, (int32_t)p->batch, p->stride_a));
+    GEMMLAB_TRY(set_batch(product->b, (int32_t)p->batch, p->stride_b));
+    GEMMLAB_TRY(set_batch(product->c, (int32_t)p->batch, p->stride_c));
+  }
+  GEMMLAB_TRY(gemmlab_current_card(&product->card));
+  return use_epilogue(product, epilogue_for(p));
 }
 
 typedef struct candidates {
@@ -46,11 +87,19 @@ typedef struct candidates {
   int count;
 } candidates;
 
-static gemmlab_status ask_heuristic(const gemmlab_lt_product *product, uint32_t alignment, int wanted,
+/* What all items share, when the first's addresses have these bits. */
+static uint32_t alignment_of(const gemmlab_problem *p, uint64_t address_bits) {
+  const uint64_t bits = address_bits | (uint64_t)(p->stride_a | p->stride_b) * gemmlab_type_size(p->type) |
+                        (uint64_t)p->stride_c * gemmlab_c_size(p);
+  return (uint32_t)(bits & -bits);
+}
+
+static gemmlab_status ask_heuristic(const gemmlab_lt_product *product, uint64_t address_bits, int wanted,
                                     candidates *found) {
+  const uint32_t alignment = alignment_of(&product->problem, address_bits);
   const uint64_t workspace_bytes = GEMMLAB_CUBLAS_WORKSPACE_BYTES;
   /* The other schemes keep partial sums in the output's type. */
-  const uint32_t reductions = product->terms.storage == product->terms.scale
+  const uint32_t reductions = product->terms.output == product->terms.scale
                                   ? CUBLASLT_REDUCTION_SCHEME_MASK
                                   : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
   const struct {
@@ -80,11 +129,20 @@ static gemmlab_status ask_heuristic(const gemmlab_lt_product *product, uint32_t 
 
 static gemmlab_status multiply(const gemmlab_lt_product *p, const cublasLtMatmulAlgo_t *algorithm,
                                const gemmlab_operands *operands, void *workspace, cudaStream_t stream) {
-  return gemmlab_cublas_status(cublasLtMatmul(p->handle, p->description, &p->terms.alpha, operands->b, p->b,
-                                              operands->a, p->a, &p->terms.beta, operands->c, p->c,
-                                              operands->c, p->c, algorithm, workspace,
-                                              GEMMLAB_CUBLAS_WORKSPACE_BYTES, stream),
-                               "cublasLtMatmul");
+  gemmlab_problem run = p->problem;
+  if (operands->scalars)
+    run.alpha = operands->scalars->alpha, run.beta = operands->scalars->beta;
+  const gemmlab_cublas_terms terms = gemmlab_cublas_terms_of(&run);
+  if (p->own_epilogue && run.bias)
+    GEMMLAB_TRY_CUBLAS(cublasLtMatmulDescSetAttribute(p->description, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                                                      (const void *)&operands->bias, sizeof operands->bias));
+  GEMMLAB_TRY(gemmlab_cublas_status(cublasLtMatmul(p->handle, p->description, &terms.alpha, operands->b, p->b,
+                                                   operands->a, p->a, &terms.beta, operands->c, p->c,
+                                                   operands->c, p->c, algorithm, workspace,
+                                                   GEMMLAB_CUBLAS_WORKSPACE_BYTES, stream),
+                                    "cublasLtMatmul"));
+  return gemmlab_has_epilogue(&run) && !p->own_epilogue ? gemmlab_pass(&run, operands, 1, &p->card, stream)
+                                                        : GEMMLAB_OK;
 }
 
 static gemmlab_status try_candidate(const void *context, int candidate, const gemmlab_operands *operands,
@@ -95,7 +153,12 @@ static gemmlab_status try_candidate(const void *context, int candidate, const ge
 
 static gemmlab_status keep_fastest(gemmlab_lt_product *product, bool rotating) {
   candidates found = {.product = product};
-  GEMMLAB_TRY(ask_heuristic(product, ALLOCATION_ALIGNMENT, MOST_CANDIDATES, &found));
+  gemmlab_status asked = ask_heuristic(product, ALLOCATION_ALIGNMENT, MOST_CANDIDATES, &found);
+  if (asked != GEMMLAB_OK && product->own_epilogue) { /* not in this type or layout */
+    GEMMLAB_TRY(use_epilogue(product, CUBLASLT_EPILOGUE_DEFAULT));
+    asked = ask_heuristic(product, ALLOCATION_ALIGNMENT, MOST_CANDIDATES, &found);
+  }
+  GEMMLAB_TRY(asked);
   const gemmlab_search search = {.problem = &product->problem,
                                  .workspace_bytes = GEMMLAB_CUBLAS_WORKSPACE_BYTES,
                                  .rotating = rotating,
@@ -139,12 +202,13 @@ gemmlab_status gemmlab_lt_create_rotating(gemmlab_lt_product **product, const ge
 
 gemmlab_status gemmlab_lt_run(const gemmlab_lt_product *product, const gemmlab_operands *operands,
                               void *workspace, gemmlab_stream stream) {
-  const uintptr_t address_bits = (uintptr_t)operands->a | (uintptr_t)operands->b | (uintptr_t)operands->c;
+  const uintptr_t address_bits =
+      (uintptr_t)operands->a | (uintptr_t)operands->b | (uintptr_t)operands->c | (uintptr_t)operands->bias;
   if (address_bits % VECTOR_BYTES == 0)
     return multiply(product, &product->fastest, operands, workspace, stream);
   /* The winner may use vector loads, which these pointers do not allow. */
   candidates found;
-  GEMMLAB_TRY(ask_heuristic(product, (uint32_t)(address_bits & -address_bits), 1, &found));
+  GEMMLAB_TRY(ask_heuristic(product, address_bits, 1, &found));
   return multiply(product, &found.items[0].algo, operands, workspace, stream);
 }
 

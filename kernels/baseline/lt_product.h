@@ -1,4 +1,5 @@
-/* One product through cuBLASLt, with the fastest of its heuristic's candidates. */
+/* One product or batch through cuBLASLt, with the fastest of its heuristic's candidates. A bias and an
+ * activation are its own epilogue, or a pass of ours where it has none. */
 #pragma once
 
 #include "baseline/cublas_terms.h"

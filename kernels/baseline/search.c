@@ -2,6 +2,7 @@
 
 #include "baseline/rotation.h"
 #include "common/arithmetic.h"
+#include "common/problem.h"
 
 #include <math.h>
 
@@ -10,30 +11,27 @@ enum { ALIGNMENT = 256, NOISE_WORDS = 16381, ROTATING_SAMPLES = 3, ROTATING_LEAS
 #define LONG_SAMPLE_US 2000.0
 #define SHARE_OF_FREE_MEMORY 0.9
 
-/* One allocation: the copies of A, B and C, the workspace, and the zeros that flush L2. */
+/* One allocation: the copies of A, B, C and the bias, the workspace, and the zeros that flush L2. */
 typedef struct trial {
   const gemmlab_search *search;
   gemmlab_card card;
   cudaStream_t stream;
   char *memory;
-  size_t b_at, c_at, copy_bytes, workspace_at, zeros_at, bytes;
+  size_t b_at, c_at, bias_at, copy_bytes, workspace_at, zeros_at, bytes;
   int copies, candidate;
   double call_us; /* roughly; 0 until it is known */
 } trial;
 
 static size_t aligned(size_t bytes) { return (size_t)round_up((int64_t)bytes, ALIGNMENT); }
 
-static size_t matrix_bytes(gemmlab_type type, int64_t stored_rows, int64_t ld) {
-  return aligned((size_t)stored_rows * (size_t)ld * gemmlab_type_size(type));
-}
-
 /* Leaves `copies` below 1 if there is no room. */
 static void lay_out(trial *trial, size_t free_bytes) {
   const gemmlab_search *search = trial->search;
   const gemmlab_problem *p = search->problem;
-  trial->b_at = matrix_bytes(p->type, p->trans_a ? p->k : p->m, p->lda);
-  trial->c_at = trial->b_at + matrix_bytes(p->type, p->trans_b ? p->n : p->k, p->ldb);
-  trial->copy_bytes = trial->c_at + matrix_bytes(p->type, p->m, p->ldc);
+  trial->b_at = aligned((size_t)gemmlab_a_extent(p) * gemmlab_type_size(p->type));
+  trial->c_at = trial->b_at + aligned((size_t)gemmlab_b_extent(p) * gemmlab_type_size(p->type));
+  trial->bias_at = trial->c_at + aligned((size_t)gemmlab_c_extent(p) * gemmlab_c_size(p));
+  trial->copy_bytes = trial->bias_at + (p->bias ? aligned((size_t)p->n * gemmlab_c_size(p)) : 0);
   const size_t zeros_bytes = search->rotating ? GEMMLAB_TRAFFIC_OVER_L2 * trial->card.l2_bytes : 0;
   const double room =
       SHARE_OF_FREE_MEMORY * (double)free_bytes - (double)(search->workspace_bytes + zeros_bytes);
@@ -65,7 +63,10 @@ static gemmlab_status fill_with_noise(char *device, size_t bytes, cudaStream_t s
 static gemmlab_status enqueue_on_copy(const void *context, int copy) {
   const trial *trial = context;
   char *start = trial->memory + (size_t)copy * trial->copy_bytes;
-  const gemmlab_operands operands = {.a = start, .b = start + trial->b_at, .c = start + trial->c_at};
+  const gemmlab_operands operands = {.a = start,
+                                     .b = start + trial->b_at,
+                                     .c = start + trial->c_at,
+                                     .bias = trial->search->problem->bias ? start + trial->bias_at : NULL};
   return trial->search->enqueue(trial->search->context, trial->candidate, &operands,
                                 trial->memory + trial->workspace_at, trial->stream);
 }

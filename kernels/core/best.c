@@ -6,6 +6,7 @@
 #include "cost/correction.h"
 
 #include "common/problem.h"
+#include "core/way.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,22 +45,26 @@ static const char *refusal_of(const gemmlab_strategy *strategy, const gemmlab_pr
     return "it has no kernel for this type";
   if (!(GEMMLAB_BUILT_TYPES & GEMMLAB_TYPE_BIT(problem->type)))
     return "this build leaves the type out (see TYPES in `make help`)";
-  if (!gemmlab_is_best(strategy) && gemmlab_features(problem) & ~strategy->flags)
-    return "it lacks a feature that the problem uses";
   return NULL;
+}
+
+static double variant_us(const gemmlab_strategy *strategy, int variant, const gemmlab_way *way,
+                         const gemmlab_problem *problem, const gemmlab_card *card) {
+  const double call_us = gemmlab_corrected_us(strategy, variant, &way->handed, card);
+  /* The host has no card, and so no model of what goes on around the calls. */
+  return strategy->flags & GEMMLAB_ON_HOST ? call_us : gemmlab_way_us(way, problem, card, call_us);
 }
 
 static gemmlab_choice fastest_variant(const gemmlab_strategy *strategy, int wanted,
                                       const gemmlab_problem *problem, const gemmlab_card *card) {
-  const char *reason = strategy->refuse ? strategy->refuse(problem, card) : NULL;
-  if (reason)
-    return refused(reason);
+  const gemmlab_way way = gemmlab_way_of(strategy, problem, card);
+  if (way.refusal)
+    return refused(way.refusal);
   gemmlab_choice fastest = refused("its tiles do not fit this problem on this card");
   for (int variant = 0; variant < gemmlab_variant_count(strategy); variant++) {
     if (wanted != GEMMLAB_ANY_VARIANT && variant != wanted)
       continue;
-    const double estimate_us =
-        strategy->estimate ? gemmlab_corrected_us(strategy, variant, problem, card) : 0;
+    const double estimate_us = strategy->estimate ? variant_us(strategy, variant, &way, problem, card) : 0;
     if (estimate_us < fastest.estimate_us)
       fastest = (gemmlab_choice){.strategy = strategy, .variant = variant, .estimate_us = estimate_us};
   }
@@ -83,10 +88,19 @@ static void mark_risky(gemmlab_choice choices[], size_t count, const gemmlab_pro
   while (by_fma < count && !is_fma(choices[by_fma].strategy))
     by_fma++;
   const double limit_us = by_fma < count ? worst_input_limit_us(choices[by_fma].estimate_us) : INFINITY;
-  for (gemmlab_choice *choice = choices; choice < choices + count; choice++)
-    choice->risky =
-        choice->strategy->estimate_fallback &&
-        choice->estimate_us + choice->strategy->estimate_fallback(problem, card, choice->variant) > limit_us;
+  for (gemmlab_choice *choice = choices; choice < choices + count; choice++) {
+    if (!choice->strategy->estimate_fallback)
+      continue;
+    const gemmlab_way way = gemmlab_way_of(choice->strategy, problem, card);
+    const double call_us = choice->strategy->estimate_fallback(&way.handed, card, choice->variant);
+    choice->risky = choice->estimate_us + (double)gemmlab_way_calls(&way, problem) * call_us > limit_us;
+  }
+}
+
+/* With 32 bits or more in C, an epilogue costs them at most a second pass. */
+static bool suits_plain_kernels(const gemmlab_problem *problem) {
+  const unsigned features = gemmlab_features(problem);
+  return features == 0 || (features == GEMMLAB_TAKES_EPILOGUE && gemmlab_c_size(problem) >= sizeof(float));
 }
 
 size_t gemmlab_rank(const gemmlab_strategy *best, const gemmlab_problem *problem, const gemmlab_card *card,
@@ -95,12 +109,13 @@ size_t gemmlab_rank(const gemmlab_strategy *best, const gemmlab_problem *problem
   for (size_t i = 0; gemmlab_strategy_at(i) && gemmlab_reads_inputs(problem); i++) {
     const gemmlab_strategy *rival = gemmlab_strategy_at(i);
     if (!rival->estimate || refusal_of(rival, problem) ||
-        (rival->flags & GEMMLAB_NOT_FOR_PLAIN && !gemmlab_features(problem)) ||
-        (best == &gemmlab_strategy_best_fma && !is_fma(rival)) ||
-        (rival->refuse && rival->refuse(problem, card)))
+        (best == &gemmlab_strategy_best_fma && !is_fma(rival)))
+      continue;
+    const gemmlab_way way = gemmlab_way_of(rival, problem, card);
+    if (way.refusal || (rival->flags & GEMMLAB_NOT_FOR_PLAIN && suits_plain_kernels(&way.handed)))
       continue;
     for (int variant = 0; variant < gemmlab_variant_count(rival) && count < GEMMLAB_MOST_CHOICES; variant++) {
-      const double estimate_us = gemmlab_corrected_us(rival, variant, problem, card);
+      const double estimate_us = variant_us(rival, variant, &way, problem, card);
       if (estimate_us < INFINITY)
         count = insert(choices, count,
                        (gemmlab_choice){.strategy = rival, .variant = variant, .estimate_us = estimate_us});

@@ -1,23 +1,16 @@
-/* A plan's life: check the problem, choose a kernel, own its workspace, run it. */
+/* Making a plan: check the problem, choose a kernel, and own its workspace. */
+#include "core/plan.h"
+
 #include "common/problem.h"
 #include "common/status.h"
-#include "core/best.h"
 #include "core/device.h"
+#include "core/registry.h"
 #include "core/tuning.h"
-#include "output/epilogue.h"
-#include "output/split_k.h"
+#include "hopper/schedule.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-struct gemmlab_plan {
-  gemmlab_job job;
-  bool strategy_planned; /* false for an empty product on the GPU, which the strategy never sees */
-  gemmlab_choice_name choice;
-  double estimate_us;
-};
-
-static bool on_host(const gemmlab_strategy *strategy) { return strategy->flags & GEMMLAB_ON_HOST; }
+#include <string.h>
 
 static gemmlab_status check_strategy(const gemmlab_strategy *strategy, int variant) {
   if (!strategy)
@@ -33,62 +26,99 @@ static gemmlab_status check_strategy(const gemmlab_strategy *strategy, int varia
   return GEMMLAB_OK;
 }
 
+static gemmlab_status check_options(const gemmlab_plan_options *options) {
+  for (size_t i = 0; i < sizeof options->reserved / sizeof *options->reserved; i++)
+    if (options->reserved[i] != 0)
+      return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "the reserved fields of the options must be zero");
+  if (options->workspace_limit > 0 && !options->caller_workspace)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "workspace_limit is set, but caller_workspace is not");
+  return GEMMLAB_OK;
+}
+
 static void release_kernel(gemmlab_plan *plan) {
   if (plan->strategy_planned && plan->job.strategy->release)
     plan->job.strategy->release(&plan->job);
   gemmlab_free_on_device(plan->job.workspace);
-  *plan = (gemmlab_plan){.job = {.problem = plan->job.problem, .card = plan->job.card}};
+  *plan = (gemmlab_plan){.problem = plan->problem,
+                         .job = {.card = plan->job.card, .host_group_ends = plan->job.host_group_ends},
+                         .caller_workspace = plan->caller_workspace};
 }
 
-/* Gives up at once on a workspace of `too_many_bytes` or more. */
-static gemmlab_status plan_kernel(gemmlab_plan *plan, gemmlab_choice choice, size_t too_many_bytes) {
+/* Of the tuned kernels, only wgmma's stream-K reads what an earlier run left: its counters, which come first
+ * and must be zero. They take less than a byte for each row of each slot's tiles. */
+static size_t bytes_to_zero(const gemmlab_job *job) {
+  const gemmlab_schedule *schedule = strcmp(job->strategy->name, "wgmma") == 0 ? job->state : NULL;
+  if (!schedule || schedule->stream.tiles == 0)
+    return 0;
+  const size_t slots = (size_t)schedule->clusters + (size_t)schedule->stream.tiles;
+  const size_t bytes =
+      slots * (size_t)(schedule->tile.cluster_m * schedule->tile.cluster_n * schedule->tile.bm);
+  return bytes < job->workspace_bytes ? bytes : job->workspace_bytes;
+}
+
+static gemmlab_status provide_workspace(gemmlab_plan *plan, size_t most_bytes) {
+  gemmlab_job *job = &plan->job;
+  if (job->workspace_bytes == 0)
+    return GEMMLAB_OK;
+  if (plan->caller_workspace && !gemmlab_is_tuned(job->strategy))
+    return gemmlab_fail(GEMMLAB_UNSUPPORTED, "it may keep data in its workspace, so it needs one of its own");
+  if (job->workspace_bytes > most_bytes)
+    return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY,
+                        "%s needs a workspace of %zu bytes, and there is no room for it", plan->choice.text,
+                        job->workspace_bytes);
+  if (!plan->caller_workspace)
+    return gemmlab_allocate_zeroed(&job->workspace, job->workspace_bytes);
+  plan->bytes_to_zero = bytes_to_zero(job);
+  return GEMMLAB_OK;
+}
+
+static gemmlab_status plan_kernel(gemmlab_plan *plan, gemmlab_choice choice, size_t most_bytes) {
   gemmlab_job *job = &plan->job;
   const gemmlab_strategy *strategy = choice.strategy;
+  job->problem = plan->problem;
   job->strategy = strategy;
   job->variant = choice.variant;
   job->arithmetic = strategy->arithmetic ? strategy->arithmetic : "unknown";
   plan->choice = gemmlab_name_choice(strategy, choice.variant);
   plan->estimate_us = choice.estimate_us;
-  if (!on_host(strategy) && !gemmlab_reads_inputs(&job->problem))
+  if (!on_host(strategy) && !gemmlab_reads_inputs(&plan->problem))
     return GEMMLAB_OK;
+  plan->way = gemmlab_way_of(strategy, &plan->problem, &job->card);
+  job->problem = plan->way.handed;
   if (strategy->plan)
     GEMMLAB_TRY(strategy->plan(job));
   plan->strategy_planned = true;
-  if (job->workspace_bytes >= too_many_bytes)
-    return GEMMLAB_OUT_OF_MEMORY;
-  return job->workspace_bytes ? gemmlab_allocate_zeroed(&job->workspace, job->workspace_bytes) : GEMMLAB_OK;
+  return provide_workspace(plan, most_bytes);
 }
 
 /* After a workspace did not fit: the next kernel in the order of the estimates whose workspace does. */
-static gemmlab_status plan_smaller_kernel(gemmlab_plan *plan, const gemmlab_strategy *best) {
+static gemmlab_status plan_smaller_kernel(gemmlab_plan *plan, const gemmlab_strategy *best,
+                                          size_t most_bytes) {
   gemmlab_choice choices[GEMMLAB_MOST_CHOICES];
-  const size_t count = gemmlab_rank(best, &plan->job.problem, &plan->job.card, choices);
+  const size_t count = gemmlab_rank(best, &plan->problem, &plan->job.card, choices);
   gemmlab_status status = GEMMLAB_OUT_OF_MEMORY;
-  size_t too_many_bytes = SIZE_MAX;
   for (size_t i = 0; i < count && status == GEMMLAB_OUT_OF_MEMORY; i++) {
     if (choices[i].risky)
       continue;
-    if (plan->job.workspace_bytes > 0 && plan->job.workspace_bytes < too_many_bytes)
-      too_many_bytes = plan->job.workspace_bytes;
+    if (plan->job.workspace_bytes > 0 && plan->job.workspace_bytes <= most_bytes)
+      most_bytes = plan->job.workspace_bytes - 1;
     release_kernel(plan);
-    status = plan_kernel(plan, choices[i], too_many_bytes);
+    status = plan_kernel(plan, choices[i], most_bytes);
   }
   return status;
 }
 
-static gemmlab_status prepare(gemmlab_plan *plan, const gemmlab_strategy *asked, int variant) {
-  gemmlab_job *job = &plan->job;
+static gemmlab_status prepare(gemmlab_plan *plan, const gemmlab_strategy *asked, int variant,
+                              size_t most_bytes) {
   gemmlab_choice choice;
-  if (asked != &gemmlab_strategy_best || gemmlab_features(&job->problem) ||
-      !gemmlab_tuned_choice(&job->problem, &job->card, &choice))
-    choice = gemmlab_choose(asked, variant, &job->problem, &job->card);
-  if (!on_host(asked) && gemmlab_features(&job->problem) && !gemmlab_reads_inputs(&job->problem))
-    choice.refusal = "an empty product takes no feature";
+  if (asked != &gemmlab_strategy_best || !gemmlab_tuned_choice(&plan->problem, &plan->job.card, &choice))
+    choice = gemmlab_choose(asked, variant, &plan->problem, &plan->job.card);
   if (choice.refusal)
     return gemmlab_fail(GEMMLAB_UNSUPPORTED, "%s", choice.refusal);
-  const gemmlab_status status = plan_kernel(plan, choice, SIZE_MAX);
-  return status == GEMMLAB_OUT_OF_MEMORY && gemmlab_is_best(asked) ? plan_smaller_kernel(plan, asked)
-                                                                   : status;
+  const gemmlab_status status = plan_kernel(plan, choice, most_bytes);
+  return status == GEMMLAB_OUT_OF_MEMORY && gemmlab_is_best(asked)
+             ? plan_smaller_kernel(plan, asked, most_bytes)
+             : status;
 }
 
 gemmlab_status gemmlab_plan_create_with_options(gemmlab_plan **plan, const gemmlab_strategy *strategy,
@@ -97,20 +127,23 @@ gemmlab_status gemmlab_plan_create_with_options(gemmlab_plan **plan, const gemml
   if (!plan)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "the place for the plan is NULL");
   *plan = NULL;
+  const gemmlab_plan_options asked = options ? *options : (gemmlab_plan_options){0};
   GEMMLAB_TRY(check_strategy(strategy, variant));
   GEMMLAB_TRY(gemmlab_check_problem(problem));
-  if (options && options->caller_workspace)
-    return gemmlab_fail(GEMMLAB_UNSUPPORTED, "no strategy takes a caller's workspace");
+  GEMMLAB_TRY(check_options(&asked));
   gemmlab_plan *made = calloc(1, sizeof *made);
   if (!made)
     return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for a plan");
-  made->job.problem = gemmlab_canonical(problem);
+  made->problem = gemmlab_canonical(problem);
+  made->caller_workspace = asked.caller_workspace;
+  made->job.host_group_ends = asked.host_group_ends;
   gemmlab_status status = on_host(strategy) ? GEMMLAB_OK : gemmlab_current_card(&made->job.card);
   if (status == GEMMLAB_OK) {
     const int capture_mode = gemmlab_relax_capture(!on_host(strategy));
-    status = prepare(made, strategy, variant);
+    status = prepare(made, strategy, variant, asked.caller_workspace ? asked.workspace_limit : SIZE_MAX);
     gemmlab_restore_capture(capture_mode);
   }
+  made->job.host_group_ends = NULL;
   if (status == GEMMLAB_OK)
     *plan = made;
   else
@@ -141,62 +174,6 @@ gemmlab_status gemmlab_plan_create(gemmlab_plan **plan, const char *strategy,
   int variant;
   const gemmlab_strategy *found = gemmlab_find_choice(strategy, &variant);
   return found ? gemmlab_plan_create_with(plan, found, variant, problem) : fail_unknown(strategy);
-}
-
-gemmlab_status gemmlab_plan_run_fused(gemmlab_plan *plan, const gemmlab_operands *operands,
-                                      const gemmlab_epilogue *epilogue, gemmlab_stream stream) {
-  if (!plan)
-    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "the plan is NULL");
-  GEMMLAB_TRY(gemmlab_check_operands(&plan->job.problem, operands));
-  if (operands->scalars || operands->workspace)
-    return gemmlab_fail(GEMMLAB_UNSUPPORTED, "no strategy takes a run's own scalars or workspace");
-  if (epilogue && (plan->job.problem.type != GEMMLAB_F32 || on_host(plan->job.strategy)))
-    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "an epilogue needs an f32 plan on the GPU");
-  if (epilogue && epilogue->bias && epilogue->activated)
-    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "a backward epilogue takes no bias");
-
-  if (!on_host(plan->job.strategy))
-    gemmlab_bind_context(stream);
-
-  gemmlab_job job = plan->job;
-  job.epilogue = epilogue;
-  if (!plan->strategy_planned)
-    return gemmlab_writes_c(&job.problem) ? gemmlab_split_k_reduce(&job, operands, 0, stream) : GEMMLAB_OK;
-  if (!epilogue || plan->job.strategy->flags & GEMMLAB_FUSES_EPILOGUE)
-    return plan->job.strategy->run(&job, operands, stream);
-  GEMMLAB_TRY(plan->job.strategy->run(&plan->job, operands, stream));
-  job.problem.beta = 1;
-  return gemmlab_split_k_reduce(&job, operands, 0, stream);
-}
-
-gemmlab_status gemmlab_plan_run(gemmlab_plan *plan, const gemmlab_operands *operands, gemmlab_stream stream) {
-  return gemmlab_plan_run_fused(plan, operands, NULL, stream);
-}
-
-static gemmlab_status count_fallback(gemmlab_plan counting, const gemmlab_operands *operands,
-                                     gemmlab_stream stream, unsigned long long *products) {
-  GEMMLAB_TRY(gemmlab_plan_run(&counting, operands, stream));
-  GEMMLAB_TRY_CUDA(cudaMemcpyAsync(products, counting.job.fallback_products, sizeof *products,
-                                   cudaMemcpyDeviceToHost, stream));
-  return gemmlab_cuda_status(cudaStreamSynchronize(stream), "running the product");
-}
-
-gemmlab_status gemmlab_plan_fallback_share(gemmlab_plan *plan, const gemmlab_operands *operands,
-                                           gemmlab_stream stream, double *share) {
-  if (!plan || !share)
-    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "the plan, or the place for the share, is NULL");
-  *share = 0;
-  if (on_host(plan->job.strategy))
-    return gemmlab_plan_run(plan, operands, stream);
-  gemmlab_plan counting = *plan;
-  unsigned long long products = 0;
-  GEMMLAB_TRY(gemmlab_allocate_zeroed((void **)&counting.job.fallback_products, sizeof products));
-  const gemmlab_status status = count_fallback(counting, operands, stream, &products);
-  gemmlab_free_on_device(counting.job.fallback_products);
-  const gemmlab_problem *problem = &plan->job.problem;
-  if (products > 0)
-    *share = (double)products / ((double)problem->m * (double)problem->n * (double)problem->k);
-  return status;
 }
 
 void gemmlab_plan_destroy(gemmlab_plan *plan) {

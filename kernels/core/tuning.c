@@ -16,7 +16,25 @@
 #include <unistd.h>
 
 enum { MOST_BYTES = 16 << 20, MOST_CELLS = 64 };
-enum { TYPE, M, N, K, TRANS, CHOICE, RELEASE, CARD, COLUMN_COUNT }; /* as in GEMMLAB_TUNING_COLUMNS */
+enum {
+  TYPE,
+  M,
+  N,
+  K,
+  TRANS,
+  CHOICE,
+  RELEASE,
+  CARD,
+  BATCH,
+  GROUPS,
+  OUT_TYPE,
+  EPILOGUE,
+  SCALING,
+  COLUMN_COUNT
+};
+
+/* In that order. A row without the later ones is for a plain product. */
+#define ALL_COLUMNS GEMMLAB_TUNING_COLUMNS ",batch,groups,out_type,epilogue,scaling"
 
 typedef struct tuned_row {
   gemmlab_problem problem;
@@ -71,16 +89,18 @@ static size_t split_cells(char *line, char separator, char *cells[MOST_CELLS]) {
   return count;
 }
 
-/* Sets the places of the columns if these cells name them all. */
+/* Sets the places of the columns if these cells name all that are required. */
 static bool take_header(char *const cells[], size_t count, size_t places[COLUMN_COUNT]) {
-  char names[] = GEMMLAB_TUNING_COLUMNS, *rest = names;
+  char names[] = ALL_COLUMNS, *rest = names;
   size_t found[COLUMN_COUNT] = {0};
   for (int column = 0; column < COLUMN_COUNT; column++) {
     const char *name = strsep(&rest, ",");
     while (found[column] < count && strcasecmp(cells[found[column]], name) != 0)
       found[column]++;
-    if (found[column] == count)
+    if (found[column] == count && column < BATCH)
       return false;
+    if (found[column] == count)
+      found[column] = MOST_CELLS;
   }
   memcpy(places, found, sizeof found);
   return true;
@@ -90,6 +110,46 @@ static int64_t side_in(const char *cell) {
   char *end;
   const int64_t side = strtoll(cell, &end, 10);
   return *end || side > INT64_C(1) << 40 ? 0 : side;
+}
+
+/* 0 for an empty cell, and -1, which no valid problem has, for one that holds no count. */
+static int64_t count_in(const char *cell) {
+  char *end;
+  const int64_t count = strtoll(cell, &end, 10);
+  return *end ? -1 : count;
+}
+
+/* The word's place in the list, where an empty cell is 0; or -1. */
+static int place_in(const char *cell, const char *const words[], int count) {
+  for (int i = 0; i < count; i++)
+    if (strcasecmp(cell, words[i]) == 0)
+      return i;
+  return *cell ? -1 : 0;
+}
+
+/* `tune` measures items that lie one after another. */
+static bool parse_features(const char *const cell[COLUMN_COUNT], gemmlab_problem *problem) {
+  static const char *const out_types[] = {"", "f32", "f16", "bf16", "i32"};
+  static const char *const activations[] = {"none", "relu", "sigmoid", "gelu", "silu"};
+  const char *activation = cell[EPILOGUE];
+  problem->bias = strcasecmp(activation, "bias") == 0 || strncasecmp(activation, "bias+", 5) == 0;
+  if (problem->bias)
+    activation += activation[4] ? 5 : 4;
+  const int out_type = place_in(cell[OUT_TYPE], out_types, sizeof out_types / sizeof *out_types);
+  const int function = place_in(activation, activations, sizeof activations / sizeof *activations);
+  if (out_type < 0 || function < 0 || *cell[SCALING] || gemmlab_check_problem(problem) != GEMMLAB_OK)
+    return false;
+  problem->out_type = (gemmlab_out_type)out_type;
+  problem->activation = (gemmlab_activation)function;
+  problem->batch = count_in(cell[BATCH]);
+  problem->groups = count_in(cell[GROUPS]);
+  problem->stride_a = problem->m * problem->k;
+  problem->stride_b = problem->k * problem->n;
+  problem->stride_c = problem->m * problem->n;
+  if (gemmlab_check_problem(problem) != GEMMLAB_OK)
+    return false;
+  *problem = gemmlab_canonical(problem);
+  return true;
 }
 
 static bool parse_row(const char *const cell[COLUMN_COUNT], tuned_row *row) {
@@ -108,7 +168,7 @@ static bool parse_row(const char *const cell[COLUMN_COUNT], tuned_row *row) {
   problem->ldc = problem->n;
   snprintf(row->card.text, sizeof row->card.text, "%s", cell[CARD]);
   row->strategy = gemmlab_find_choice(cell[CHOICE], &row->variant);
-  return row->strategy && row->strategy->estimate && gemmlab_check_problem(problem) == GEMMLAB_OK;
+  return row->strategy && row->strategy->estimate && parse_features(cell, problem);
 }
 
 /* False if there is no memory for it. */
@@ -211,11 +271,12 @@ gemmlab_status gemmlab_use_tuning(const char *path, size_t *usable_rows) {
   return GEMMLAB_OK;
 }
 
-/* alpha makes no difference to a kernel's speed. Everything else may. */
+/* alpha makes no difference to a kernel's speed. Everything else may. `reserved` spans all the features'
+ * fields. */
 static bool same_problem(const gemmlab_problem *a, const gemmlab_problem *b) {
   return a->m == b->m && a->n == b->n && a->k == b->k && a->type == b->type && a->trans_a == b->trans_a &&
          a->trans_b == b->trans_b && a->lda == b->lda && a->ldb == b->ldb && a->ldc == b->ldc &&
-         a->beta == b->beta;
+         a->beta == b->beta && memcmp(a->reserved, b->reserved, sizeof a->reserved) == 0;
 }
 
 bool gemmlab_tuned_choice(const gemmlab_problem *problem, const gemmlab_card *card, gemmlab_choice *choice) {
@@ -224,11 +285,12 @@ bool gemmlab_tuned_choice(const gemmlab_problem *problem, const gemmlab_card *ca
   if (path && *path)
     gemmlab_tuning_read(path, &in_use);
   decided = true;
+  const gemmlab_problem wanted = gemmlab_canonical(problem);
   bool found = false;
   for (size_t left = in_use && gemmlab_reads_inputs(problem) ? in_use->count : 0; left > 0 && !found;
        left--) {
     const tuned_row *row = &in_use->rows[left - 1];
-    if (same_problem(&row->problem, problem) &&
+    if (same_problem(&row->problem, &wanted) &&
         strcasecmp(row->card.text, gemmlab_name_card(card).text) == 0) {
       *choice = choice_of(row, card);
       found = !choice->refusal;

@@ -4,7 +4,7 @@
 
 #include "core/best.h"
 
-/* The columns that the library reads. A file may have others, and any order. */
+/* The columns that a file must have, in any order. The library also reads those of the features. */
 #define GEMMLAB_TUNING_COLUMNS "type,m,n,k,trans,choice,release,card"
 
 /* The `card` column: all that the choice depends on. */

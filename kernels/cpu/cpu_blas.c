@@ -1,5 +1,6 @@
 /* cpu_naive uses one core, one lane of it, and misses the cache on B. OpenBLAS tiles, vectorises and uses
  * every core: this is what the CPU can really do. */
+#include "common/parts.h"
 #include "common/type_bits.h"
 
 #include <cblas.h>
@@ -13,9 +14,8 @@ static const char *refuse(const gemmlab_problem *p, const gemmlab_card *card) {
 /* BLAS wants a leading dimension of at least 1 even for an empty matrix. */
 static int leading(int64_t ld) { return ld > 0 ? (int)ld : 1; }
 
-static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, gemmlab_stream stream) {
-  (void)stream;
-  const gemmlab_problem *p = &job->problem;
+static gemmlab_status multiply(const gemmlab_problem *p, const gemmlab_operands *operands, void *unused) {
+  (void)unused;
   const enum CBLAS_TRANSPOSE op_a = p->trans_a ? CblasTrans : CblasNoTrans;
   const enum CBLAS_TRANSPOSE op_b = p->trans_b ? CblasTrans : CblasNoTrans;
   /* OpenBLAS's small-matrix kernels read A and B even when alpha is 0. */
@@ -29,13 +29,18 @@ static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operan
   return GEMMLAB_OK;
 }
 
+static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, gemmlab_stream stream) {
+  (void)stream;
+  return gemmlab_for_each_part(&job->problem, operands, operands->group_ends, multiply, NULL);
+}
+
 const gemmlab_strategy gemmlab_strategy_cpu_blas = {
     .version = GEMMLAB_STRATEGY_VERSION,
     .name = "cpu_blas",
     .idea = "OpenBLAS, on every core of the CPU",
     .arithmetic = "cpu",
     .types = TYPE_F32 | TYPE_F64,
-    .flags = GEMMLAB_ON_HOST | GEMMLAB_BASELINE,
+    .flags = GEMMLAB_ON_HOST | GEMMLAB_BASELINE | GEMMLAB_TAKES_GROUPS | GEMMLAB_TAKES_SCALARS,
     .rung = 1010,
     .refuse = refuse,
     .run = run,

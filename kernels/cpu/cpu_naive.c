@@ -1,4 +1,5 @@
 /* The textbook's triple loop, on one core, with each matrix reached through a table of row pointers. */
+#include "common/parts.h"
 #include "common/status.h"
 #include "common/type_bits.h"
 
@@ -7,6 +8,7 @@
 /* The tables stand for the caller's own layout, so they are filled only when an operand moves. */
 typedef struct row_tables {
   gemmlab_operands filled_for;
+  int64_t filled_m;
   void **a, **b, **c;
   void *rows[];
 } row_tables;
@@ -34,13 +36,14 @@ static void point_at_rows(void **table, const void *matrix, int64_t rows, int64_
 
 static void refresh(row_tables *tables, const gemmlab_problem *p, const gemmlab_operands *operands) {
   const gemmlab_operands *old = &tables->filled_for;
-  if (operands->a == old->a && operands->b == old->b && operands->c == old->c)
+  if (operands->a == old->a && operands->b == old->b && operands->c == old->c && p->m == tables->filled_m)
     return;
   const int64_t size = (int64_t)gemmlab_type_size(p->type);
   point_at_rows(tables->a, operands->a, rows_of_a(p), p->lda * size);
   point_at_rows(tables->b, operands->b, rows_of_b(p), p->ldb * size);
   point_at_rows(tables->c, operands->c, p->m, p->ldc * size);
   tables->filled_for = *operands;
+  tables->filled_m = p->m;
 }
 
 /* `Scalar` carries alpha and beta to T: a negative double does not convert to an unsigned integer. */
@@ -64,13 +67,18 @@ DEFINE_MULTIPLY(multiply_f32, float, double)
 DEFINE_MULTIPLY(multiply_f64, double, double)
 DEFINE_MULTIPLY(multiply_i32, uint32_t, int64_t)
 
-static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, gemmlab_stream stream) {
+static gemmlab_status multiply_part(const gemmlab_problem *p, const gemmlab_operands *operands,
+                                    void *tables) {
   static void (*const multiply[])(const gemmlab_problem *, const row_tables *) = {
       [GEMMLAB_F32] = multiply_f32, [GEMMLAB_F64] = multiply_f64, [GEMMLAB_I32] = multiply_i32};
-  (void)stream;
-  refresh(job->state, &job->problem, operands);
-  multiply[job->problem.type](&job->problem, job->state);
+  refresh(tables, p, operands);
+  multiply[p->type](p, tables);
   return GEMMLAB_OK;
+}
+
+static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, gemmlab_stream stream) {
+  (void)stream;
+  return gemmlab_for_each_part(&job->problem, operands, operands->group_ends, multiply_part, job->state);
 }
 
 static void release(gemmlab_job *job) { free(job->state); }
@@ -81,7 +89,7 @@ const gemmlab_strategy gemmlab_strategy_cpu_naive = {
     .idea = "the triple loop over row pointers, on one core of the CPU",
     .arithmetic = "cpu",
     .types = TYPE_F32 | TYPE_F64 | TYPE_I32,
-    .flags = GEMMLAB_ON_HOST,
+    .flags = GEMMLAB_ON_HOST | GEMMLAB_TAKES_GROUPS | GEMMLAB_TAKES_SCALARS,
     .rung = 1000,
     .plan = plan,
     .run = run,

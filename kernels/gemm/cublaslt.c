@@ -18,7 +18,9 @@ static gemmlab_status plan_warm(gemmlab_job *job) { return plan(job, false); }
 static gemmlab_status plan_rotating(gemmlab_job *job) { return plan(job, true); }
 
 static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
-  return gemmlab_lt_run(job->state, operands, job->workspace, stream);
+  gemmlab_operands with_scalars = *operands;
+  with_scalars.scalars = &(gemmlab_scalars){job->problem.alpha, job->problem.beta};
+  return gemmlab_lt_run(job->state, &with_scalars, job->workspace, stream);
 }
 
 static void release(gemmlab_job *job) { gemmlab_lt_destroy(job->state); }
@@ -30,7 +32,8 @@ static void release(gemmlab_job *job) { gemmlab_lt_destroy(job->state); }
       .idea = "NVIDIA's cuBLASLt, with the fastest of its candidates",                                       \
       .arithmetic = "varies",                                                                                \
       .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_TF32 | TYPE_F16 | TYPE_BF16,                            \
-      .flags = GEMMLAB_BASELINE,                                                                             \
+      .flags = GEMMLAB_BASELINE | GEMMLAB_TAKES_BATCH | GEMMLAB_TAKES_OUT_TYPE | GEMMLAB_TAKES_EPILOGUE |    \
+               GEMMLAB_TAKES_SCALARS,                                                                        \
       .rung = 910,                                                                                           \
       .refuse = gemmlab_cublas_refuse,                                                                       \
       .plan = (planner),                                                                                     \

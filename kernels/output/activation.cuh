@@ -2,14 +2,27 @@
 
 #include "output/epilogue.h"
 
-__device__ inline float activate(gemmlab_activation activation, float z) {
-  if (activation == GEMMLAB_RELU)
-    return z < 0 ? 0 : z; // unlike fmaxf, this keeps a NaN, so that divergence shows
-  return activation == GEMMLAB_SIGMOID ? __fdividef(1, 1 + __expf(-z)) : z;
+// Sigmoid, SiLU and GELU are one formula, scale / (1 + exp(-x)), since (1 + tanh(u)) / 2 is the sigmoid of
+// 2u. So a kernel that chooses among them at run time holds one copy of the long part.
+template <class Real> __device__ Real gated(gemmlab_activation activation, Real z) {
+  const Real x =
+      activation == GEMMLAB_GELU ? z * (Real(GEMMLAB_GELU_LINEAR) + Real(GEMMLAB_GELU_CUBIC) * z * z) : z;
+  const Real scale = activation == GEMMLAB_SIGMOID ? 1 : z;
+  if constexpr (sizeof(Real) == sizeof(float))
+    return __fdividef(scale, 1 + __expf(-x));
+  else
+    return scale / (1 + exp(-x));
 }
 
-// The activation's derivative at the point where it gave `activated`.
-__device__ inline float activation_slope(gemmlab_activation activation, float activated) {
+// For float and double.
+template <class Real> __device__ Real activate(gemmlab_activation activation, Real z) {
+  if (activation == GEMMLAB_RELU)
+    return z < 0 ? 0 : z; // unlike fmaxf, this keeps a NaN, so that divergence shows
+  return activation == GEMMLAB_LINEAR ? z : gated(activation, z);
+}
+
+// The derivative of ReLU or sigmoid at the point where it gave `activated`.
+template <class Real> __device__ Real activation_slope(gemmlab_activation activation, Real activated) {
   if (activation == GEMMLAB_RELU)
     return activated > 0 ? 1 : 0;
   return activation == GEMMLAB_SIGMOID ? activated * (1 - activated) : 1;
@@ -26,13 +39,14 @@ struct Activation {
     const auto each = [&](gemmlab_activation f) {
 #pragma unroll
       for (int i = 0; i < N; i++) {
-        const float forward = activate(f, values[i] + inputs[i].aux);
-        const float gradient = values[i] * activation_slope(f, inputs[i].aux);
+        const auto z = values[i] + inputs[i].aux;
+        const auto forward = f == GEMMLAB_SIGMOID ? gated(function, z) : activate(f, z);
+        const auto gradient = values[i] * activation_slope(f, inputs[i].aux);
         values[i] = backward ? gradient : forward;
       }
     };
-    function == GEMMLAB_RELU      ? each(GEMMLAB_RELU)
-    : function == GEMMLAB_SIGMOID ? each(GEMMLAB_SIGMOID)
-                                  : each(GEMMLAB_LINEAR);
+    function == GEMMLAB_RELU     ? each(GEMMLAB_RELU)
+    : function != GEMMLAB_LINEAR ? each(GEMMLAB_SIGMOID) // which stands for all that are gated
+                                 : each(GEMMLAB_LINEAR);
   }
 };

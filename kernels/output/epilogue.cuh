@@ -2,15 +2,20 @@
 #pragma once
 
 #include "common/element.cuh"
+#include "common/problem.h"
 #include "output/activation.cuh"
 
-// T is the type of C, which need not be that of A and B. The result is rounded to it once.
-template <class T, class Acc = AccumulatorOf<T>> struct Epilogue {
+// T is the type of C, which need not be that of A and B. The result is rounded to it once. The code of the
+// second step is long, so outside f32 only a kernel that asks for it with FUSES has it.
+template <class T, bool FUSES = std::is_same_v<T, float>> struct Epilogue {
+  using Acc = AccumulatorOf<T>;
+  using Aux = std::conditional_t<FUSES, T, float>;
+
   Acc alpha = 1, beta = 0;
-  // The optional second step, for f32: a function of the element and of aux[row * ld_aux + column].
+  // The optional second step: a function of the element and of aux[row * ld_aux + column].
   bool fused = false;
   Activation activation = {};
-  const float *aux = nullptr; // a bias has an ld_aux of 0
+  const Aux *aux = nullptr; // a bias has an ld_aux of 0
   int64_t ld_aux = 0;
 
   // What one element needs from memory besides its accumulator.
@@ -25,13 +30,17 @@ template <class T, class Acc = AccumulatorOf<T>> struct Epilogue {
 
   template <int N>
   __device__ Vector<T, N> operator()(const Vector<Acc, N> &acc, const Inputs (&inputs)[N]) const {
+    Vector<Acc, N> exact;
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      exact[i] = unrounded(acc[i], inputs[i].old);
+    if constexpr (FUSES)
+      if (fused)
+        activation.apply(exact, inputs);
     Vector<T, N> values;
 #pragma unroll
     for (int i = 0; i < N; i++)
-      values[i] = (*this)(acc[i], inputs[i].old);
-    if constexpr (std::is_same_v<T, float>)
-      if (fused)
-        activation.apply(values, inputs);
+      values[i] = static_cast<T>(exact[i]);
     return values;
   }
 
@@ -51,4 +60,16 @@ template <class T> Epilogue<T> epilogue_of(const gemmlab_job &job) {
           .activation = {layer.activation, layer.activated != nullptr},
           .aux = layer.activated ? layer.activated : layer.bias,
           .ld_aux = layer.activated ? layer.ld_activated : 0};
+}
+
+// For a strategy with GEMMLAB_TAKES_EPILOGUE: the problem's own bias and activation, in any floating type.
+template <class T> using FusingEpilogue = Epilogue<T, !std::is_integral_v<T>>;
+
+template <class T>
+FusingEpilogue<T> fusing_epilogue_of(const gemmlab_job &job, const gemmlab_operands &operands) {
+  return {.alpha = scalar_as<AccumulatorOf<T>>(job.problem.alpha),
+          .beta = scalar_as<AccumulatorOf<T>>(job.problem.beta),
+          .fused = gemmlab_has_epilogue(&job.problem),
+          .activation = {job.problem.activation, false},
+          .aux = static_cast<const typename FusingEpilogue<T>::Aux *>(operands.bias)};
 }

@@ -1,0 +1,204 @@
+#include "baseline/grouped_product.h"
+
+#include "baseline/gemm_call.h"
+#include "baseline/rotation.h"
+#include "baseline/search.h"
+#include "common/parts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { CALL_FOR_EACH, ONE_CALL, WAYS };
+enum { MOST_TABLES = 2 * GEMMLAB_MOST_COPIES, MOST_RUNS_IN_ONE_CALL = 4096 };
+
+/* The grouped call reads the matrices' addresses from device memory. A program would fill that table once, so
+ * one is kept for each set of operands, and filling it is no part of a run's work on the stream. */
+struct gemmlab_grouped_product {
+  gemmlab_problem problem;
+  cublasHandle_t handle;
+  int way, runs; /* those that have rows */
+  void **tables; /* on the device, each with the runs' A, then their B, then their C */
+  int table_count;
+  gemmlab_operands table_operands[MOST_TABLES];
+  int32_t ends[];
+};
+
+/* The grouped call's arguments that have an element for each run. */
+typedef struct run_list {
+  int count, stride;
+  int m[MOST_RUNS_IN_ONE_CALL];
+  const void *table[3 * MOST_RUNS_IN_ONE_CALL];
+  int n[MOST_RUNS_IN_ONE_CALL], k[MOST_RUNS_IN_ONE_CALL], ones[MOST_RUNS_IN_ONE_CALL];
+  int lda[MOST_RUNS_IN_ONE_CALL], ldb[MOST_RUNS_IN_ONE_CALL], ldc[MOST_RUNS_IN_ONE_CALL];
+  cublasOperation_t op_a[MOST_RUNS_IN_ONE_CALL], op_b[MOST_RUNS_IN_ONE_CALL];
+  union {
+    float f32[MOST_RUNS_IN_ONE_CALL];
+    double f64[MOST_RUNS_IN_ONE_CALL];
+  } alpha, beta;
+} run_list;
+
+static gemmlab_status count_run(const gemmlab_problem *part, const gemmlab_operands *operands, void *count) {
+  (void)part, (void)operands;
+  ++*(int *)count;
+  return GEMMLAB_OK;
+}
+
+static gemmlab_status call_for_run(const gemmlab_problem *part, const gemmlab_operands *operands,
+                                   void *handle) {
+  const gemmlab_cublas_terms terms = gemmlab_cublas_terms_of(part);
+  return gemmlab_cublas_gemm(handle, part, &terms, operands);
+}
+
+static gemmlab_status list_run(const gemmlab_problem *part, const gemmlab_operands *operands, void *context) {
+  run_list *list = context;
+  const gemmlab_cublas_terms terms = gemmlab_cublas_terms_of(part);
+  const int i = list->count++;
+  list->m[i] = (int)part->m, list->n[i] = (int)part->n, list->k[i] = (int)part->k, list->ones[i] = 1;
+  list->lda[i] = (int)part->lda, list->ldb[i] = (int)part->ldb, list->ldc[i] = (int)part->ldc;
+  list->op_a[i] = terms.op_a, list->op_b[i] = terms.op_b;
+  if (terms.scale == CUDA_R_64F)
+    list->alpha.f64[i] = terms.alpha.f64, list->beta.f64[i] = terms.beta.f64;
+  else
+    list->alpha.f32[i] = terms.alpha.f32, list->beta.f32[i] = terms.beta.f32;
+  list->table[i] = operands->a;
+  list->table[list->stride + i] = operands->b;
+  list->table[2 * list->stride + i] = operands->c;
+  return GEMMLAB_OK;
+}
+
+static gemmlab_status copy_and_wait(void *to, const void *from, size_t bytes, cudaStream_t stream) {
+  GEMMLAB_TRY_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream));
+  return gemmlab_cuda_status(cudaStreamSynchronize(stream), "filling a table of addresses");
+}
+
+/* At once, even if `stream` is being captured. */
+static gemmlab_status upload(void *to, const void *from, size_t bytes, cudaStream_t stream) {
+  enum cudaStreamCaptureStatus capture;
+  GEMMLAB_TRY_CUDA(cudaStreamIsCapturing(stream, &capture));
+  if (capture == cudaStreamCaptureStatusNone)
+    return gemmlab_cuda_status(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream),
+                               "filling a table of addresses");
+  enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  GEMMLAB_TRY_CUDA(cudaThreadExchangeStreamCaptureMode(&mode));
+  cudaStream_t own;
+  gemmlab_status status =
+      gemmlab_cuda_status(cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking), "creating a stream");
+  if (status == GEMMLAB_OK) {
+    status = copy_and_wait(to, from, bytes, own);
+    cudaStreamDestroy(own);
+  }
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  return status;
+}
+
+/* The table of these operands, or else the first free one; MOST_TABLES if there is neither. */
+static int table_of(const gemmlab_grouped_product *product, const gemmlab_operands *operands) {
+  int at = 0;
+  for (const gemmlab_operands *kept = product->table_operands; at < product->table_count; at++, kept++)
+    if (kept->a == operands->a && kept->b == operands->b && kept->c == operands->c)
+      break;
+  return at;
+}
+
+static gemmlab_status call_for_all(gemmlab_grouped_product *product, const gemmlab_problem *problem,
+                                   const gemmlab_operands *operands, run_list *list, cudaStream_t stream) {
+  const size_t runs = (size_t)product->runs;
+  list->count = 0, list->stride = product->runs;
+  GEMMLAB_TRY(gemmlab_for_each_part(problem, operands, product->ends, list_run, list));
+  const int index = table_of(product, operands);
+  void **table = product->tables + (size_t)index * 3 * runs;
+  if (index == product->table_count) {
+    GEMMLAB_TRY(upload((void *)table, (const void *)list->table, 3 * runs * sizeof(void *), stream));
+    product->table_operands[product->table_count++] = *operands;
+  }
+#if CUBLAS_VERSION >= 120500
+  const gemmlab_cublas_terms terms = gemmlab_cublas_terms_of(problem);
+  return gemmlab_cublas_status(
+      cublasGemmGroupedBatchedEx(product->handle, list->op_b, list->op_a, list->n, list->m, list->k,
+                                 &list->alpha, (const void **)table + runs, terms.storage, list->ldb,
+                                 (const void **)table, terms.storage, list->lda, &list->beta,
+                                 table + 2 * runs, terms.output, list->ldc, list->count, list->ones,
+                                 terms.compute),
+      "cublasGemmGroupedBatchedEx");
+#else
+  return gemmlab_fail(GEMMLAB_UNSUPPORTED, "the grouped call needs cuBLAS 12.5");
+#endif
+}
+
+/* The grouped call cannot look at the addresses, and takes those of aligned rows to be aligned. */
+static bool rows_aligned(const gemmlab_problem *p, const gemmlab_operands *operands) {
+  const uint64_t input_steps = (uint64_t)(p->lda | p->ldb | p->stride_b | p->ldc | p->trans_a);
+  const uintptr_t addresses = (uintptr_t)operands->a | (uintptr_t)operands->b | (uintptr_t)operands->c;
+  return (input_steps * gemmlab_type_size(p->type) | addresses) % 16 == 0;
+}
+
+static gemmlab_status run_in_way(gemmlab_grouped_product *product, int way, const gemmlab_problem *problem,
+                                 const gemmlab_operands *operands, void *workspace, cudaStream_t stream) {
+  GEMMLAB_TRY(gemmlab_cublas_bind(product->handle, workspace, stream));
+  if (way == CALL_FOR_EACH || !rows_aligned(problem, operands) || table_of(product, operands) == MOST_TABLES)
+    return gemmlab_for_each_part(problem, operands, product->ends, call_for_run, product->handle);
+  run_list *list = malloc(sizeof *list);
+  const gemmlab_status status =
+      list ? call_for_all(product, problem, operands, list, stream)
+           : gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for a grouped call");
+  free(list);
+  return status;
+}
+
+static gemmlab_status try_way(const void *context, int way, const gemmlab_operands *operands, void *workspace,
+                              cudaStream_t stream) {
+  gemmlab_grouped_product *product = (gemmlab_grouped_product *)context;
+  return run_in_way(product, way, &product->problem, operands, workspace, stream);
+}
+
+static gemmlab_status keep_faster_way(gemmlab_grouped_product *product) {
+  const gemmlab_operands none = {0};
+  GEMMLAB_TRY(gemmlab_for_each_part(&product->problem, &none, product->ends, count_run, &product->runs));
+  if (product->runs < 2 || product->runs > MOST_RUNS_IN_ONE_CALL || !rows_aligned(&product->problem, &none))
+    return GEMMLAB_OK;
+  GEMMLAB_TRY_CUDA(cudaMalloc((void **)&product->tables,
+                              (size_t)MOST_TABLES * 3 * (size_t)product->runs * sizeof(void *)));
+  const gemmlab_search search = {.problem = &product->problem,
+                                 .workspace_bytes = GEMMLAB_CUBLAS_WORKSPACE_BYTES,
+                                 .candidates = WAYS,
+                                 .enqueue = try_way,
+                                 .context = product};
+  const gemmlab_status status = gemmlab_find_fastest(&search, &product->way);
+  product->table_count = 0;
+  return status;
+}
+
+gemmlab_status gemmlab_grouped_create(gemmlab_grouped_product **product, const gemmlab_problem *problem,
+                                      const int32_t *host_ends, cublasHandle_t handle) {
+  *product = NULL;
+  if (!host_ends)
+    return gemmlab_fail(GEMMLAB_UNSUPPORTED, "cuBLAS needs the groups' ends on the host, as host_group_ends");
+  const size_t ends_bytes = (size_t)problem->groups * sizeof *host_ends;
+  gemmlab_grouped_product *made = calloc(1, sizeof *made + ends_bytes);
+  if (!made)
+    return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for a grouped product");
+  made->problem = *problem;
+  made->handle = handle;
+  memcpy(made->ends, host_ends, ends_bytes);
+  const gemmlab_status status = keep_faster_way(made);
+  if (status == GEMMLAB_OK)
+    *product = made;
+  else
+    gemmlab_grouped_destroy(made);
+  return status;
+}
+
+gemmlab_status gemmlab_grouped_run(gemmlab_grouped_product *product, const gemmlab_problem *problem,
+                                   const gemmlab_operands *operands, void *workspace, cudaStream_t stream) {
+  return run_in_way(product, product->way, problem, operands, workspace, stream);
+}
+
+bool gemmlab_grouped_uses_one_call(const gemmlab_grouped_product *product) {
+  return product->way == ONE_CALL;
+}
+
+void gemmlab_grouped_destroy(gemmlab_grouped_product *product) {
+  if (product && product->tables)
+    cudaFree((void *)product->tables);
+  free(product);
+}
