@@ -4,7 +4,6 @@
 #include "common/problem.h"
 #include "common/status.h"
 #include "core/device.h"
-#include "core/registry.h"
 #include "core/tuning.h"
 #include "hopper/schedule.h"
 

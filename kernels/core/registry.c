@@ -1,7 +1,5 @@
 /* The built-in strategies. The Makefile writes strategy_list.h, with one STRATEGY(name) for each file in
  * gemm/, and that file defines gemmlab_strategy_<name>. */
-#include "core/registry.h"
-
 #include "core/best.h"
 
 #include <limits.h>
@@ -43,13 +41,6 @@ const gemmlab_strategy *gemmlab_strategy_find(const char *name) {
     if (strcmp(gemmlab_strategy_at(i)->name, name) == 0)
       return gemmlab_strategy_at(i);
   return NULL;
-}
-
-bool gemmlab_is_built_in(const gemmlab_strategy *strategy) {
-  for (size_t i = 0; i < STRATEGY_COUNT; i++)
-    if (gemmlab_strategy_at(i) == strategy)
-      return true;
-  return false;
 }
 
 gemmlab_choice_name gemmlab_name_choice(const gemmlab_strategy *strategy, int variant) {

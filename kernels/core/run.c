@@ -4,7 +4,6 @@
 #include "common/status.h"
 #include "core/device.h"
 #include "core/plan.h"
-#include "core/registry.h"
 #include "output/epilogue.h"
 #include "output/pass.h"
 #include "output/split_k.h"

@@ -1,11 +1,14 @@
 #include "core/way.h"
 
 #include "common/problem.h"
-#include "core/registry.h"
 #include "cost/rates.h"
 #include "output/pass.h"
 
 #include <math.h>
+
+bool gemmlab_is_built_in(const gemmlab_strategy *strategy) {
+  return gemmlab_strategy_find(strategy->name) == strategy;
+}
 
 /* Items that share B, and whose rows of A and of C follow on, are one tall product. */
 static bool items_stack(const gemmlab_problem *p) {

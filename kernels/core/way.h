@@ -8,6 +8,14 @@
 extern "C" {
 #endif
 
+/* The library knows more of its own strategies than their flags say. */
+bool gemmlab_is_built_in(const gemmlab_strategy *strategy);
+
+/* One of those that `best` chooses from. */
+static inline bool gemmlab_is_tuned(const gemmlab_strategy *strategy) {
+  return strategy->estimate && gemmlab_is_built_in(strategy);
+}
+
 typedef struct gemmlab_way {
   gemmlab_problem handed; /* uses only features that the strategy takes */
   bool loops;             /* one call for each item */

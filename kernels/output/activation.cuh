@@ -5,8 +5,10 @@
 // Sigmoid, SiLU and GELU are one formula, scale / (1 + exp(-x)), since (1 + tanh(u)) / 2 is the sigmoid of
 // 2u. So a kernel that chooses among them at run time holds one copy of the long part.
 template <class Real> __device__ Real gated(gemmlab_activation activation, Real z) {
-  const Real x =
-      activation == GEMMLAB_GELU ? z * (Real(GEMMLAB_GELU_LINEAR) + Real(GEMMLAB_GELU_CUBIC) * z * z) : z;
+  constexpr Real SATURATED = 1e4; // keeps an infinity from meeting the zero
+  const bool is_gelu = activation == GEMMLAB_GELU;
+  const Real linear = is_gelu ? Real(GEMMLAB_GELU_LINEAR) : 1, cubic = is_gelu ? Real(GEMMLAB_GELU_CUBIC) : 0;
+  const Real x = z * (linear + cubic * fmin(z * z, SATURATED));
   const Real scale = activation == GEMMLAB_SIGMOID ? 1 : z;
   if constexpr (sizeof(Real) == sizeof(float))
     return __fdividef(scale, 1 + __expf(-x));
