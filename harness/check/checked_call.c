@@ -73,6 +73,11 @@ static gemmlab_status describe_call(checker *checks, const kernel_under_test *te
                           call->conditions & RUBBISH_IN_C || takes_beta(tested, the_case->problem.type)};
   if (call->rescaled)
     data->values.factor = rescaling_factor(data->problem.type);
+  /* Only a baseline is told the runs when it is planned. The others must read them anew in every call. */
+  const bool is_baseline = tested->strategy->flags & GEMMLAB_BASELINE;
+  data->runs = routing_for(&data->problem, the_case->seed, call->rescaled && !is_baseline);
+  if (is_baseline)
+    allow_library_epilogue(&data->allowed, &data->problem);
   if (call->limit > 0)
     data->allowed.limit = call->limit;
   if (call->subnormals != SUBNORMALS_KEPT)
@@ -106,7 +111,7 @@ gemmlab_status checker_stage(checker *checks, const kernel_under_test *tested) {
 static gemmlab_status call_under_conditions(const kernel_under_test *tested, const call_spec *call,
                                             const test_data *data, operand_set *operands) {
   gemmlab_operands earlier = operands->pointers;
-  earlier.c = call->conditions & BACK_TO_BACK ? operands_spare_c(operands, data->problem.type) : NULL;
+  earlier.c = call->conditions & BACK_TO_BACK ? operands_spare_c(operands) : NULL;
   gemmlab_status status =
       operands->on_host ? GEMMLAB_OK : conditions_begin(data, call->conditions, tested->stream);
   if (status == GEMMLAB_OK && earlier.c)
@@ -148,12 +153,12 @@ static witness witness_at(const checker *checks, const kernel_under_test *tested
                    .index = index,
                    .bits = checker_peek(checks, tested, matrix, index),
                    .expected = matrix == MATRIX_C && at.inside
-                                   ? outcome_expected(seen, at.row, at.column)
-                                   : element_value(data->problem.type, starting_bits(data, matrix, at))};
+                                   ? outcome_expected(seen, at)
+                                   : element_value(data->buffers[matrix].type, starting_bits(data, matrix, at))};
 }
 
 static witness first_stray(const checker *checks, const kernel_under_test *tested, const outcome *seen) {
-  for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++)
+  for (matrix_name matrix = 0; matrix < OPERAND_COUNT; matrix++)
     if (seen->found.first_stray[matrix] != NOWHERE)
       return witness_at(checks, tested, seen, matrix, seen->found.first_stray[matrix]);
   return (witness){.index = NOWHERE};
@@ -187,17 +192,32 @@ bool checker_accepts(checker *checks, const kernel_under_test *tested, const cal
 uint64_t checker_peek(const checker *checks, const kernel_under_test *tested, matrix_name matrix,
                       int64_t index) {
   const operand_set *operands = &checks->operands[runs_on_host(tested)];
-  const size_t size = gemmlab_type_size(checks->the_case.problem.type);
+  const size_t size = gemmlab_type_size(operands->buffers[matrix].type);
   uint64_t bits = 0; /* CUDA's hosts are little-endian */
   operands_peek(operands, &bits, (const char *)operands->buffers[matrix].memory + (size_t)index * size, size);
   return bits;
 }
 
+gemmlab_status plan_for_case(gemmlab_plan **plan, const gemmlab_strategy *strategy, int variant,
+                             const check_case *the_case) {
+  const routing runs = routing_for(&the_case->problem, the_case->seed, false);
+  int32_t *ends = NULL;
+  if (runs.groups > 0 && strategy->flags & GEMMLAB_BASELINE) {
+    if (!(ends = calloc((size_t)runs.groups, sizeof *ends)))
+      return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for the groups' ends");
+    for (int64_t group = 0; group < runs.groups; group++)
+      ends[group] = (int32_t)run_end(&runs, group);
+  }
+  const gemmlab_status status = gemmlab_plan_create_with_options(
+      plan, strategy, variant, &the_case->problem, &(gemmlab_plan_options){.host_group_ends = ends});
+  free(ends);
+  return status;
+}
+
 gemmlab_status planned_case_open(planned_case *opened, const check_case *the_case,
                                  const kernel_under_test *tested) {
   *opened = (planned_case){.tested = *tested};
-  GEMMLAB_TRY(
-      gemmlab_plan_create_with(&opened->tested.plan, tested->strategy, tested->variant, &the_case->problem));
+  GEMMLAB_TRY(plan_for_case(&opened->tested.plan, tested->strategy, tested->variant, the_case));
   if ((opened->checks = checker_create(the_case)))
     return GEMMLAB_OK;
   planned_case_close(opened);
@@ -211,7 +231,7 @@ void planned_case_close(planned_case *opened) {
 
 void *checker_buffer(const checker *checks, int matrix, size_t *bytes) {
   const buffer *held = &checks->operands[ON_DEVICE].buffers[matrix];
-  *bytes = (size_t)held->length * gemmlab_type_size(checks->the_case.problem.type);
+  *bytes = (size_t)held->length * gemmlab_type_size(held->type);
   return held->memory;
 }
 

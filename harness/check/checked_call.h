@@ -15,7 +15,7 @@ typedef enum subnormals {
 
 typedef struct call_spec {
   input_class inputs;
-  bool rescaled; /* the same values times a factor: other inputs, with no other reference */
+  bool rescaled; /* the same values times a factor: other inputs, with no other reference; and other runs */
   unsigned conditions;
   subnormals subnormals;
   double limit;           /* 0 for the class's own */
@@ -75,9 +75,9 @@ static inline bool outcome_is_right(const outcome *seen) {
   return seen->status == GEMMLAB_OK && tally_is_clean(&seen->found);
 }
 
-/* What C[row][column] should have been, rounded to its type. */
-static inline double outcome_expected(const outcome *seen, int64_t row, int64_t column) {
-  return element_rounded(seen->data.problem.type, expected_at(&seen->data, row, column).product);
+/* What an element of C should have been, rounded to its type. */
+static inline double outcome_expected(const outcome *seen, position at) {
+  return element_rounded(c_type_of(&seen->data), expected_at(&seen->data, at).value);
 }
 
 static inline double relative_error(const tally *found) {

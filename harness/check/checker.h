@@ -11,7 +11,7 @@ typedef struct check_case {
   gemmlab_problem problem;
   uint64_t seed;
   input_class inputs; /* what the timed calls see */
-  int offset;         /* elements by which A, B and C miss a 256-byte boundary */
+  int offset;         /* elements by which the operands miss a 256-byte boundary */
   bool unguarded;     /* buffers of the exact size, so that compute-sanitizer sees every stray access */
 } check_case;
 
@@ -27,6 +27,7 @@ typedef struct kernel_under_test {
   bool column_major;     /* its own m and n are the problem's N and M */
   bool is_python;
   unsigned beta_types; /* GEMMLAB_TYPE_BIT of those in which it is a user's function with alpha and beta */
+  unsigned f32_output_types; /* and of those whose C it takes only as f32 */
 } kernel_under_test;
 
 /* Enqueues the timed work again on the kernel's stream: the graph that was timed, or one cold call. */
@@ -39,6 +40,10 @@ typedef struct checker checker;
 double checker_operand_bytes(const gemmlab_problem *problem);
 double checker_reference_bytes(const gemmlab_problem *problem);
 
+/* Plans the case's problem. A baseline learns the ends of its groups, which are drawn from the case's seed. */
+gemmlab_status plan_for_case(gemmlab_plan **plan, const gemmlab_strategy *strategy, int variant,
+                             const check_case *the_case);
+
 /* NULL if the host has no memory left. Touches no GPU. */
 checker *checker_create(const check_case *the_case);
 void checker_destroy(checker *checks);
@@ -47,7 +52,8 @@ void checker_destroy(checker *checks);
  * the checks before and after timing leave the case's own inputs in them. */
 const gemmlab_operands *checker_operands(const checker *checks, bool on_host);
 
-/* The device's buffer that holds A, B or C (0, 1 or 2), with its guard bands. */
+/* The device's buffer that holds A, B, C, the bias or the groups' ends (0 to 4), with its guard bands. One that
+ * the problem does not use has no bytes. */
 void *checker_buffer(const checker *checks, int matrix, size_t *bytes);
 
 /* Puts the case's own inputs in place. */

@@ -29,7 +29,7 @@ __global__ __launch_bounds__(THREADS) void fill_late(const test_data data, bool 
     ;
   const int64_t first = int64_t{blockIdx.x} * THREADS + threadIdx.x, step = int64_t{gridDim.x} * THREADS;
 #pragma unroll
-  for (int matrix = 0; matrix < MATRIX_COUNT; matrix++)
+  for (int matrix = 0; matrix < OPERAND_COUNT; matrix++)
 #pragma unroll 1
     for (int64_t index = first; index < data.buffers[matrix].length; index += step)
       fill_element(&data, static_cast<matrix_name>(matrix), index);
@@ -47,6 +47,7 @@ gemmlab_status conditions_begin(const test_data *data, unsigned conditions, gemm
   if (conditions & BEHIND_WRITER) {
     test_data poisoned = *data; // what a call has no right to read is poison
     poisoned.problem.alpha = poisoned.problem.beta = 0;
+    poisoned.awaits_writer = true;
     GEMMLAB_TRY(fill_on_device(&poisoned, stream));
   }
   if (conditions & COLD_CACHES)

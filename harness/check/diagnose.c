@@ -1,5 +1,6 @@
 #include "harness/check/diagnose.h"
 
+#include "common/problem.h"
 #include "harness/check/history.h"
 #include "harness/check/layouts.h"
 #include "harness/check/patterns.h"
@@ -83,7 +84,7 @@ static fault_kind kind_of_condition(checker *checks, const kernel_under_test *te
 /* Rounding spreads small errors over all of C. A slip in an index makes a few large ones. */
 static bool looks_rounded(const outcome *seen) {
   const tally *found = &seen->found;
-  const double typical = sqrt(found->error_squares / (double)(seen->data.problem.m * seen->data.problem.n));
+  const double typical = sqrt(found->error_squares / (double)elements_of_c(&seen->data));
   return !seen->data.allowed.exact && !input_class_is_uneven(seen->data.values.inputs) &&
          found->unwritten == 0 && found->not_finite == 0 && relative_error(found) < 0.125 &&
          found->worst_error <= 64 * typical;
@@ -92,11 +93,14 @@ static bool looks_rounded(const outcome *seen) {
 /* What the tally shows without another call. */
 static fault_kind kind_from_tally(const outcome *seen) {
   const tally *found = &seen->found;
-  const int64_t count = seen->data.problem.m * seen->data.problem.n;
+  const int64_t count = elements_of_c(&seen->data);
   if (found->unwritten == count)
     return FAULT_NO_OUTPUT;
+  const int64_t in_each_item = found->rows_written * found->columns_written;
+  if (found->unwritten > 0 && found->unwritten != count - found->items_written * in_each_item)
+    return FAULT_GAPS;
   if (found->unwritten > 0)
-    return found->unwritten == count - found->rows_written * found->columns_written ? FAULT_EDGE : FAULT_GAPS;
+    return in_each_item == seen->data.problem.m * seen->data.problem.n ? FAULT_LAST_ITEMS : FAULT_EDGE;
   if (found->not_finite > 0)
     return FAULT_NOT_FINITE;
   if (found->not_zero == 0)
@@ -114,6 +118,20 @@ static fault_kind kind_of_mixed_sides(const check_case *the_case, const kernel_u
       is_right_at(the_case, tested, call, m, m, m) && is_right_at(the_case, tested, call, n, n, n))
     return FAULT_ONLY_CUBES;
   return FAULT_VALUES;
+}
+
+/* `otherwise` if it is wrong without the activation, and as a single product, too. */
+static fault_kind kind_of_feature(const check_case *the_case, const kernel_under_test *tested,
+                                  const call_spec *call, fault_kind otherwise) {
+  const gemmlab_problem *p = &the_case->problem;
+  check_case linear = *the_case, single = *the_case;
+  linear.problem.activation = GEMMLAB_LINEAR;
+  single.problem.batch = single.problem.groups = 0;
+  if (p->activation != GEMMLAB_LINEAR && is_right_at(&linear, tested, call, p->m, p->n, p->k))
+    return FAULT_ACTIVATION;
+  if (gemmlab_b_count(p) > 1 && is_right_at(&single, tested, call, p->m, p->n, p->k))
+    return FAULT_ONLY_SINGLE;
+  return otherwise;
 }
 
 /* The explanations that need more calls; else what the tally shows. */
@@ -141,7 +159,9 @@ static fault_kind kind_from_more_calls(checker *checks, const kernel_under_test 
   if (strays || varies)
     return strays ? FAULT_STRAY_WRITE : FAULT_RACE;
   call.conditions |= ZEROS_IN_C;
-  return vague && problem->beta == 0 && is_right_on(checks, tested, call) ? FAULT_READS_C : plain;
+  if (vague && problem->beta == 0 && is_right_on(checks, tested, call))
+    return FAULT_READS_C;
+  return vague || plain == FAULT_PRECISION ? kind_of_feature(the_case, tested, &found->call, plain) : plain;
 }
 
 /* The timed work failed where direct calls had passed. */
@@ -172,6 +192,8 @@ static diagnosis diagnose_outcome(checker *checks, const kernel_under_test *test
     found.kind = kind_of_timed_fault(checks, tested, &found);
   else if (before && kind_from_tally(seen) == FAULT_NO_OUTPUT)
     found.kind = FAULT_STOPPED;
+  else if (telling && (found.mixed_up = find_mix_up(checks, tested, seen)).kind != MIX_UP_NONE)
+    found.kind = FAULT_MIX_UP;
   else if (telling && is_written_transposed(checks, tested, seen))
     found.kind = FAULT_TRANSPOSED;
   else if (telling && (found.by_columns = matrices_by_columns(checks, tested, seen)) != 0)

@@ -1,7 +1,7 @@
 /* Finds out what kind of mistake made an answer wrong, by trying one explanation after another. */
 #pragma once
 
-#include "harness/check/checked_call.h"
+#include "harness/check/mix_ups.h"
 
 typedef enum fault_kind {
   FAULT_OTHER_STREAM,
@@ -13,12 +13,14 @@ typedef enum fault_kind {
   FAULT_RACE, /* up to here, faults depend on timing or on earlier calls */
   FAULT_ONLY_SQUARES,
   FAULT_ONLY_CUBES,
+  FAULT_MIX_UP,
   FAULT_TRANSPOSED,
   FAULT_COLUMN_MAJOR,
   FAULT_READS_TRANSPOSED,
   FAULT_SHARED_MEMORY,
   FAULT_STRAY_WRITE,
   FAULT_NO_OUTPUT,
+  FAULT_LAST_ITEMS,
   FAULT_EDGE,
   FAULT_GAPS,
   FAULT_READS_C,
@@ -26,6 +28,8 @@ typedef enum fault_kind {
   FAULT_NOT_FINITE,
   FAULT_ZEROS,
   FAULT_K_TAIL,
+  FAULT_ACTIVATION,
+  FAULT_ONLY_SINGLE,
   FAULT_PRECISION,
   FAULT_VALUES,
 } fault_kind;
@@ -35,6 +39,7 @@ typedef struct diagnosis {
   call_spec call;
   outcome seen;
   witness example;
+  mix_up mixed_up; /* for FAULT_MIX_UP */
   int64_t depth_summed; /* for FAULT_K_TAIL */
   unsigned by_columns;  /* for FAULT_READS_TRANSPOSED: a bit for each matrix that it takes as column-major */
 } diagnosis;

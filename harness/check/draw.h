@@ -2,7 +2,8 @@
  * itself, and the host computes any of them again without a copy. The ordinary classes need whole rows and
  * exp(), which the two sides round differently, so their values of A and B come from tables (ordinary.h).
  *
- * A line is a row of op(A) or a column of op(B): K values. */
+ * A line is a row of op(A) or a column of op(B): K values. Where an operand has several items, their lines are
+ * numbered on from one item to the next. */
 #pragma once
 
 #include "harness/check/element.h"
@@ -10,15 +11,17 @@
 
 #include <float.h>
 
-typedef enum matrix_name { MATRIX_A, MATRIX_B, MATRIX_C, MATRIX_COUNT } matrix_name;
+typedef enum matrix_name { MATRIX_A, MATRIX_B, MATRIX_C, BIAS, GROUP_ENDS, OPERAND_COUNT } matrix_name;
+
+enum { MATRIX_COUNT = MATRIX_C + 1 };
 
 typedef struct draw {
   gemmlab_type type;
   input_class inputs;
   uint64_t key; /* from the seed and the class */
   int64_t depth;
-  /* The lines of A and B, and how many random vectors they are taken from: fewer, in a large case. */
-  int64_t lines[2], vectors[2];
+  int64_t items[2], lines[2]; /* of A and of B; the lines are those of one item */
+  int64_t vectors[2];         /* that all the lines are taken from: fewer than those, in a large case */
   double factor; /* on every value of A and B; it changes no significant bit */
   bool flushed;  /* the reference takes subnormal values as zeros */
   bool tabled;
@@ -56,10 +59,12 @@ HOST_DEVICE uint64_t stream_key(const draw *from, int kind, int matrix) {
 }
 
 HOST_DEVICE int64_t vector_of_line(const draw *from, matrix_name side, int64_t line) {
-  if (from->vectors[side] == from->lines[side])
+  const int64_t lines = from->lines[side];
+  if (from->vectors[side] == from->items[side] * lines)
     return line;
-  if (from->tabled) /* neighbours share a vector, which keeps a matrix's structure */
-    return line * from->vectors[side] / from->lines[side];
+  /* To keep a matrix's structure, neighbours share a vector, and each item is the one before moved by a line. */
+  if (from->tabled)
+    return (line + line / lines) % lines * from->vectors[side] / lines;
   return between(hashed(stream_key(from, OF_VECTOR_CHOICE, side), line), 0, from->vectors[side] - 1);
 }
 
@@ -188,4 +193,9 @@ HOST_DEVICE double input_value(const draw *from, matrix_name side, int64_t line,
 /* What C holds before a call with beta != 0. */
 HOST_DEVICE double old_c_value(const draw *from, int64_t row, int64_t column) {
   return vector_value(from, MATRIX_C, row, column);
+}
+
+/* It scales as the products do, so that it never swamps them. */
+HOST_DEVICE double bias_value(const draw *from, int64_t column) {
+  return from->factor * from->factor * vector_value(from, MATRIX_C, -1, column);
 }

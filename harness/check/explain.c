@@ -1,10 +1,12 @@
 #include "harness/check/explain.h"
 
+#include "common/problem.h"
+#include "harness/base/features.h"
 #include "harness/check/layouts.h"
 
 #include <inttypes.h>
 
-static const char *const matrix_letters[] = {"A", "B", "C"};
+static const char *const matrix_letters[] = {"A", "B", "C", "bias", "group_ends"};
 
 static const char *const fixed_causes[] = {
     [FAULT_OTHER_STREAM] = "the work is not on the stream that was passed in, so the timer would miss it: "
@@ -23,6 +25,10 @@ static const char *const fixed_causes[] = {
                          "index or a bound",
     [FAULT_TRANSPOSED] = "C is written transposed: its row and column are swapped, and C[i][j] belongs at "
                          "i * N + j",
+    [FAULT_ACTIVATION] = "it is right without the activation: look at that function, which needs f32 or wider, "
+                         "and for GELU has the tanh form",
+    [FAULT_ONLY_SINGLE] = "it is right for a single product: look at how it finds the A, B and C of each item or "
+                          "group, and for sums kept from the one before",
     [FAULT_NO_OUTPUT] = "the output is unwritten: no element of C was stored",
     [FAULT_READS_C] =
         "it reads C, and is right only if C starts as zeros: store the sum rather than add it, and skip the read if beta is 0, since 0 * NaN is NaN",
@@ -48,6 +54,11 @@ static void put_setting(FILE *to, const check_case *the_case) {
   const gemmlab_problem *problem = &the_case->problem;
   fputs("at ", to);
   put_size(to, problem);
+  if (gemmlab_features(problem))
+    fprintf(to, " (%s)", features_text(features_of(problem)).text);
+  if (!has_dense_items(problem))
+    fprintf(to, " with strides %" PRId64 ", %" PRId64 ", %" PRId64, problem->stride_a, problem->stride_b,
+            problem->stride_c);
   if (padding_of(problem) != PADDING_NONE)
     fprintf(to, " with lda %" PRId64 ", ldb %" PRId64 ", ldc %" PRId64, problem->lda, problem->ldb,
             problem->ldc);
@@ -62,8 +73,8 @@ static void put_stray_cause(FILE *to, const diagnosis *found) {
   if (matrix != MATRIX_C && position_of(&found->seen.data.buffers[matrix], found->example.index).inside)
     fprintf(to, "it changed its input %s, which it may only read", matrix_letters[matrix]);
   else
-    fprintf(to, "it writes outside %s, into the guard band: check the bounds of each store",
-            matrix_letters[matrix]);
+    fprintf(to, "it writes outside %s, into the guard band%s: check the bounds of each store",
+            matrix_letters[matrix], found->seen.data.buffers[matrix].items > 1 ? " or between the items" : "");
 }
 
 static void put_tf32_advice(FILE *to, const kernel_under_test *tested) {
@@ -97,7 +108,7 @@ static void put_values_cause(FILE *to, const diagnosis *found) {
   const test_data *data = &found->seen.data;
   const input_class inputs = data->values.inputs;
   fprintf(to, "%" PRId64 " of the %" PRId64 " elements of C are wrong", found->seen.found.wrong,
-          data->problem.m * data->problem.n);
+          elements_of_c(data));
   if (inputs == INPUTS_INTEGERS)
     fputs(" on small integers, whose sums are exact: look for a wrong index or bound, a missing barrier, or "
           "sums in a narrower type",
@@ -128,12 +139,51 @@ static void put_transposed_cause(FILE *to, const kernel_under_test *tested, cons
             b != problem->trans_b ? 'T' : 'N');
 }
 
+static void put_wrong_item(FILE *to, const diagnosis *found) {
+  const test_data *data = &found->seen.data;
+  const position at = position_of(&data->buffers[MATRIX_C], found->seen.found.first_wrong);
+  const mix_up *mixed = &found->mixed_up;
+  if (data->problem.groups == 0) {
+    fprintf(to, "item %" PRId64 " is computed from the %s of item %" PRId64 ": look at the item's index",
+            at.item, mixed->matrix == MATRIX_C ? "A and B" : matrix_letters[mixed->matrix], mixed->used);
+    return;
+  }
+  const int64_t group = group_of_row(&data->runs, at.row);
+  fprintf(to,
+          "row %" PRId64 " is multiplied by the B of group %" PRId64 ", but group %" PRId64 " has rows %" PRId64
+          " to %" PRId64 ": read group_ends in every call, and stop each tile at the end of its run",
+          at.row, mixed->used, group, run_start(&data->runs, group), run_end(&data->runs, group) - 1);
+}
+
+static void put_mix_up(FILE *to, const diagnosis *found) {
+  const mix_up *mixed = &found->mixed_up;
+  if (mixed->kind == MIX_UP_STRIDE)
+    fprintf(to, "it steps from one %s to the next by %" PRId64 " elements, but stride_%c is %" PRId64,
+            matrix_letters[mixed->matrix], mixed->used, "abc"[mixed->matrix],
+            found->seen.data.buffers[mixed->matrix].stride);
+  else if (mixed->kind == MIX_UP_ITEM)
+    put_wrong_item(to, found);
+  else if (mixed->kind == MIX_UP_LATE_BIAS)
+    fputs("it adds the bias after the activation, not before it", to);
+  else
+    fprintf(to, "it leaves out the %s", mixed->kind == MIX_UP_NO_BIAS ? "bias" : "activation");
+}
+
 static void put_cause(FILE *to, const kernel_under_test *tested, const diagnosis *found) {
   const tally *counts = &found->seen.found;
   const int64_t k = found->seen.data.problem.k;
   switch (found->kind) {
   case FAULT_STRAY_WRITE:
     put_stray_cause(to, found);
+    break;
+  case FAULT_MIX_UP:
+    put_mix_up(to, found);
+    break;
+  case FAULT_LAST_ITEMS:
+    fprintf(to,
+            "the items from %" PRId64 " on are unwritten: step C by stride_c, and mind that a grid has at most "
+            "65535 blocks along y and z",
+            counts->items_written);
     break;
   case FAULT_EDGE:
     fprintf(to,
@@ -178,27 +228,36 @@ static void put_cause(FILE *to, const kernel_under_test *tested, const diagnosis
   }
 }
 
-static void put_position(FILE *to, const buffer *in, const witness *example) {
+static void put_position(FILE *to, const test_data *data, const witness *example) {
+  const buffer *in = &data->buffers[example->matrix];
   const char *letter = matrix_letters[example->matrix];
   const position at = position_of(in, example->index);
-  const int64_t end = in->start + (in->rows - 1) * in->ld + in->columns;
-  if (at.inside)
-    fprintf(to, "%s[%" PRId64 "][%" PRId64 "]", letter, at.row, at.column);
-  else if (example->index < in->start)
+  const int64_t end = end_of(in);
+  if (example->index < in->start)
     fprintf(to, "element %" PRId64 " before the start of %s", in->start - example->index, letter);
   else if (example->index >= end)
     fprintf(to, "element %" PRId64 " past the end of %s", example->index - end + 1, letter);
-  else
+  else if (at.row >= in->rows)
+    fprintf(to, "the gap after item %" PRId64 " of %s", at.item, letter);
+  else if (!at.inside)
     fprintf(to, "the padding after row %" PRId64 " of %s", at.row, letter);
+  else if (example->matrix >= BIAS)
+    fprintf(to, "%s[%" PRId64 "]", letter, at.column);
+  else
+    fprintf(to, "%s[%" PRId64 "][%" PRId64 "]", letter, at.row, at.column);
+  if (in->items > 1 && example->index >= in->start && example->index < end && at.row < in->rows)
+    fprintf(to, " of item %" PRId64, at.item);
+  if (example->matrix == MATRIX_C && at.inside && data->problem.groups > 0)
+    fprintf(to, " in group %" PRId64, group_of_row(&data->runs, at.row));
 }
 
 static void put_example(FILE *to, const diagnosis *found) {
   const witness *example = &found->example;
-  const gemmlab_type type = found->seen.data.problem.type;
   const buffer *in = &found->seen.data.buffers[example->matrix];
+  const gemmlab_type type = in->type;
   const int digits = type == GEMMLAB_F64 ? 17 : type == GEMMLAB_I32 ? 10 : 9;
   const double got = element_value(type, example->bits);
-  put_position(to, in, example);
+  put_position(to, &found->seen.data, example);
   if (found->seen.late)
     fputs(" is not ready when the stream is,", to);
   else if (example->bits == poison_bits(type))
@@ -229,6 +288,7 @@ static void put_command(FILE *to, const check_case *the_case, const kernel_under
   if (problem->m > 0 && problem->n > 0 && problem->k > 0) { /* empty products are among the default shapes */
     fputs(" --sizes ", to);
     put_size(to, problem);
+    fputs(features_options(features_of(problem)).text, to);
   }
   if (input_class_is_uneven(inputs) || inputs == INPUTS_FEW_TERMS)
     fprintf(to, " --inputs %s", input_class_name(inputs));

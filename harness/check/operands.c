@@ -1,5 +1,6 @@
 #include "harness/check/operands.h"
 
+#include "common/problem.h"
 #include "common/status.h"
 #include "harness/check/operands_device.h"
 
@@ -14,27 +15,56 @@ enum {
   WORTH_THREADS = 1 << 16,
 };
 
-static buffer buffer_of(const gemmlab_problem *problem, matrix_name matrix, int offset, bool guarded) {
-  const int64_t rows[] = {problem->m, problem->k, problem->m},
-                columns[] = {problem->k, problem->n, problem->n};
-  const int64_t lds[] = {problem->lda, problem->ldb, problem->ldc};
-  const bool transposed[] = {problem->trans_a, problem->trans_b, false};
-  buffer made = {.start = (guarded ? LEADING_GUARD : 0) + offset,
-                 .rows = transposed[matrix] ? columns[matrix] : rows[matrix],
-                 .columns = transposed[matrix] ? rows[matrix] : columns[matrix],
-                 .ld = lds[matrix]};
-  made.length = made.start + made.rows * made.ld;
-  if (guarded)
-    made.length += smaller(GUARD_ROWS * made.ld, MOST_GUARD) + LEADING_GUARD;
-  return made;
+static buffer matrix_of(gemmlab_type type, int64_t rows, int64_t columns, bool transposed, int64_t ld,
+                        int64_t items, int64_t stride) {
+  return (buffer){.type = type,
+                  .rows = transposed ? columns : rows,
+                  .columns = transposed ? rows : columns,
+                  .ld = ld,
+                  .items = stride ? items : 1,
+                  .stride = items > 1 ? stride : 0};
+}
+
+/* With no memory, start or length yet, and no items if the problem does not use it. */
+static buffer layout_of(const gemmlab_problem *p, matrix_name matrix) {
+  const int64_t items = gemmlab_item_count(p);
+  if (matrix == MATRIX_A)
+    return matrix_of(p->type, p->m, p->k, p->trans_a, p->lda, items, p->stride_a);
+  if (matrix == MATRIX_B)
+    return matrix_of(p->type, p->k, p->n, p->trans_b, p->ldb, gemmlab_b_count(p), p->stride_b);
+  if (matrix == MATRIX_C)
+    return matrix_of(gemmlab_c_type(p), p->m, p->n, false, p->ldc, items, p->stride_c);
+  if (matrix == BIAS && p->bias)
+    return matrix_of(gemmlab_c_type(p), 1, p->n, false, p->n, 1, 0);
+  if (matrix == GROUP_ENDS && p->groups > 0)
+    return matrix_of(GEMMLAB_I32, 1, p->groups, false, p->groups, 1, 0);
+  return (buffer){0};
 }
 
 /* In floating point, since the sizes that a user may type overflow 64 bits. */
+static double elements_spanned(const buffer *layout) {
+  const double later_items = items_interleave(layout) ? 0 : (double)(layout->items - 1) * (double)layout->stride;
+  return later_items + (double)layout->rows * (double)layout->ld;
+}
+
+static buffer buffer_of(const gemmlab_problem *problem, matrix_name matrix, int offset, bool guarded) {
+  buffer made = layout_of(problem, matrix);
+  if (made.items == 0)
+    return made;
+  made.start = (guarded ? LEADING_GUARD : 0) + offset;
+  made.length = made.start + (int64_t)elements_spanned(&made);
+  if (guarded)
+    made.length += (matrix < BIAS ? smaller(GUARD_ROWS * made.ld, MOST_GUARD) : 0) + LEADING_GUARD;
+  return made;
+}
+
 double operands_bytes(const gemmlab_problem *problem) {
-  const double a = (double)(problem->trans_a ? problem->k : problem->m) * (double)problem->lda;
-  const double b = (double)(problem->trans_b ? problem->n : problem->k) * (double)problem->ldb;
-  const double c = (double)problem->m * (double)problem->ldc;
-  return (a + b + c + MATRIX_COUNT * MOST_GUARD) * (double)gemmlab_type_size(problem->type);
+  double bytes = 0;
+  for (matrix_name matrix = 0; matrix < OPERAND_COUNT; matrix++) {
+    const buffer layout = layout_of(problem, matrix);
+    bytes += (elements_spanned(&layout) + (matrix < BIAS ? MOST_GUARD : 0)) * (double)gemmlab_type_size(layout.type);
+  }
+  return bytes;
 }
 
 static gemmlab_status allocate(void **memory, size_t bytes, bool on_host) {
@@ -47,15 +77,17 @@ static gemmlab_status allocate(void **memory, size_t bytes, bool on_host) {
 
 static gemmlab_status allocate_all(operand_set *set, const gemmlab_problem *problem, int offset,
                                    bool guarded) {
-  const size_t size = gemmlab_type_size(problem->type);
-  char *starts[MATRIX_COUNT];
-  for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++) {
+  void *starts[OPERAND_COUNT] = {0};
+  for (matrix_name matrix = 0; matrix < OPERAND_COUNT; matrix++) {
     buffer *each = &set->buffers[matrix];
     *each = buffer_of(problem, matrix, offset, guarded);
+    if (each->items == 0)
+      continue;
+    const size_t size = gemmlab_type_size(each->type);
     GEMMLAB_TRY(allocate(&each->memory, (size_t)each->length * size, set->on_host));
     starts[matrix] = (char *)each->memory + (size_t)each->start * size;
   }
-  set->pointers = (gemmlab_operands){.a = starts[MATRIX_A], .b = starts[MATRIX_B], .c = starts[MATRIX_C]};
+  set->pointers = (gemmlab_operands){.a = starts[MATRIX_A], .b = starts[MATRIX_B], .c = starts[MATRIX_C], .bias = starts[BIAS], .group_ends = starts[GROUP_ENDS]};
   if (set->on_host)
     return GEMMLAB_OK;
   return allocate((void **)&set->device_tallies, MOST_DEVICE_TALLIES * sizeof(tally), false);
@@ -71,7 +103,7 @@ gemmlab_status operands_allocate(operand_set *set, const gemmlab_problem *proble
 }
 
 void operands_free(operand_set *set) {
-  for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++)
+  for (matrix_name matrix = 0; matrix < OPERAND_COUNT; matrix++)
     if (set->on_host)
       free(set->buffers[matrix].memory);
     else if (set->buffers[matrix].memory)
@@ -83,9 +115,9 @@ void operands_free(operand_set *set) {
   *set = (operand_set){0};
 }
 
-void *operands_spare_c(operand_set *set, gemmlab_type type) {
+void *operands_spare_c(operand_set *set) {
   const buffer *c = &set->buffers[MATRIX_C];
-  const size_t size = gemmlab_type_size(type);
+  const size_t size = gemmlab_type_size(c->type);
   if (set->on_host ||
       (!set->spare_c && allocate(&set->spare_c, (size_t)c->length * size, false) != GEMMLAB_OK))
     return NULL;
@@ -103,7 +135,7 @@ static void fill_on_host(const test_data *data, matrix_name matrix) {
 gemmlab_status operands_fill(const operand_set *set, const test_data *data, gemmlab_stream stream) {
   if (!set->on_host)
     return fill_on_device(data, stream);
-  for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++)
+  for (matrix_name matrix = 0; matrix < OPERAND_COUNT; matrix++)
     fill_on_host(data, matrix);
   return GEMMLAB_OK;
 }
@@ -125,7 +157,7 @@ gemmlab_status operands_judge(const operand_set *set, const test_data *data, gem
                               tally *found) {
   *found = empty_tally();
   if (set->on_host) {
-    for (matrix_name matrix = 0; matrix < MATRIX_COUNT; matrix++)
+    for (matrix_name matrix = 0; matrix < OPERAND_COUNT; matrix++)
       judge_on_host(data, matrix, found);
     return GEMMLAB_OK;
   }

@@ -1,4 +1,4 @@
-/* A, B and C of one problem between guard bands, on the host or on the device. Failures are reported as the
+/* The operands of one problem between guard bands, on the host or on the device. Failures are reported as the
  * library's are, through gemmlab_last_error. */
 #pragma once
 
@@ -7,7 +7,7 @@
 /* Start from {0}. */
 typedef struct operand_set {
   bool on_host;
-  buffer buffers[MATRIX_COUNT];
+  buffer buffers[OPERAND_COUNT];
   gemmlab_operands pointers;
   tally *device_tallies;
   void *spare_c;
@@ -21,7 +21,7 @@ gemmlab_status operands_allocate(operand_set *set, const gemmlab_problem *proble
 void operands_free(operand_set *set);
 
 /* A second C on the device, laid out like the first and never judged. NULL if there is no room for one. */
-void *operands_spare_c(operand_set *set, gemmlab_type type);
+void *operands_spare_c(operand_set *set);
 
 /* Writes every element of the buffers; on the device, in the order of `stream`. */
 gemmlab_status operands_fill(const operand_set *set, const test_data *data, gemmlab_stream stream);

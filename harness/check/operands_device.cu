@@ -12,7 +12,7 @@ constexpr int THREADS = 128, LEAST_PER_THREAD = 32;
 template <class Visit> __device__ void for_each_element(const test_data &data, Visit visit) {
   const int64_t first = int64_t{blockIdx.x} * THREADS + threadIdx.x, step = int64_t{gridDim.x} * THREADS;
 #pragma unroll
-  for (int matrix = 0; matrix < MATRIX_COUNT; matrix++)
+  for (int matrix = 0; matrix < OPERAND_COUNT; matrix++)
 #pragma unroll 1
     for (int64_t index = first; index < data.buffers[matrix].length; index += step)
       visit(static_cast<matrix_name>(matrix), index);

@@ -1,37 +1,24 @@
 #include "harness/check/patterns.h"
 
+#include "common/problem.h"
 #include "harness/check/layouts.h"
+#include "harness/check/samples.h"
 
-enum { SAMPLES = 32, LONGEST_TAIL = 512 };
-
-/* The first wrong element, and others from all over C. */
-static position sample_position(const outcome *seen, int sample) {
-  if (sample == 0)
-    return position_of(&seen->data.buffers[MATRIX_C], seen->found.first_wrong);
-  return (position){.row = (int64_t)(hashed(1, sample) % (uint64_t)seen->data.problem.m),
-                    .column = (int64_t)(hashed(2, sample) % (uint64_t)seen->data.problem.n)};
-}
-
-static double value_in_c(const checker *checks, const kernel_under_test *tested, const outcome *seen,
-                         int64_t offset) {
-  const buffer *c = &seen->data.buffers[MATRIX_C];
-  if (c->start + offset >= c->length)
-    return NAN;
-  return element_value(seen->data.problem.type, checker_peek(checks, tested, MATRIX_C, c->start + offset));
-}
+enum { LONGEST_TAIL = 512 };
 
 /* Whether C[i][j] stands at j * pitch + i. Past the smaller side, such writes may have hit each other. */
 static bool lies_transposed(const checker *checks, const kernel_under_test *tested, const outcome *seen,
                             int64_t pitch) {
-  const int64_t side = smaller(seen->data.problem.m, seen->data.problem.n), ldc = seen->data.problem.ldc;
+  const int64_t side = smaller(seen->data.problem.m, seen->data.problem.n);
   bool explains_a_fault = false;
   for (int sample = 0; sample < SAMPLES; sample++) {
-    const position at = sample_position(seen, sample);
-    const int64_t row = at.row % side, column = at.column % side;
-    const double expected = outcome_expected(seen, row, column);
-    if (value_in_c(checks, tested, seen, column * pitch + row) != expected)
+    position at = sample_position(seen, sample);
+    at.row %= side;
+    at.column %= side;
+    const double expected = outcome_expected(seen, at);
+    if (value_in_c(checks, tested, seen, at.item * seen->data.problem.stride_c + at.column * pitch + at.row) != expected)
       return false;
-    explains_a_fault |= value_in_c(checks, tested, seen, row * ldc + column) != expected;
+    explains_a_fault |= value_at(checks, tested, seen, at) != expected;
   }
   return explains_a_fault;
 }
@@ -54,7 +41,7 @@ static bool is_right_by_columns(const checker *checks, const kernel_under_test *
                                 unsigned mask) {
   const test_data *data = &seen->data;
   const gemmlab_problem *p = &data->problem;
-  if (p->trans_a || p->trans_b || padding_of(p) != PADDING_NONE || p->alpha != 1 || p->beta != 0)
+  if (p->trans_a || p->trans_b || padding_of(p) != PADDING_NONE || p->alpha != 1 || p->beta != 0 || gemmlab_features(p) & ~(unsigned)GEMMLAB_TAKES_OUT_TYPE)
     return false;
   for (int sample = 0; sample < SAMPLES; sample++) {
     const position at = sample_position(seen, sample);
@@ -63,7 +50,7 @@ static bool is_right_by_columns(const checker *checks, const kernel_under_test *
       sum += read_as(data, MATRIX_A, mask >> MATRIX_A & 1, at.row, k) *
              read_as(data, MATRIX_B, mask >> MATRIX_B & 1, k, at.column);
     const int64_t offset = mask >> MATRIX_C & 1 ? at.column * p->m + at.row : at.row * p->n + at.column;
-    if (value_in_c(checks, tested, seen, offset) != element_rounded(p->type, sum))
+    if (value_in_c(checks, tested, seen, offset) != element_rounded(c_type_of(data), sum))
       return false;
   }
   return true;
@@ -85,14 +72,14 @@ int64_t depth_summed(const checker *checks, const kernel_under_test *tested, con
   int matches[LONGEST_TAIL + 1] = {0};
   for (int sample = 0; sample < SAMPLES; sample++) {
     const position at = sample_position(seen, sample);
-    const double got = value_in_c(checks, tested, seen, at.row * data->problem.ldc + at.column);
+    const double got = value_at(checks, tested, seen, at);
+    const int64_t of_a = line_behind(data, MATRIX_A, at), of_b = line_behind(data, MATRIX_B, at);
     reference_cell sum = {0};
     for (int64_t depth = 1; depth < k; depth++) {
-      sum.product += input_value(&data->values, MATRIX_A, at.row, depth - 1) *
-                     input_value(&data->values, MATRIX_B, at.column, depth - 1);
+      sum.product += input_value(&data->values, MATRIX_A, of_a, depth - 1) *
+                     input_value(&data->values, MATRIX_B, of_b, depth - 1);
       if (k - depth <= longest)
-        matches[k - depth] +=
-            got == element_rounded(data->problem.type, completed(data, sum, at.row, at.column).product);
+        matches[k - depth] += would_pass(data, got, completed(data, sum, at));
     }
   }
   for (int64_t tail = 1; tail <= longest; tail++)

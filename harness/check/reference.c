@@ -4,6 +4,7 @@
 #include "harness/check/reference.h"
 
 #include "common/arithmetic.h"
+#include "common/problem.h"
 #include "harness/base/complain.h"
 #include "harness/check/large_array.h"
 
@@ -59,6 +60,8 @@ draw draw_for(const gemmlab_problem *problem, uint64_t seed, input_class inputs)
                .inputs = inputs,
                .key = hashed(scrambled(seed), inputs),
                .depth = problem->k,
+               .items = {problem->stride_a ? gemmlab_item_count(problem) : 1,
+                         problem->stride_b ? gemmlab_b_count(problem) : 1},
                .lines = {problem->m, problem->n},
                .vectors = {problem->m, problem->n},
                .factor = 1,
@@ -67,7 +70,12 @@ draw draw_for(const gemmlab_problem *problem, uint64_t seed, input_class inputs)
   if (made.tabled) {
     while (exceeds(&made, TABLED_PRODUCTS, TABLED_ELEMENTS) && larger(*a, *b) > 1)
       *(*a > *b ? a : b) = ceil_div(larger(*a, *b), 2);
-  } else if (exceeds(&made, FULL_CHECK_PRODUCTS, FULL_CHECK_ELEMENTS)) {
+    return made;
+  }
+  *a *= made.items[MATRIX_A];
+  *b *= made.items[MATRIX_B];
+  if (gemmlab_b_count(problem) > 1 ? exceeds(&made, FULL_BATCH_CHECK_PRODUCTS, FULL_BATCH_CHECK_ELEMENTS)
+                                   : exceeds(&made, FULL_CHECK_PRODUCTS, FULL_CHECK_ELEMENTS)) {
     *a = smaller(*a, POOL_VECTORS);
     *b = smaller(*b, POOL_VECTORS);
   }

@@ -14,6 +14,10 @@ typedef struct reference_cell {
 #define FULL_CHECK_ELEMENTS 0x1p24
 enum { POOL_VECTORS = 251 };
 
+/* Of the products of all items' lines with each other, a batch needs few, so it turns to the pool sooner. */
+#define FULL_BATCH_CHECK_PRODUCTS 0x1p27
+#define FULL_BATCH_CHECK_ELEMENTS 0x1p20
+
 /* The ordinary classes are timed for what their values do to a kernel, so they stay whole for longer: up to
  * 4096 cubed. Past that, neighbouring lines share a vector. */
 #define TABLED_PRODUCTS 0x1p36
@@ -23,7 +27,8 @@ enum { POOL_VECTORS = 251 };
 draw draw_for(const gemmlab_problem *problem, uint64_t seed, input_class inputs);
 
 static inline bool draw_is_pooled(const draw *from) {
-  return from->vectors[MATRIX_A] < from->lines[MATRIX_A] || from->vectors[MATRIX_B] < from->lines[MATRIX_B];
+  return from->vectors[MATRIX_A] < from->items[MATRIX_A] * from->lines[MATRIX_A] ||
+         from->vectors[MATRIX_B] < from->items[MATRIX_B] * from->lines[MATRIX_B];
 }
 
 static inline size_t reference_bytes(const draw *from) {

@@ -1,5 +1,6 @@
 #include "harness/check/tolerance.h"
 
+#include "common/problem.h"
 #include "common/types.h"
 
 #include <math.h>
@@ -9,6 +10,13 @@
 
 /* Two inputs rounded to nearest tf32 move their product by up to 2^-10, which is this many units. */
 #define TF32_INPUT_ROUNDING 8194.0
+
+/* The gate s(u) is at most 1. A relative error in its argument or in exp moves it by at most a quarter of that,
+ * and the sum, the division and the last product each add their own: two units a step covers them all. */
+#define GATE_ERROR_UNITS 8.0
+
+/* PTX bounds the relative error of tanh.approx.f32 by 2^-11, and the gate is (1 + tanh) / 2. */
+#define HARDWARE_TANH_GATE_ERROR 0x1p-12
 
 static double score_limit(gemmlab_type type, double k, input_class inputs) {
   double limit = BLAS_SCORE_LIMIT;
@@ -29,7 +37,14 @@ tolerance tolerance_of(const gemmlab_problem *problem, input_class inputs) {
       .unit = type.unit,
       .underflow = k * fmax(1, fabs(problem->alpha)) * type.underflow,
       .limit = score_limit(problem->type, k, inputs),
+      .gate_error = GATE_ERROR_UNITS * type.unit + (gemmlab_c_size(problem) == 2 ? HARDWARE_TANH_GATE_ERROR : 0),
   };
+}
+
+void allow_library_epilogue(tolerance *allowed, const gemmlab_problem *problem) {
+  allowed->rounds_twice = gemmlab_has_epilogue(problem) && gemmlab_c_size(problem) == 2;
+  if (gemmlab_c_size(problem) == 4)
+    allowed->gate_error += HARDWARE_TANH_GATE_ERROR;
 }
 
 /* `underflow` holds K steps of the subnormals, and the least normal value is 2^23 such steps. */

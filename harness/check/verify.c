@@ -39,7 +39,7 @@ static finding figures_of(const outcome *seen, check_status status) {
   const double error = complete ? relative_error(&seen->found) : NAN;
   return (finding){.status = status,
                    .error = error,
-                   .bits = bits_delivered(seen->data.problem.type, error),
+                   .bits = bits_delivered(c_type_of(&seen->data), error),
                    .score = seen->found.worst_score,
                    .checksum = seen->found.checksum};
 }
@@ -153,6 +153,8 @@ static finding check_calls(checker *checks, const kernel_under_test *tested, con
   const gemmlab_type type = checker_case(checks)->problem.type;
   if (!input_class_suits(calls[reported].inputs, type))
     return unsuited(calls[reported].inputs, type);
+  if (calls[reported].inputs == INPUTS_NOT_FINITE && checker_case(checks)->problem.activation != GEMMLAB_LINEAR)
+    return (finding){.status = CHECK_SKIPPED, .error = NAN, .note = "what an activation makes of Inf and NaN is left open"};
   outcome seen[MOST_CALLS];
   bool flushes = false;
   check_case passed = *checker_case(checks);
@@ -274,6 +276,8 @@ finding verify_probes(const kernel_under_test *tested, gemmlab_type type, uint64
                                                  side_for_kernel(tested, 2, probes[i].k), tested->trans_a,
                                                  tested->trans_b),
                         .seed = seed};
+    if (tested->f32_output_types & GEMMLAB_TYPE_BIT(type))
+      probe.problem.out_type = GEMMLAB_OUT_F32;
     probe.problem.alpha = probes[i].alpha;
     probe.problem.beta = probes[i].beta;
     const finding result = verify_case(&probe, tested);

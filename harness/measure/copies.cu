@@ -29,6 +29,8 @@ bool *marks_of(const operand_copies *copies) {
 }
 
 gemmlab_status copy_bytes(void *to, const void *from, size_t bytes) {
+  if (bytes == 0)
+    return GEMMLAB_OK;
   return gemmlab_cuda_status(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamPerThread),
                              "copying the operands");
 }
@@ -70,6 +72,10 @@ gemmlab_operands copies_operands(const operand_copies *copies, const gemmlab_ope
   own.a = moved(operands->a, 0);
   own.b = moved(operands->b, 1);
   own.c = moved(operands->c, 2);
+  if (own.bias)
+    own.bias = moved(operands->bias, 3);
+  if (own.group_ends)
+    own.group_ends = reinterpret_cast<const int32_t *>(moved(operands->group_ends, 4));
   return own;
 }
 
@@ -84,7 +90,8 @@ gemmlab_status copies_fill(const operand_copies *copies) {
 
 gemmlab_status copies_spoil_originals(const operand_copies *copies) {
   for (const device_buffer &original : copies->originals)
-    GEMMLAB_TRY_CUDA(cudaMemsetAsync(original.memory, 0xff, original.bytes, cudaStreamPerThread));
+    if (original.bytes > 0)
+      GEMMLAB_TRY_CUDA(cudaMemsetAsync(original.memory, 0xff, original.bytes, cudaStreamPerThread));
   return GEMMLAB_OK;
 }
 

@@ -1,5 +1,5 @@
-/* Copies of a case's operands in device memory, for the `rotating` mode. Each holds the whole of A's, B's and
- * C's buffers, guard bands included. All work goes on cudaStreamPerThread. */
+/* Copies of a case's operands in device memory, for the `rotating` mode. Each holds the whole of every
+ * operand's buffer, guard bands included. All work goes on cudaStreamPerThread. */
 #pragma once
 
 #include "baseline/rotation.h"
@@ -8,11 +8,11 @@
 extern "C" {
 #endif
 
-enum { COPIED_BUFFERS = 3 };
+enum { COPIED_BUFFERS = 5 };
 
 typedef struct device_buffer {
   void *memory;
-  size_t bytes;
+  size_t bytes; /* 0 for an operand that the problem does not use */
 } device_buffer;
 
 /* Start from {0}. */

@@ -1,5 +1,6 @@
 #include "harness/measure/limit.h"
 
+#include "common/problem.h"
 #include "cost/rates.h"
 
 #include <math.h>
@@ -48,14 +49,20 @@ static peaks peaks_of(gemmlab_type type, const gemmlab_card *card, const char *a
   return found;
 }
 
-double problem_operations(const gemmlab_problem *p) { return 2 * (double)p->m * (double)p->n * (double)p->k; }
+double problem_operations(const gemmlab_problem *p) {
+  return 2 * (double)gemmlab_item_count(p) * (double)p->m * (double)p->n * (double)p->k;
+}
 
+/* A shared operand counts once. So does only one B for each row, where there are more groups than rows. */
 static double input_bytes(const gemmlab_problem *p) {
-  return (double)(p->m + p->n) * (double)p->k * (double)gemmlab_type_size(p->type);
+  const double of_a = p->stride_a ? (double)gemmlab_item_count(p) : 1;
+  const double of_b = p->stride_b ? fmin((double)gemmlab_b_count(p), p->groups ? (double)p->m : INFINITY) : 1;
+  return (of_a * (double)p->m + of_b * (double)p->n) * (double)p->k * (double)gemmlab_type_size(p->type);
 }
 
 double problem_bytes(const gemmlab_problem *p) {
-  return input_bytes(p) + (double)p->m * (double)p->n * (double)gemmlab_type_size(p->type);
+  const double rows = (double)gemmlab_item_count(p) * (double)p->m + p->bias;
+  return input_bytes(p) + rows * (double)p->n * (double)gemmlab_c_size(p);
 }
 
 /* What fits in L2 need not cross the bus, except for inputs that start in memory. */

@@ -11,9 +11,10 @@ typedef struct limit {
   bool impossible;    /* the measured time is below what any arithmetic or the memory allows */
 } limit;
 
+/* Of the whole batch. */
 double problem_operations(const gemmlab_problem *problem);
 
-/* Of A, B and C, each moved once. */
+/* Of A, B, C and the bias, each moved once. */
 double problem_bytes(const gemmlab_problem *problem);
 
 /* An unknown `arithmetic` is taken as the type's usual one, or as the fastest where the time rules that out.
