@@ -1,5 +1,5 @@
-// A first tensor-core kernel: one warp for each 16 x 16 tile of C, on weights in PyTorch's layout. Run it
-// with
+// A first tensor-core kernel: one warp for each 16 x 16 tile of C, on weights in PyTorch's layout. Its
+// C is float, so cuBLAS is timed with f32 output too. Run it with
 //
 //   gemmlab run --kernel-file wmma_kernel.cu --entry hgemm --layout NT --sizes 512,1024,2048
 #include <cuda_fp16.h>
@@ -13,7 +13,7 @@ constexpr int TILE = 16, WARPS = 4;
 extern "C" const int gemm_multiples[3] = {TILE, TILE, TILE};
 
 // A is m x k and B is stored as n x k, so both run along k.
-__global__ void multiply_tiles(const half *a, const half *b, half *c, int m, int n, int k) {
+__global__ void multiply_tiles(const half *a, const half *b, float *c, int m, int n, int k) {
   const long tile = long{blockIdx.x} * WARPS + threadIdx.y;
   const long row = tile / (n / TILE) * TILE, column = tile % (n / TILE) * TILE;
   if (row >= m)
@@ -27,16 +27,10 @@ __global__ void multiply_tiles(const half *a, const half *b, half *c, int m, int
     wmma::load_matrix_sync(b_tile, b + column * k + i, k);
     wmma::mma_sync(sums, a_tile, b_tile, sums);
   }
-
-  // Which thread holds which sum is unspecified, so they are rounded to f16 by way of shared memory.
-  __shared__ __align__(32) float staged[WARPS][TILE * TILE];
-  wmma::store_matrix_sync(staged[threadIdx.y], sums, TILE, wmma::mem_row_major);
-  __syncwarp();
-  for (unsigned i = threadIdx.x; i < TILE * TILE; i += warpSize)
-    c[(row + i / TILE) * n + column + i % TILE] = __float2half(staged[threadIdx.y][i]);
+  wmma::store_matrix_sync(c + row * n + column, sums, n, wmma::mem_row_major);
 }
 
-void hgemm(const half *a, const half *b, half *c, int m, int n, int k) {
+void hgemm(const half *a, const half *b, float *c, int m, int n, int k) {
   const unsigned tiles = (m / TILE) * (n / TILE);
   multiply_tiles<<<(tiles + WARPS - 1) / WARPS, dim3(32, WARPS)>>>(a, b, c, m, n, k);
 }

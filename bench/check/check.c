@@ -22,8 +22,9 @@ static char *usage_text(void) {
   fputs(
       "usage: gemmlab check [OPTIONS]\n\n"
       "Checks matrix products, with no timing. By default: every strategy in each type that it offers, on\n"
-      "hard shapes and on hard and ordinary inputs. Shapes that you name are tried with every transpose,\n"
-      "padded rows, unaligned pointers, alpha and beta, and with those inputs.\n\n"
+      "hard shapes, on hard and ordinary inputs, and on a few batches, groups and epilogues. Shapes that you\n"
+      "name are tried with every transpose, padded rows, unaligned pointers, strides, alpha and beta, and\n"
+      "with those inputs.\n\n"
       "  --variants             every variant NAME:N of each built-in strategy, with one call a case\n"
       "  --no-huge              leave out the shapes that take gigabytes or have a side of 500000 or more\n"
       "  --inputs A,B           only these classes of values. 'hard' is all from 'positive' to 'not_finite',\n"
@@ -63,11 +64,10 @@ static bool wants(const request *asked, gemmlab_type type, input_class inputs) {
 
 static void add_named_shape(case_list *cases, const request *asked, gemmlab_type type, const shape *named) {
   if (!asked->classes)
-    add_every_layout(cases, type, named->m, named->n, named->k);
+    add_every_layout(cases, type, named->m, named->n, named->k, named->features);
   for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
     if (wants(asked, type, inputs))
-      add_case(cases, (check_case){.problem = dense_problem(type, named->m, named->n, named->k,
-                                                            named->trans_a, named->trans_b),
+      add_case(cases, (check_case){.problem = shape_problem(named, type),
                                    .inputs = inputs});
 }
 
@@ -83,6 +83,25 @@ static void add_default_cases(case_list *cases, const request *asked, gemmlab_ty
   }
   if (!asked->classes && asked->huge)
     add_huge_shapes(cases, type);
+}
+
+/* An epilogue or output that the user names goes on every hard case. Else a few cases of their own follow. */
+static void add_features(case_list *cases, const request *asked, features named) {
+  for (size_t i = 0; i < cases->count && !is_plain(named); i++)
+    cases->items[i].problem = with_features(cases->items[i].problem, named);
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT && is_plain(named) && !asked->classes; type++)
+    if (asked->types & GEMMLAB_TYPE_BIT(type))
+      add_hard_features(cases, type);
+}
+
+static void drop_invalid(case_list *cases) {
+  size_t kept = 0;
+  for (const check_case *each = cases->items; each < cases->items + cases->count; each++)
+    if (type_has_features(each->problem.type, features_of(&each->problem)))
+      cases->items[kept++] = *each;
+  if (kept == 0 && cases->count > 0)
+    usage_error("%s", gemmlab_last_error());
+  cases->count = kept;
 }
 
 /* The cases are dealt out as shapes are, each standing as a shape whose m is its index. */
@@ -103,6 +122,8 @@ static case_list select_cases(const options *options, const request *asked) {
     usage_error(
         "--trans and --column-major go with shapes that you name; the hard shapes have every transpose");
   shape_list shapes = named ? select_shapes(options, NULL) : (shape_list){0};
+  if (!named && (options->features.batch || options->features.groups))
+    usage_error("--batched and --groups go with shapes that you name; the hard shapes have some of their own");
   case_list cases = {0};
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
     if (!(asked->types & GEMMLAB_TYPE_BIT(type)))
@@ -113,6 +134,9 @@ static case_list select_cases(const options *options, const request *asked) {
     if (!named)
       add_default_cases(&cases, asked, type);
   }
+  if (!named)
+    add_features(&cases, asked, options->features);
+  drop_invalid(&cases);
   if (cases.count == 0 && (!named || shapes.count > 0))
     usage_error("none of the chosen types has these --inputs; most classes are for f32 alone");
   shapes_free(&shapes);
@@ -125,15 +149,19 @@ static case_list select_cases(const options *options, const request *asked) {
   return cases;
 }
 
+static bool is_for_any_kernel(const examination *exam, const gemmlab_problem *problem) {
+  for (const kernel *each = exam->kernels.items; each < exam->kernels.items + exam->kernels.count; each++)
+    if (kernel_types(each) & GEMMLAB_TYPE_BIT(problem->type) && is_meant_for(exam, each, problem))
+      return true;
+  return false;
+}
+
 /* Also gives each case its seed. */
 static void keep_offered_types(examination *exam, uint64_t seed) {
-  unsigned offered = 0;
-  for (size_t i = 0; i < exam->kernels.count; i++)
-    offered |= kernel_types(&exam->kernels.items[i]);
   size_t kept = 0;
   for (size_t i = 0; i < exam->cases.count; i++) {
     exam->cases.items[i].seed = seed;
-    if (offered & GEMMLAB_TYPE_BIT(exam->cases.items[i].problem.type))
+    if (is_for_any_kernel(exam, &exam->cases.items[i].problem))
       exam->cases.items[kept++] = exam->cases.items[i];
   }
   if (kept == 0 && exam->cases.count > 0)
@@ -160,6 +188,7 @@ int command_check(int argc, char **argv) {
                       .cpu_budget_s = options.cpu_budget_s,
                       .classes_are_named = asked.classes != 0,
                       .shapes_are_named = options.sizes.count + options.shape_files.count > 0,
+                      .features_are_named = !is_plain(options.features),
                       .brief = asked.variants};
   exam.kernels = select_kernels(&options, options.kernel_files.count > 0 ? "" : "all");
   if (asked.variants)

@@ -1,5 +1,8 @@
 #include "bench/check/examination.h"
 
+#include "bench/cli/file_output.h"
+#include "bench/cli/label.h"
+#include "common/problem.h"
 #include "core/best.h"
 #include "harness/base/complain.h"
 #include "harness/check/cpu_budget.h"
@@ -16,16 +19,21 @@
 #define BYTES_WORTH_ASKING 0x1p26
 /* Filling and judging operands on the host takes about a second for this much. */
 #define HOST_BYTES_A_SECOND 0x1p28
+/* A longer batch would take seconds as one launch for each item. */
+#define LONGEST_LOOP 1000
 
 typedef struct open_case {
   const examination *exam;
+  size_t index;
   const check_case *the_case;
   checker *checks;
   double cublas_score; /* NAN until it is needed */
 } open_case;
 
-static const check_case *case_at(const void *context, size_t index) {
-  return &((const examination *)context)->cases.items[index];
+static check_case case_at(const examination *exam, size_t index) {
+  check_case found = exam->cases.items[index];
+  found.problem = with_output_of_files(&exam->kernels, found.problem);
+  return found;
 }
 
 static int *faults_of(const examination *exam, const kernel *kernel, gemmlab_type type) {
@@ -33,18 +41,13 @@ static int *faults_of(const examination *exam, const kernel *kernel, gemmlab_typ
 }
 
 static case_info describe(const void *context, size_t index) {
-  const check_case *the_case = case_at(context, index);
-  const gemmlab_problem *problem = &the_case->problem;
-  const shape sides = {.m = problem->m,
-                       .n = problem->n,
-                       .k = problem->k,
-                       .trans_a = problem->trans_a,
-                       .trans_b = problem->trans_b};
-  const bool named = the_case->inputs != INPUTS_UNIFORM;
+  const check_case the_case = case_at(context, index);
+  const gemmlab_problem *problem = &the_case.problem;
+  const bool named = the_case.inputs != INPUTS_UNIFORM;
   case_info info = {0};
   snprintf(info.group, sizeof info.group, "%s", gemmlab_type_name(problem->type));
-  snprintf(info.label, sizeof info.label, "%s%s%s", shape_as_size(&sides).text, named ? " " : "",
-           named ? input_class_name(the_case->inputs) : "");
+  snprintf(info.label, sizeof info.label, "%s%s%s", problem_label(problem).text, named ? " " : "",
+           named ? input_class_name(the_case.inputs) : "");
   return info;
 }
 
@@ -52,7 +55,8 @@ static void put_rerun(const void *context, size_t index, const kernel *kernel, F
   const kernel_under_test tested = {.strategy = kernel->strategy,
                                     .variant = kernel->variant,
                                     .selector = kernel->plugin ? kernel->plugin->selector : NULL};
-  explain_rerun(to, case_at(context, index), &tested);
+  const check_case the_case = case_at(context, index);
+  explain_rerun(to, &the_case, &tested);
 }
 
 static bool host_can_afford(const kernel *kernel, const gemmlab_problem *problem, double budget_s) {
@@ -62,16 +66,28 @@ static bool host_can_afford(const kernel *kernel, const gemmlab_problem *problem
           fits_cpu_budget(kernel_strategy(kernel), problem, SHARE_OF_CPU_BUDGET * budget_s, &with_figures));
 }
 
+bool is_meant_for(const examination *exam, const kernel *kernel, const gemmlab_problem *problem) {
+  if (exam->shapes_are_named || exam->features_are_named)
+    return true;
+  if (kernel->plugin)
+    return !(gemmlab_features(problem) & ~kernel->plugin->offer.features);
+  return problem->batch <= LONGEST_LOOP || kernel->strategy == &gemmlab_strategy_best ||
+         kernel->strategy->flags & (GEMMLAB_TAKES_BATCH | GEMMLAB_ON_HOST);
+}
+
 static bool admit(const void *context, size_t index, const kernel *kernel, result *result) {
   const examination *exam = context;
-  const gemmlab_problem *problem = &case_at(exam, index)->problem;
+  const gemmlab_problem *problem = &exam->cases.items[index].problem;
   if (!(kernel_types(kernel) & GEMMLAB_TYPE_BIT(problem->type)))
     return result_fail(result, ROW_SKIPPED, "it has no kernel for this type");
+  if (!is_meant_for(exam, kernel, problem))
+    return result_fail(result, ROW_SKIPPED, "the library would call it once for each item or group, or add a pass");
   if (*faults_of(exam, kernel, problem->type) >= ENOUGH_FAULTS &&
       (kernel->foreign || !exam->classes_are_named))
     return result_fail(result, ROW_SKIPPED, "it has failed %d cases in this type", ENOUGH_FAULTS);
   if (checker_operand_bytes(problem) > BYTES_WORTH_ASKING && !fits_for_check(problem, kernel, result))
     return false;
+  learn_output_of_file(kernel, problem);
   return !kernel->on_host || host_can_afford(kernel, problem, exam->cpu_budget_s) ||
          result_fail(result, ROW_SKIPPED, "too large for the time budget (see --cpu-budget)");
 }
@@ -79,8 +95,9 @@ static bool admit(const void *context, size_t index, const kernel *kernel, resul
 static void *open_one(const void *context, size_t index, const machine *machine, result *failure) {
   (void)machine, (void)failure;
   open_case *opened = must_have(malloc(sizeof *opened));
-  *opened =
-      (open_case){context, case_at(context, index), must_have(checker_create(case_at(context, index))), NAN};
+  const check_case the_case = case_at(context, index);
+  checker *checks = must_have(checker_create(&the_case));
+  *opened = (open_case){context, index, checker_case(checks), checks, NAN};
   return opened;
 }
 
@@ -92,7 +109,7 @@ static void close_one(void *shared) {
 
 static bool prepare(kernel_run *run) {
   const open_case *opened = run->shared;
-  run->own = kernel_plan(run->kernel, &opened->the_case->problem, run->result);
+  run->own = kernel_plan(run->kernel, opened->the_case, run->result);
   return run->own;
 }
 
@@ -105,7 +122,7 @@ static double cublas_score(open_case *opened, gemmlab_stream stream) {
   opened->cublas_score = 0;
   kernel_under_test cublas = {
       .strategy = gemmlab_strategy_find("cublas"), .variant = GEMMLAB_ANY_VARIANT, .stream = stream};
-  if (gemmlab_plan_create_with(&cublas.plan, cublas.strategy, cublas.variant, &opened->the_case->problem) ==
+  if (plan_for_case(&cublas.plan, cublas.strategy, cublas.variant, opened->the_case) ==
       GEMMLAB_OK)
     opened->cublas_score = verify_inputs(opened->checks, &cublas, opened->the_case->inputs, INFINITY).score;
   gemmlab_plan_destroy(cublas.plan);
@@ -121,7 +138,8 @@ static bool promises_strict_limit(const kernel_run *run, const check_case *the_c
 }
 
 static bool is_huge(const check_case *the_case) {
-  return (double)the_case->problem.m * (double)the_case->problem.n > MANY_ELEMENTS;
+  const gemmlab_problem *p = &the_case->problem;
+  return (double)gemmlab_item_count(p) * (double)p->m * (double)p->n > MANY_ELEMENTS;
 }
 
 /* A shape that the user names is tried under every condition. In the long lists, the cases take them in turn.
@@ -133,7 +151,7 @@ static unsigned conditions_of(const open_case *opened, const kernel *kernel) {
     return CALL_PLAIN;
   if (exam->shapes_are_named && !exam->brief)
     return (1U << sets) - 1;
-  return 1U << (size_t)(opened->the_case - exam->cases.items) % sets;
+  return 1U << opened->index % sets;
 }
 
 static finding examine(kernel_run *run) {

@@ -12,10 +12,13 @@ typedef struct examination {
   case_list cases;
   double cpu_budget_s;
   bool classes_are_named; /* by the user, so a case tries no others */
-  bool shapes_are_named;
+  bool shapes_are_named, features_are_named;
   bool brief; /* one call a case, on the class that tells most */
   /* For each kernel and type. The parent counts in its copy, which a new worker inherits. */
   int (*faults)[GEMMLAB_TYPE_COUNT];
 } examination;
+
+/* Unasked, a user's kernel gets only the features that it takes itself, and no strategy a long loop. */
+bool is_meant_for(const examination *exam, const kernel *kernel, const gemmlab_problem *problem);
 
 benchmark examination_benchmark(const examination *exam);

@@ -1,5 +1,6 @@
 #include "bench/cli/kernel.h"
 
+#include "common/problem.h"
 #include "core/best.h"
 #include "harness/plugin/plugin.h"
 
@@ -16,6 +17,7 @@ kernel_under_test under_test(const kernel *kernel, gemmlab_plan *plan, gemmlab_s
     tested.column_major = request->entry.layout.column_major;
     tested.is_python = is_python_file(request->path);
     tested.beta_types = kernel->plugin->offer.beta_types;
+    tested.f32_output_types = plugin_f32_output_types(kernel->plugin);
     memcpy(tested.multiples, plugin_multiples(kernel->plugin), sizeof tested.multiples);
   }
   return tested;
@@ -45,6 +47,11 @@ bool accept_status(result *result, gemmlab_status status) {
          result_fail(result, declined ? ROW_SKIPPED : ROW_CRASHED, "%s", gemmlab_last_error());
 }
 
+bool type_has_features(gemmlab_type type, features extras) {
+  const gemmlab_problem least = with_features(dense_problem(type, 1, 1, 1, false, false), extras);
+  return gemmlab_check_problem(&least) == GEMMLAB_OK;
+}
+
 bool fits_for_check(const gemmlab_problem *problem, const kernel *kernel, result *result) {
   const double operands = checker_operand_bytes(problem), references = checker_reference_bytes(problem);
   if (kernel->on_host)
@@ -60,10 +67,10 @@ const gemmlab_strategy *kernel_strategy(const kernel *kernel) {
   return kernel->plugin ? plugin_strategy(kernel->plugin) : kernel->strategy;
 }
 
-gemmlab_plan *kernel_plan(const kernel *kernel, const gemmlab_problem *problem, result *result) {
+gemmlab_plan *kernel_plan(const kernel *kernel, const check_case *the_case, result *result) {
   const gemmlab_strategy *strategy = kernel_strategy(kernel);
   gemmlab_plan *plan = NULL;
-  const gemmlab_status status = strategy ? gemmlab_plan_create_with(&plan, strategy, kernel->variant, problem)
+  const gemmlab_status status = strategy ? plan_for_case(&plan, strategy, kernel->variant, the_case)
                                          : GEMMLAB_UNKNOWN_STRATEGY;
   if (!accept_status(result, status))
     return NULL;

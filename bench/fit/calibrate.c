@@ -2,6 +2,7 @@
  * and takes few samples, since the fit averages over thousands of times. */
 #include "baseline/search.h"
 #include "bench/cli/commands.h"
+#include "bench/cli/label.h"
 #include "bench/cli/progress.h"
 #include "bench/cli/selection.h"
 #include "bench/fit/measurements.h"
@@ -110,6 +111,7 @@ static problem_list select_problems(const options *options, int64_t random_count
   const unsigned types = select_types(options, GEMMLAB_ALL_TYPES);
   shape_list shapes =
       options->sizes.count + options->shape_files.count > 0 ? select_shapes(options, NULL) : (shape_list){0};
+  require_plain_shapes("calibrate", &shapes);
   problem_list list = {0};
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
     if (!(types & GEMMLAB_TYPE_BIT(type)))
@@ -141,8 +143,7 @@ static exit_status measure_all(const problem_list *list, const options *options,
     snprintf(info.group, sizeof info.group, "%s", gemmlab_type_name(p->type));
     snprintf(
         info.label, sizeof info.label, "%s",
-        shape_as_size(&(shape){.m = p->m, .n = p->n, .k = p->k, .trans_a = p->trans_a, .trans_b = p->trans_b})
-            .text);
+        problem_label(p).text);
     progress_show(i, list->count, &info);
     if (!measure(p, &machine.card, margin, csv)) {
       csv_abandon(csv);

@@ -134,6 +134,8 @@ static word_list run_command(const gate_request *request) {
   add_each(&command, "--sizes", &options->sizes, options->shape_files.count ? NULL : SUITE_SIZES);
   add_each(&command, "--shapes", &options->shape_files, NULL);
   add_each(&command, "--trans", &options->transposes, NULL);
+  for (size_t i = 0; i < options->shape_options.count; i++)
+    add_word(&command, options->shape_options.items[i]);
   if (options->column_major)
     add_word(&command, "--column-major");
   if (options->shard)
@@ -160,7 +162,7 @@ static int choose_commands(const gate_request *request, word_list commands[GATE_
   const options *options = &request->options;
   const bool names_step = request->layers.count || request->batches.count;
   const bool names_products = options->types.count || options->sizes.count || options->shape_files.count ||
-                              options->transposes.count || options->inputs;
+                              options->transposes.count || options->shape_options.count || options->inputs;
   const bool is_suite = !names_step && !names_products && !options->kernels.count &&
                         !options->kernel_files.count && !request->judges_files;
   if (names_step && !step_caches(options))

@@ -173,7 +173,7 @@ static bool prepare(kernel_run *run) {
   const gemmlab_problem *problem = &((const gradient *)run->shared)->problem;
   planned_gradient *planned = run->own = must_have(calloc(1, sizeof *planned));
   run->result->metrics.fallback_share = NAN;
-  planned->plan = kernel_plan(run->kernel, problem, run->result);
+  planned->plan = kernel_plan(run->kernel, &(check_case){.problem = *problem}, run->result);
   if (planned->plan && accept_status(run->result, allocate_operands(planned, problem, run->kernel->on_host)))
     return true;
   release(run);

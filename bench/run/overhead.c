@@ -2,6 +2,7 @@
 #include "baseline/gemm_call.h"
 #include "baseline/handles.h"
 #include "bench/cli/commands.h"
+#include "bench/cli/label.h"
 #include "bench/run/sweep.h"
 #include "harness/base/clock.h"
 #include "harness/base/output_file.h"
@@ -102,6 +103,7 @@ int command_overhead(int argc, char **argv) {
   options options = default_options();
   next_option(argc, argv, &syntax, &options);
   const sweep sweep = select_sweep(&options, "best");
+  require_plain_shapes("overhead", &sweep.shapes);
   machine machine;
   machine_open(&machine, options.device);
   cublasHandle_t handle;

@@ -1,5 +1,6 @@
 #include "bench/run/profile.h"
 
+#include "bench/cli/label.h"
 #include "common/status.h"
 
 #include <stdio.h>
@@ -23,7 +24,7 @@ static gemmlab_status call_once(checker *checks, const kernel_under_test *tested
 
 static void profile_kernel(const kernel *kernel, const check_case *the_case, result *result) {
   gemmlab_plan *plan = fits_for_check(&the_case->problem, kernel, result)
-                           ? kernel_plan(kernel, &the_case->problem, result)
+                           ? kernel_plan(kernel, the_case, result)
                            : NULL;
   if (!plan)
     return;
@@ -55,7 +56,7 @@ exit_status profile_once(const sweep *sweep, const options *options) {
       return result_is_fault(&result) ? EXIT_FAULT : EXIT_USAGE;
     }
     printf("%s: one call at %s %s\n", result.choice, gemmlab_type_name(the_case.problem.type),
-           shape_as_size(sweep->shapes.items).text);
+           problem_label(&the_case.problem).text);
   }
   return EXIT_FINE;
 }

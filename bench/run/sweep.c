@@ -1,5 +1,7 @@
 #include "bench/run/sweep.h"
 
+#include "bench/cli/file_output.h"
+
 #include <stdlib.h>
 
 /* The types of the kernels that the run is about: the user's files if there are any, and never the baselines
@@ -43,6 +45,14 @@ size_t sweep_case_count(const sweep *sweep) {
   return count;
 }
 
+static bool has_any_shape(const shape_list *shapes, gemmlab_type type) {
+  for (size_t i = 0; i < shapes->count; i++)
+    if (type_has_features(type, shapes->items[i].features))
+      return true;
+  return shapes->count == 0;
+}
+
+/* A type that has the features of none of its shapes is left out. */
 static void choose_types(sweep *sweep, unsigned defaults) {
   const unsigned types = shapes_types(&sweep->shapes, defaults);
   if (shapes_types(&sweep->shapes, 0) != 0)
@@ -50,9 +60,11 @@ static void choose_types(sweep *sweep, unsigned defaults) {
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
     if (sweep->shapes_by_type)
       sweep->shapes_by_type[type] = shapes_of_type(&sweep->shapes, type, defaults);
-    if (types & GEMMLAB_TYPE_BIT(type))
+    if (types & GEMMLAB_TYPE_BIT(type) && has_any_shape(shapes_in(sweep, type), type))
       sweep->types[sweep->type_count++] = type;
   }
+  if (sweep->type_count == 0 && sweep->shapes.count > 0)
+    usage_error("%s", gemmlab_last_error());
 }
 
 sweep select_sweep(options *options, const char *default_kernels) {
@@ -97,8 +109,8 @@ input_class sweep_inputs(const sweep *sweep, size_t index) { return case_at(swee
 
 gemmlab_problem sweep_problem(const sweep *sweep, size_t index) {
   const shape *shape = sweep_shape(sweep, index);
-  return dense_problem(sweep_type(sweep, index), shape->m, shape->n, shape->k, shape->trans_a,
-                       shape->trans_b);
+  const gemmlab_problem problem = shape_problem(shape, sweep_type(sweep, index));
+  return shape->features.out_type == GEMMLAB_OUT_DEFAULT ? with_output_of_files(&sweep->kernels, problem) : problem;
 }
 
 limit sweep_limit(const sweep *sweep, size_t index, const result *result, cache_mode mode,

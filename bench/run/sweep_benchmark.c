@@ -1,6 +1,8 @@
 #include "bench/run/sweep_benchmark.h"
 
 #include "baseline/lt_product.h"
+#include "bench/cli/file_output.h"
+#include "bench/cli/label.h"
 #include "bench/run/copies_check.h"
 #include "bench/run/sweep_cells.h"
 #include "core/best.h"
@@ -35,7 +37,7 @@ static case_info describe(const void *context, size_t index) {
   info.name = shape->name;
   info.calls = sweep->has_calls ? shape->calls : 0;
   snprintf(info.label, sizeof info.label, inputs == INPUTS_UNIFORM ? "%s" : "%s %s",
-           shape_as_size(shape).text, input_class_name(inputs));
+           problem_label(&problem).text, input_class_name(inputs));
   return info;
 }
 
@@ -47,7 +49,7 @@ static void put_rerun(const void *context, size_t index, const kernel *kernel, F
           kernel->plugin ? "" : "--kernels ", kernel->plugin ? kernel->plugin->selector : kernel->name,
           gemmlab_type_name(sweep_type(sweep, index)), sweep->seed);
   if (shape)
-    fprintf(to, " --sizes %s", shape_as_size(shape).text);
+    fprintf(to, " --sizes %s%s", shape_as_size(shape).text, features_options(shape->features).text);
   if (sweep_inputs(sweep, index) != INPUTS_UNIFORM)
     fprintf(to, " --inputs %s", input_class_name(sweep_inputs(sweep, index)));
   if (shape && sweep->caches & CACHE_BIT(CACHE_ROTATING)) {
@@ -61,9 +63,13 @@ static bool admit(const void *context, size_t index, const kernel *kernel, resul
   const sweep *sweep = context;
   if (!(kernel_types(kernel) & GEMMLAB_TYPE_BIT(sweep_type(sweep, index))))
     return result_fail(result, ROW_SKIPPED, "it has no kernel for this type");
-  if (!sweep_shape(sweep, index))
+  const bool is_probe = !sweep_shape(sweep, index);
+  const gemmlab_problem problem = sweep_problem(sweep, index + is_probe);
+  learn_output_of_file(kernel, &problem);
+  if (is_probe)
     return !kernel->baseline || result_fail(result, ROW_SKIPPED, "baselines are not probed");
-  const gemmlab_problem problem = sweep_problem(sweep, index);
+  if (!type_has_features(problem.type, features_of(&problem)))
+    return result_fail(result, ROW_SKIPPED, "%s", gemmlab_last_error());
   return fits_for_check(&problem, kernel, result) &&
          (!kernel->on_host ||
           fits_cpu_budget(kernel_strategy(kernel), &problem, sweep->cpu_budget_s, result));
@@ -104,17 +110,17 @@ static bool prepare(kernel_run *run) {
   const open_case *opened = run->shared;
   if (!opened->checks)
     return true;
-  const gemmlab_problem problem = sweep_problem(opened->sweep, opened->index);
+  const check_case *the_case = checker_case(opened->checks);
   kernel planned = *run->kernel;
   if (run->rotating && planned.strategy == &gemmlab_strategy_cublaslt)
     planned.strategy = &gemmlab_cublaslt_rotating;
-  run->own = kernel_plan(&planned, &problem, run->result);
+  run->own = kernel_plan(&planned, the_case, run->result);
   if (!run->own)
     return false;
   const double estimate_us = gemmlab_plan_estimate_us(run->own);
   run->result->metrics.estimate_us = estimate_us > 0 ? estimate_us : NAN;
   run->result->metrics.fallback_share = NAN;
-  note_emulation(run->kernel, problem.type, opened->machine, run->result);
+  note_emulation(run->kernel, the_case->problem.type, opened->machine, run->result);
   return true;
 }
 

@@ -27,7 +27,7 @@ void sweep_put_cells(const void *context, size_t index, const result *result, ca
   csv_put_integer(csv, "k", shape->k);
   csv_put_text(csv, "trans", shape_trans(shape));
   csv_put_text(csv, "inputs", input_class_name(sweep_inputs(context, index)));
-  csv_put_integer(csv, "batch", 1);
+  put_features(csv, features_of(&problem));
   csv_put_text(csv, "name", shape->name);
   csv_put_integer(csv, "calls", shape->calls);
   csv_put_text(csv, "choice", result->choice);

@@ -1,5 +1,6 @@
 #include "bench/run/verdict.h"
 
+#include "bench/cli/label.h"
 #include "bench/cli/table.h"
 #include "core/best.h"
 #include "harness/base/text.h"
@@ -11,11 +12,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORST_SHOWN = 5 };
+enum { WORST_SHOWN = 5, LEAST_SHAPE_WIDTH = 22, CALLS_WIDTH = 7 };
 
 /* One kernel on one shape, in one mode. */
 typedef struct entry {
   const shape *shape;
+  label label;
   input_class inputs;
   row_status status;
   char *refusal;
@@ -30,6 +32,7 @@ typedef struct entry {
 typedef struct record {
   entry *entries;
   size_t count;
+  int shape_width;
 } record;
 
 typedef record kernel_records[GEMMLAB_TYPE_COUNT][CACHE_MODE_COUNT];
@@ -58,7 +61,9 @@ static void note_low_clock(entry *entry, const result *result, cache_mode mode) 
 static entry entry_of(const verdict *verdict, size_t index, const result *results, size_t kernel,
                       cache_mode mode, const machine *machine) {
   const result *result = &results[kernel];
+  const gemmlab_problem problem = sweep_problem(verdict->sweep, index);
   entry entry = {.shape = sweep_shape(verdict->sweep, index),
+                 .label = problem_label(&problem),
                  .inputs = sweep_inputs(verdict->sweep, index),
                  .status = result->status};
   if (result->status == ROW_SKIPPED)
@@ -103,8 +108,8 @@ static void print_ratio(FILE *stream, const summary *baseline, const summary *us
           counts ? standing_name(standing_of(speed)) : "disturbed");
 }
 
-static void print_entry(FILE *stream, const entry *entry) {
-  fprintf(stream, "  %-22s%7" PRId64, shape_as_size(entry->shape).text, entry->shape->calls);
+static void print_entry(FILE *stream, const entry *entry, int shape_width) {
+  fprintf(stream, "  %-*s%*" PRId64, shape_width, entry->label.text, CALLS_WIDTH, entry->shape->calls);
   if (entry->refusal)
     fprintf(stream, "   refused: %s", entry->refusal);
   else if (entry->status != ROW_OK)
@@ -182,7 +187,7 @@ static void print_worst(FILE *stream, record *record) {
   for (size_t i = 0; i < WORST_SHOWN; i++) {
     const entry *entry = &record->entries[i];
     fprintf(stream, "%s %s at %s", i ? "," : "", ratio_text(ratio_of(entry)).text,
-            shape_as_size(entry->shape).text);
+            entry->label.text);
     if (entry->inputs != INPUTS_UNIFORM)
       fprintf(stream, " %s", input_class_name(entry->inputs));
   }
@@ -192,7 +197,7 @@ static void print_worst(FILE *stream, record *record) {
 static void print_totals(FILE *stream, record *record, gemmlab_type type) {
   const totals totals = totals_of(record);
   if (totals.timed > 0) {
-    fprintf(stream, "  %-29s%10s", "all, weighted by calls", time_text(totals.us.median).text);
+    fprintf(stream, "  %-*s%10s", record->shape_width + CALLS_WIDTH, "all, weighted by calls", time_text(totals.us.median).text);
     if (totals.compared > 0)
       print_ratio(stream, &totals.baseline, &totals.compared_us, !totals.lowest_clock);
     fprintf(stream, "%5.1f%% of the card's limits\n", 100 * totals.least_us / totals.us.median);
@@ -220,11 +225,14 @@ static void print_totals(FILE *stream, record *record, gemmlab_type type) {
 }
 
 static void print_record(FILE *stream, const char *name, record *record, gemmlab_type type, cache_mode mode) {
-  fprintf(stream, "\nVerdict on %s: %s, %s\n  %-22s%7s%10s%s\n", name, gemmlab_type_name(type),
-          cache_mode_name(mode), "shape", "calls", "time",
+  record->shape_width = LEAST_SHAPE_WIDTH;
+  for (size_t i = 0; i < record->count; i++)
+    record->shape_width = (int)fmax(record->shape_width, (double)strlen(record->entries[i].label.text));
+  fprintf(stream, "\nVerdict on %s: %s, %s\n  %-*s%*s%10s%s\n", name, gemmlab_type_name(type),
+          cache_mode_name(mode), record->shape_width, "shape", CALLS_WIDTH, "calls", "time",
           totals_of(record).compared > 0 ? "   against cuBLAS [interval]" : "");
   for (size_t i = 0; i < record->count; i++)
-    print_entry(stream, &record->entries[i]);
+    print_entry(stream, &record->entries[i], record->shape_width);
   print_totals(stream, record, type);
 }
 

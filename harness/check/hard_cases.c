@@ -1,5 +1,6 @@
 #include "harness/check/hard_cases.h"
 
+#include "common/problem.h"
 #include "harness/base/complain.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
@@ -9,9 +10,9 @@ void add_case(case_list *list, check_case the_case) {
   list->items[list->count++] = the_case;
 }
 
-void add_every_layout(case_list *list, gemmlab_type type, int64_t m, int64_t n, int64_t k) {
+void add_every_layout(case_list *list, gemmlab_type type, int64_t m, int64_t n, int64_t k, features extras) {
   for (int layout = 0; layout < LAYOUT_COUNT; layout++)
-    add_case(list, case_in_layout(type, m, n, k, layout));
+    add_case(list, featured_case(type, m, n, k, extras, layout));
 }
 
 /* The plain layout, which every kernel takes, and another that changes from turn to turn. */
@@ -51,14 +52,51 @@ void add_hard_shapes(case_list *list, gemmlab_type type) {
     }
   add_case(list, case_in_layout(type, 17, 1, 100003, 0));
   add_case(list, case_in_layout(type, 1, 301, 16001, 0));
-  add_every_layout(list, type, 33, 65, 17);
-  add_every_layout(list, type, 131, 263, 389);
+  add_every_layout(list, type, 33, 65, 17, (features){0});
+  add_every_layout(list, type, 131, 263, 389, (features){0});
   /* Dense, every other row starts in the middle of a sector: in the 16-bit types, and then in those of 32. */
-  add_every_layout(list, type, 203, 264, 56);
+  add_every_layout(list, type, 203, 264, 56, (features){0});
   for (int transposes = 0; transposes < 4; transposes++)
     add_case(list, case_in_layout(type, 203, 268, 124, transposes));
   add_case(list, case_in_layout(type, 2309, 2183, 37, 2));
   add_empty_products(list, type);
+}
+
+void add_hard_features(case_list *list, gemmlab_type type) {
+  static const struct {
+    int64_t m, n, k;
+    features extras;
+    int layout;
+  } cases[] = {
+      {3, 3, 3, {.batch = 70001}, 0}, /* past the limit of a grid's y and z */
+      {13, 13, 13, {.batch = 37}, 8},
+      {32, 32, 32, {.batch = 130}, 1},
+      {33, 65, 17, {.batch = 5}, 6},
+      {33, 65, 17, {.batch = 5}, 13},
+      {136, 264, 72, {.batch = 3}, 5},
+      {136, 264, 72, {.batch = 3}, 7},
+      {300, 136, 72, {.groups = 9}, 1},
+      {300, 136, 72, {.groups = 9}, 4},
+      {21, 72, 64, {.groups = 40}, 1}, /* more runs than rows */
+      {33, 65, 17, {.groups = 5}, 10},
+      {264, 136, 200, {.bias = true, .activation = GEMMLAB_GELU}, 1},
+      {33, 65, 17, {.bias = true, .activation = GEMMLAB_RELU}, 11},
+      {5, 1031, 521, {.activation = GEMMLAB_SILU}, 1},
+      {16, 16, 10007, {.bias = true}, 0}, /* each part of a split sum must not add it */
+      {33, 65, 0, {.batch = 3, .bias = true, .activation = GEMMLAB_RELU}, 4},
+      {24, 40, 16, {.batch = 5, .bias = true, .activation = GEMMLAB_SILU}, 4},
+      {150, 136, 72, {.groups = 4, .bias = true, .activation = GEMMLAB_GELU}, 1},
+      {264, 136, 200, {.out_type = GEMMLAB_OUT_F32}, 1},
+      {5, 1031, 521, {.out_type = GEMMLAB_OUT_F32, .bias = true, .activation = GEMMLAB_GELU}, 9},
+      {24, 40, 16, {.batch = 5, .out_type = GEMMLAB_OUT_F32}, 5},
+      {150, 136, 72, {.groups = 4, .out_type = GEMMLAB_OUT_F32}, 1},
+  };
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    const check_case made =
+        featured_case(type, cases[i].m, cases[i].n, cases[i].k, cases[i].extras, cases[i].layout);
+    if (made.problem.out_type == cases[i].extras.out_type && gemmlab_check_problem(&made.problem) == GEMMLAB_OK)
+      add_case(list, made);
+  }
 }
 
 void add_huge_shapes(case_list *list, gemmlab_type type) {

@@ -22,6 +22,9 @@ void add_hard_inputs(case_list *list, gemmlab_type type, input_class inputs);
  * shortens it by split-K. */
 void add_long_sums(case_list *list, gemmlab_type type, input_class inputs, bool huge);
 
-void add_every_layout(case_list *list, gemmlab_type type, int64_t m, int64_t n, int64_t k);
+/* A few batches, groups, epilogues and outputs, as far as the type has them. */
+void add_hard_features(case_list *list, gemmlab_type type);
+
+void add_every_layout(case_list *list, gemmlab_type type, int64_t m, int64_t n, int64_t k, features extras);
 
 void add_case(case_list *list, check_case the_case);

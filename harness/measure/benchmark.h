@@ -29,7 +29,7 @@ typedef struct kernel {
 
 typedef struct case_info {
   char group[32];   /* "f32"; winners are listed by group */
-  char label[96];   /* "1000" */
+  char label[192];  /* "1000" */
   double work;      /* operations or bytes in a call, for the rate column */
   const char *name; /* the user's, or NULL */
   int64_t calls;    /* its weight in a total; 0 where the cases have none */

@@ -151,7 +151,8 @@ static void print_reading(FILE *reading, const char *name, const cuda_function *
   signature_print(reading, &function->signature);
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
     if (types & GEMMLAB_TYPE_BIT(type))
-      fprintf(reading, ", %s", gemmlab_type_name(type));
+      fprintf(reading, ", %s%s", gemmlab_type_name(type),
+              function->signature.f32_output_types & GEMMLAB_TYPE_BIT(type) ? " with f32 output" : "");
   fprintf(reading, ", layout %s\n", entry->layout.name ? entry->layout.name : "NN");
   if (function->launch_sizes)
     fprintf(reading, "    grid (%s), block (%s), dynamic shared bytes %s\n", entry->grid ? entry->grid : "1",
@@ -174,6 +175,9 @@ static gemmlab_status adopt_function(loaded_plugin *loaded, void *library, const
       ((cuda_function *)loaded->functions)[each] = function;
   loaded->strategy.types |= types;
   loaded->offer.beta_types |= function.signature.takes_beta ? types : 0;
+  loaded->plugin->outputs->f32 |= types & function.signature.f32_output_types;
+  loaded->plugin->outputs->own |= types & ~function.signature.f32_output_types;
+  loaded->strategy.flags |= types & function.signature.f32_output_types ? GEMMLAB_TAKES_OUT_TYPE : 0;
   print_reading(reading, name, &function, &request->entry, types);
   if (!adapted.type)
     fputs("    its parameters could not be read, so these are assumed\n", reading);
@@ -232,7 +236,9 @@ static gemmlab_status adopt_descriptor(loaded_plugin *loaded, const gemmlab_stra
         GEMMLAB_INVALID_ARGUMENT,
         "a descriptor is row-major and launches its own kernels; name a function with --entry");
   loaded->strategy = *descriptor;
-  loaded->strategy.flags &= GEMMLAB_ON_HOST;
+  loaded->offer.features = descriptor->flags & (GEMMLAB_TAKES_BATCH | GEMMLAB_TAKES_GROUPS |
+                                                GEMMLAB_TAKES_OUT_TYPE | GEMMLAB_TAKES_EPILOGUE);
+  loaded->strategy.flags &= GEMMLAB_ON_HOST | GEMMLAB_TAKES_SCALARS | loaded->offer.features;
   loaded->own_plan = descriptor->plan;
   return GEMMLAB_OK;
 }

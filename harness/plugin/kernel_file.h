@@ -8,10 +8,16 @@
 typedef struct plugin_offer {
   unsigned types;
   unsigned beta_types; /* whose functions take alpha and beta */
+  unsigned features;   /* the GEMMLAB_TAKES_ flags of a descriptor */
   bool on_host;
   int64_t multiples[3]; /* that the row-major m, n and k must be; at least 1 */
   char reading[2048];   /* how its functions were understood, as indented lines */
 } plugin_offer;
+
+/* Of the 16-bit types, as GEMMLAB_TYPE_BIT. Those in neither set take any C, or have not shown theirs yet. */
+typedef struct output_types {
+  unsigned f32, own;
+} output_types;
 
 typedef struct plugin {
   plugin_request request;
@@ -21,5 +27,6 @@ typedef struct plugin {
   plugin_offer offer;
   bool is_skimmed;               /* it has not been loaded yet, and the offer holds only its types */
   struct inspection *inspection; /* shared with the workers */
+  output_types *outputs; /* likewise */
   struct loaded_plugin *loaded;
 } plugin;

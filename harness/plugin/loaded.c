@@ -1,5 +1,6 @@
 #include "harness/plugin/loaded.h"
 
+#include "common/problem.h"
 #include "common/status.h"
 
 #include <string.h>
@@ -14,6 +15,11 @@ unsigned type_in_name(const char *name) {
 unsigned choose_entry_types(const plugin_request *request, const char *name, unsigned possible) {
   const unsigned f32 = GEMMLAB_TYPE_BIT(GEMMLAB_F32), singles = f32 | GEMMLAB_TYPE_BIT(GEMMLAB_TF32);
   const unsigned named = type_in_name(name);
+  const unsigned halves = GEMMLAB_TYPE_BIT(GEMMLAB_F16) | GEMMLAB_TYPE_BIT(GEMMLAB_BF16);
+  const unsigned asked = named ? named : request->types;
+  /* Untyped inputs beside a C of float are f32, unless only 16-bit types are asked for. */
+  if (possible == (singles | halves) && (asked == 0 || asked & ~halves))
+    possible = singles;
   const bool is_open = possible != singles && __builtin_popcount(possible) > 1;
   if (named && !(named & possible))
     gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "has pointers to %s, which is not the type in its name",
@@ -39,6 +45,11 @@ gemmlab_status refuse_for_function(const gemmlab_job *job, bool takes_transposes
   if (!takes_strides &&
       (p->lda != (p->trans_a ? p->m : p->k) || p->ldb != (p->trans_b ? p->k : p->n) || p->ldc != p->n))
     return gemmlab_fail(GEMMLAB_UNSUPPORTED, "it takes no lda, ldb and ldc, so only dense operands");
+  const output_types *outputs = owner_of(job)->plugin->outputs;
+  const bool wants_f32 = gemmlab_c_type(p) != p->type;
+  if ((wants_f32 ? outputs->own : outputs->f32) & GEMMLAB_TYPE_BIT(p->type))
+    return gemmlab_fail(GEMMLAB_UNSUPPORTED, "its C is %s, and this product's is %s",
+                        gemmlab_type_name(wants_f32 ? p->type : GEMMLAB_F32), gemmlab_type_name(gemmlab_c_type(p)));
   if (!takes_beta && (p->alpha != 1 || p->beta != 0))
     return gemmlab_fail(GEMMLAB_UNSUPPORTED, "it takes no alpha and beta");
   return GEMMLAB_OK;

@@ -8,6 +8,7 @@ typedef struct loaded_plugin {
   gemmlab_status (*own_plan)(gemmlab_job *job);
   const plugin *plugin;
   plugin_offer offer;
+  unsigned returning_types; /* whose functions return C rather than fill it */
   void *functions; /* the language's own */
 } loaded_plugin;
 

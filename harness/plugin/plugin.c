@@ -65,6 +65,14 @@ const gemmlab_strategy *plugin_strategy(const plugin *plugin) {
 
 const int64_t *plugin_multiples(const plugin *plugin) { return plugin->loaded->offer.multiples; }
 
+unsigned plugin_f32_output_types(const plugin *plugin) { return plugin->outputs->f32; }
+
+bool plugin_output_is_open(const plugin *plugin, gemmlab_type type) {
+  const unsigned known = plugin->outputs->f32 | plugin->outputs->own;
+  return plugin_strategy(plugin) && plugin->loaded->returning_types & ~known & GEMMLAB_TYPE_BIT(type) &&
+         gemmlab_type_size(type) == 2;
+}
+
 /* Loading runs the file's own code, so even a look at it needs a worker. */
 typedef struct inspection {
   const plugin *plugin;
@@ -176,6 +184,7 @@ exit_status plugin_create(plugin *plugin, const plugin_request *request) {
                             .loaded = must_have(calloc(1, sizeof *plugin->loaded))};
   plugin->inspection = shared_memory(sizeof *plugin->inspection);
   plugin->inspection->plugin = plugin;
+  plugin->outputs = shared_memory(sizeof *plugin->outputs);
   if (is_python_file(request->path)) {
     plugin->offer.types = python_skim_types(request);
     plugin->is_skimmed = plugin->offer.types != 0;
@@ -192,6 +201,7 @@ void plugin_destroy(plugin *plugin) {
   if (plugin->compiled.library >= 0 && plugin->loaded->strategy.plan != plan)
     close(plugin->compiled.library);
   shared_memory_free(plugin->inspection, sizeof *plugin->inspection);
+  shared_memory_free(plugin->outputs, sizeof *plugin->outputs);
   free(plugin->compiled.kernels);
   free(plugin->loaded->functions);
   free(plugin->loaded);

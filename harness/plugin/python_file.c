@@ -1,6 +1,7 @@
 /* A Python file: functions that take PyTorch tensors, and fill C or return it. */
 #include "harness/plugin/python_file.h"
 
+#include "common/problem.h"
 #include "common/status.h"
 #include "harness/base/clock.h"
 #include "harness/base/text.h"
@@ -48,7 +49,7 @@ static gemmlab_status fail_by_exception(const gemmlab_job *job, cudaStream_t str
       (capture != cudaStreamCaptureStatusNone || cudaStreamSynchronize(stream) == cudaSuccess);
   /* Code that objects to being captured is timed in another way, and has done no wrong. */
   const bool declines = purpose == CALLS_PROBED && is_alive;
-  const python_text exception = python_take_exception(!declines && capture == cudaStreamCaptureStatusNone);
+  const python_text exception = python_take_exception(!declines && purpose != CALLS_SAMPLED && capture == cudaStreamCaptureStatusNone);
   if (declines)
     complain("%s was not probed at %" PRId64 "x%" PRId64 "x%" PRId64 ", where it raised %s",
              job->strategy->name, p->m, p->n, p->k, exception.text);
@@ -69,7 +70,7 @@ static PyObject *make_tensors(const gemmlab_job *job, const gemmlab_operands *op
   PyObject *b =
       a ? pytorch_view(p->type, matrix_of(view.operands.b, p->k, p->n, p->ldb, by_columns || p->trans_b))
         : NULL;
-  PyObject *c = b ? pytorch_view(p->type, matrix_of(view.operands.c, p->m, p->n, p->ldc, by_columns)) : NULL;
+  PyObject *c = b ? pytorch_view(gemmlab_c_type(p), matrix_of(view.operands.c, p->m, p->n, p->ldc, by_columns)) : NULL;
   return py.Py_BuildValue("(NNN)", a, b, c);
 }
 
@@ -91,13 +92,17 @@ static gemmlab_status check_likeness(PyObject *result, PyObject *c) {
   static const char *const traits[] = {"dtype", "shape", "device"};
   for (size_t i = 0; i < sizeof traits / sizeof *traits; i++) {
     const python_text found = python_text_of(result, traits[i]), wanted = python_text_of(c, traits[i]);
-    const bool is_wider = strcmp(found.text, "torch.float32") == 0 && strstr(wanted.text, "float16");
     if (strcmp(found.text, wanted.text) != 0)
-      return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "its result has the %s %s, and C has %s%s", traits[i],
-                          found.text, wanted.text,
-                          is_wider ? "; gemmlab cannot check or time f32 output from 16-bit inputs yet" : "");
+      return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "its result has the %s %s, and C has %s", traits[i],
+                          found.text, wanted.text);
   }
   return GEMMLAB_OK;
+}
+
+static void note_output_type(const gemmlab_job *job, PyObject *result) {
+  output_types *outputs = owner_of(job)->plugin->outputs;
+  const bool is_f32 = strcmp(python_text_of(result, "dtype").text, "torch.float32") == 0;
+  *(is_f32 ? &outputs->f32 : &outputs->own) |= GEMMLAB_TYPE_BIT(job->problem.type);
 }
 
 static gemmlab_status deliver(const gemmlab_job *job, PyObject *returned, PyObject *c, cudaStream_t stream) {
@@ -105,6 +110,8 @@ static gemmlab_status deliver(const gemmlab_job *job, PyObject *returned, PyObje
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "it takes (a, b), so it must return a tensor, not %.80s",
                         python_text_of(returned, "__class__").text);
   PyObject *result = pytorch_tensor_of(returned);
+  if (result && purpose == CALLS_SAMPLED)
+    note_output_type(job, result);
   gemmlab_status status = result ? check_likeness(result, c) : fail_by_exception(job, stream);
   if (status == GEMMLAB_OK) {
     PyObject *copied =
@@ -196,6 +203,7 @@ static gemmlab_status adopt_function(loaded_plugin *loaded, PyObject *module, co
     return GEMMLAB_OK;
   GEMMLAB_TRY(read_function(function, name));
   loaded->strategy.types |= GEMMLAB_TYPE_BIT(type);
+  loaded->returning_types |= function->returns_result ? GEMMLAB_TYPE_BIT(type) : 0;
   fprintf(reading, "  %s%s, %s\n", name, function->returns_result ? "(a, b) returns C" : "(a, b, c) fills c",
           gemmlab_type_name(type));
   return GEMMLAB_OK;
@@ -284,7 +292,7 @@ gemmlab_status load_python_file(loaded_plugin *loaded, FILE *reading) {
   end_preparing(start_s);
   GEMMLAB_TRY(status);
   loaded->strategy = (gemmlab_strategy){
-      .version = GEMMLAB_STRATEGY_VERSION, .run = run_function, .release = release_function};
+      .version = GEMMLAB_STRATEGY_VERSION, .flags = GEMMLAB_TAKES_OUT_TYPE, .run = run_function, .release = release_function};
   loaded->own_plan = plan_function;
   loaded->functions = must_have(calloc(GEMMLAB_TYPE_COUNT, sizeof(python_function)));
   fprintf(reading, "  with %s and PyTorch %s\n", python_program(), pytorch_version().text);

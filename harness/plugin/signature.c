@@ -149,17 +149,13 @@ static gemmlab_status find_types(signature *read, const census *seen, const char
       output = seen->all[i].scalar->elements;
     else if (seen->all[i].kind == POINTER)
       inputs &= seen->all[i].scalar->elements;
-  read->types = inputs & output;
+  read->f32_output_types = output == SINGLES ? inputs & HALVES : 0;
+  read->types = (inputs & output) | read->f32_output_types;
   if (read->types != 0)
     return GEMMLAB_OK;
-  if (inputs & HALVES && output == SINGLES)
-    return gemmlab_fail(GEMMLAB_UNSUPPORTED,
-                        "takes %s: f32 output from 16-bit inputs, which gemmlab cannot check or time yet. "
-                        "Keep the sums in f32, and store C in the type of A and B",
-                        list);
   return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT,
                       "takes %s, but A, B and C must point to one type: float, double, int, __half or "
-                      "__nv_bfloat16",
+                      "__nv_bfloat16. With the last two, C may also be float",
                       list);
 }
 

@@ -137,7 +137,7 @@ static bool passes(double got, double expected) {
   const gemmlab_problem problem = dense_problem(GEMMLAB_F32, 1, 1, 1, false, false);
   const test_data data = {.problem = problem, .allowed = tolerance_of(&problem, INPUTS_UNIFORM)};
   tally found = empty_tally();
-  return judge_value(&data, got, (reference_cell){expected, fabs(expected)}, &found);
+  return judge_value(&data, got, (expectation){expected, fabs(expected), 0}, &found);
 }
 
 static void the_judge_draws_its_line_at_sixteen_and_lets_no_nan_through(void **state) {

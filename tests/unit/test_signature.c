@@ -44,6 +44,16 @@ static void parameters_are_matched_by_kind(void **state) {
   }
 }
 
+static void a_c_of_float_beside_sixteen_bits_is_f32_output(void **state) {
+  (void)state;
+  signature read;
+  assert_int_equal(signature_read(&read, "void (int, int, int, __half const*, __half const*, float*)"), GEMMLAB_OK);
+  assert_int_equal(read.types, TYPE(F16));
+  assert_int_equal(read.f32_output_types, TYPE(F16));
+  assert_int_equal(signature_read(&read, "void (int, int, int, __half*, __half*, __half*)"), GEMMLAB_OK);
+  assert_int_equal(read.f32_output_types, 0);
+}
+
 static void a_misfit_says_what_was_found_and_what_would_do(void **state) {
   (void)state;
   static const char *const cases[][2] = {
@@ -56,8 +66,8 @@ static void a_misfit_says_what_was_found_and_what_would_do(void **state) {
        "It needs 3"},
       {"void (int, int, int, float*, double*, float*)", "must point to one type"},
       {"void (int, int, int, signed char*, signed char*, int*)", "must point to one type"},
-      {"void (int, int, int, __half const*, __half const*, float*)", "f32 output from 16-bit inputs"},
-      {"void (int, int, int, __nv_bfloat16*, __nv_bfloat16*, float*)", "f32 output from 16-bit inputs"},
+      {"void (int, int, int, __half const*, __half const*, double*)", "C may also be float"},
+      {"void (int, int, int, float*, float*, __nv_bfloat16*)", "must point to one type"},
   };
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     signature read;
@@ -69,6 +79,7 @@ static void a_misfit_says_what_was_found_and_what_would_do(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(parameters_are_matched_by_kind),
+                                     cmocka_unit_test(a_c_of_float_beside_sixteen_bits_is_f32_output),
                                      cmocka_unit_test(a_misfit_says_what_was_found_and_what_would_do)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
