@@ -158,7 +158,7 @@ static void put_wrong_item(FILE *to, const diagnosis *found) {
 static void put_mix_up(FILE *to, const diagnosis *found) {
   const mix_up *mixed = &found->mixed_up;
   if (mixed->kind == MIX_UP_STRIDE)
-    fprintf(to, "it steps from one %s to the next by %" PRId64 " elements, but stride_%c is %" PRId64,
+    fprintf(to, "the result is as if it stepped from one %s to the next by %" PRId64 " elements, but stride_%c is %" PRId64,
             matrix_letters[mixed->matrix], mixed->used, "abc"[mixed->matrix],
             found->seen.data.buffers[mixed->matrix].stride);
   else if (mixed->kind == MIX_UP_ITEM)

@@ -50,8 +50,8 @@ static expectation under(const evidence *from, mix_up guess, position at, double
   return guess.kind == MIX_UP_LATE_BIAS ? with_bias(made, bias_value(&data.values, at.column)) : made;
 }
 
-/* Many mistakes lead to NaN, so a guess must also account for a finite value that is out of place. */
-static bool explains_samples(const evidence *from, mix_up guess) {
+/* Many mistakes lead to NaN, so unless `by_nan` a guess must account for a finite value that is out of place. */
+static bool explains_samples(const evidence *from, mix_up guess, bool by_nan) {
   const test_data *data = &from->seen->data;
   bool explains_a_fault = false;
   for (int sample = 0; sample < SAMPLES; sample++) {
@@ -61,7 +61,7 @@ static bool explains_samples(const evidence *from, mix_up guess) {
     if (!would_pass(data, got, expected))
       return false;
     const double in_place = value_at(from->checks, from->tested, from->seen, at);
-    explains_a_fault |= is_finite(got) && !would_pass(data, in_place, expected_at(data, at));
+    explains_a_fault |= (by_nan || is_finite(got)) && !would_pass(data, in_place, expected_at(data, at));
   }
   return explains_a_fault;
 }
@@ -78,9 +78,15 @@ static mix_up wrong_stride(const evidence *from) {
                               buffers[MATRIX_C].stride};
     for (size_t i = 0; i < sizeof likely / sizeof *likely; i++) {
       const mix_up guess = {MIX_UP_STRIDE, matrix, likely[i]};
-      if (guess.used != in->stride && explains_samples(from, guess))
+      if (guess.used != in->stride && explains_samples(from, guess, false))
         return guess;
     }
+  }
+  /* The likeliest mistake, which may draw the poison between the items into every sum. */
+  for (matrix_name side = MATRIX_A; side <= MATRIX_B; side++) {
+    const mix_up dense = {MIX_UP_STRIDE, side, buffers[side].rows * buffers[side].ld};
+    if (explains_samples(from, dense, true))
+      return dense;
   }
   return (mix_up){0};
 }
@@ -123,7 +129,7 @@ mix_up find_mix_up(const checker *checks, const kernel_under_test *tested, const
   const evidence from = {checks, tested, seen};
   const gemmlab_problem *p = &seen->data.problem;
   for (mix_up_kind kind = MIX_UP_NO_BIAS; kind <= MIX_UP_LATE_BIAS && gemmlab_has_epilogue(p); kind++)
-    if (explains_samples(&from, (mix_up){.kind = kind}))
+    if (explains_samples(&from, (mix_up){.kind = kind}, false))
       return (mix_up){.kind = kind};
   if (gemmlab_b_count(p) == 1)
     return (mix_up){0};

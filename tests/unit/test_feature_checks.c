@@ -141,11 +141,12 @@ static const features BATCH = {.batch = 6}, GROUPS = {.groups = 5},
 
 static void a_right_kernel_passes_in_every_layout(void **state) {
   (void)state;
+  const gemmlab_type types[] = {GEMMLAB_F32, GEMMLAB_F64, GEMMLAB_F16, GEMMLAB_BF16};
   const features extras[] = {BATCH, GROUPS, {.batch = 3, .bias = true, .activation = GEMMLAB_SILU}, BIAS_GELU};
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
-    for (size_t i = 0; i < sizeof extras / sizeof *extras && type != GEMMLAB_I32; i++)
+  for (size_t type = 0; type < sizeof types / sizeof *types; type++)
+    for (size_t i = 0; i < sizeof extras / sizeof *extras; i++)
       for (int layout = 0; layout < LAYOUT_COUNT; layout++)
-        assert_right(check_as(0, NONE, featured_case(type, 9, 7, 5, extras[i], layout)));
+        assert_right(check_as(0, NONE, featured_case(types[type], 9, 7, 5, extras[i], layout)));
 }
 
 static void a_right_kernel_passes_the_hard_cases_and_ordinary_inputs(void **state) {
