@@ -67,8 +67,7 @@ static void add_named_shape(case_list *cases, const request *asked, gemmlab_type
     add_every_layout(cases, type, named->m, named->n, named->k, named->features);
   for (input_class inputs = 0; inputs < INPUT_CLASS_COUNT; inputs++)
     if (wants(asked, type, inputs))
-      add_case(cases, (check_case){.problem = shape_problem(named, type),
-                                   .inputs = inputs});
+      add_case(cases, (check_case){.problem = shape_problem(named, type), .inputs = inputs});
 }
 
 static void add_default_cases(case_list *cases, const request *asked, gemmlab_type type) {
@@ -123,7 +122,8 @@ static case_list select_cases(const options *options, const request *asked) {
         "--trans and --column-major go with shapes that you name; the hard shapes have every transpose");
   shape_list shapes = named ? select_shapes(options, NULL) : (shape_list){0};
   if (!named && (options->features.batch || options->features.groups))
-    usage_error("--batched and --groups go with shapes that you name; the hard shapes have some of their own");
+    usage_error(
+        "--batched and --groups go with shapes that you name; the hard shapes have some of their own");
   case_list cases = {0};
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
     if (!(asked->types & GEMMLAB_TYPE_BIT(type)))

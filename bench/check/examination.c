@@ -81,7 +81,8 @@ static bool admit(const void *context, size_t index, const kernel *kernel, resul
   if (!(kernel_types(kernel) & GEMMLAB_TYPE_BIT(problem->type)))
     return result_fail(result, ROW_SKIPPED, "it has no kernel for this type");
   if (!is_meant_for(exam, kernel, problem))
-    return result_fail(result, ROW_SKIPPED, "the library would call it once for each item or group, or add a pass");
+    return result_fail(result, ROW_SKIPPED,
+                       "the library would call it once for each item or group, or add a pass");
   if (*faults_of(exam, kernel, problem->type) >= ENOUGH_FAULTS &&
       (kernel->foreign || !exam->classes_are_named))
     return result_fail(result, ROW_SKIPPED, "it has failed %d cases in this type", ENOUGH_FAULTS);
@@ -122,8 +123,7 @@ static double cublas_score(open_case *opened, gemmlab_stream stream) {
   opened->cublas_score = 0;
   kernel_under_test cublas = {
       .strategy = gemmlab_strategy_find("cublas"), .variant = GEMMLAB_ANY_VARIANT, .stream = stream};
-  if (plan_for_case(&cublas.plan, cublas.strategy, cublas.variant, opened->the_case) ==
-      GEMMLAB_OK)
+  if (plan_for_case(&cublas.plan, cublas.strategy, cublas.variant, opened->the_case) == GEMMLAB_OK)
     opened->cublas_score = verify_inputs(opened->checks, &cublas, opened->the_case->inputs, INFINITY).score;
   gemmlab_plan_destroy(cublas.plan);
   return opened->cublas_score;

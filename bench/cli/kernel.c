@@ -70,8 +70,8 @@ const gemmlab_strategy *kernel_strategy(const kernel *kernel) {
 gemmlab_plan *kernel_plan(const kernel *kernel, const check_case *the_case, result *result) {
   const gemmlab_strategy *strategy = kernel_strategy(kernel);
   gemmlab_plan *plan = NULL;
-  const gemmlab_status status = strategy ? plan_for_case(&plan, strategy, kernel->variant, the_case)
-                                         : GEMMLAB_UNKNOWN_STRATEGY;
+  const gemmlab_status status =
+      strategy ? plan_for_case(&plan, strategy, kernel->variant, the_case) : GEMMLAB_UNKNOWN_STRATEGY;
   if (!accept_status(result, status))
     return NULL;
   snprintf(result->arithmetic, sizeof result->arithmetic, "%s", gemmlab_plan_arithmetic(plan));

@@ -25,6 +25,6 @@ unsigned kernel_types(const kernel *kernel);
 /* In the worker: the kernel's descriptor, loading its file if need be. NULL sets gemmlab_last_error. */
 const gemmlab_strategy *kernel_strategy(const kernel *kernel);
 
-/* In the worker: plans the case's problem, and records the arithmetic and the choice. A refusal or a lack of memory
- * makes the result `skipped`, and another failure `crashed`. */
+/* In the worker: plans the case's problem, and records the arithmetic and the choice. A refusal or a lack of
+ * memory makes the result `skipped`, and another failure `crashed`. */
 gemmlab_plan *kernel_plan(const kernel *kernel, const check_case *the_case, result *result);

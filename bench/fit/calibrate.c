@@ -141,9 +141,7 @@ static exit_status measure_all(const problem_list *list, const options *options,
     const gemmlab_problem *p = &list->items[i];
     case_info info = {0};
     snprintf(info.group, sizeof info.group, "%s", gemmlab_type_name(p->type));
-    snprintf(
-        info.label, sizeof info.label, "%s",
-        problem_label(p).text);
+    snprintf(info.label, sizeof info.label, "%s", problem_label(p).text);
     progress_show(i, list->count, &info);
     if (!measure(p, &machine.card, margin, csv)) {
       csv_abandon(csv);

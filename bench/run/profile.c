@@ -23,9 +23,8 @@ static gemmlab_status call_once(checker *checks, const kernel_under_test *tested
 }
 
 static void profile_kernel(const kernel *kernel, const check_case *the_case, result *result) {
-  gemmlab_plan *plan = fits_for_check(&the_case->problem, kernel, result)
-                           ? kernel_plan(kernel, the_case, result)
-                           : NULL;
+  gemmlab_plan *plan =
+      fits_for_check(&the_case->problem, kernel, result) ? kernel_plan(kernel, the_case, result) : NULL;
   if (!plan)
     return;
   checker *checks = must_have(checker_create(the_case));

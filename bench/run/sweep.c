@@ -110,7 +110,8 @@ input_class sweep_inputs(const sweep *sweep, size_t index) { return case_at(swee
 gemmlab_problem sweep_problem(const sweep *sweep, size_t index) {
   const shape *shape = sweep_shape(sweep, index);
   const gemmlab_problem problem = shape_problem(shape, sweep_type(sweep, index));
-  return shape->features.out_type == GEMMLAB_OUT_DEFAULT ? with_output_of_files(&sweep->kernels, problem) : problem;
+  return shape->features.out_type == GEMMLAB_OUT_DEFAULT ? with_output_of_files(&sweep->kernels, problem)
+                                                         : problem;
 }
 
 limit sweep_limit(const sweep *sweep, size_t index, const result *result, cache_mode mode,

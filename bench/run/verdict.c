@@ -186,8 +186,7 @@ static void print_worst(FILE *stream, record *record) {
   fputs("  worst:", stream);
   for (size_t i = 0; i < WORST_SHOWN; i++) {
     const entry *entry = &record->entries[i];
-    fprintf(stream, "%s %s at %s", i ? "," : "", ratio_text(ratio_of(entry)).text,
-            entry->label.text);
+    fprintf(stream, "%s %s at %s", i ? "," : "", ratio_text(ratio_of(entry)).text, entry->label.text);
     if (entry->inputs != INPUTS_UNIFORM)
       fprintf(stream, " %s", input_class_name(entry->inputs));
   }
@@ -197,7 +196,8 @@ static void print_worst(FILE *stream, record *record) {
 static void print_totals(FILE *stream, record *record, gemmlab_type type) {
   const totals totals = totals_of(record);
   if (totals.timed > 0) {
-    fprintf(stream, "  %-*s%10s", record->shape_width + CALLS_WIDTH, "all, weighted by calls", time_text(totals.us.median).text);
+    fprintf(stream, "  %-*s%10s", record->shape_width + CALLS_WIDTH, "all, weighted by calls",
+            time_text(totals.us.median).text);
     if (totals.compared > 0)
       print_ratio(stream, &totals.baseline, &totals.compared_us, !totals.lowest_clock);
     fprintf(stream, "%5.1f%% of the card's limits\n", 100 * totals.least_us / totals.us.median);

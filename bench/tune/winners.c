@@ -10,7 +10,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define HEADER "type,m,n,k,trans,batch,groups,out_type,epilogue,cache,choice,us,untuned_choice,untuned_us,release,card\n"
+#define HEADER                                                                                               \
+  "type,m,n,k,trans,batch,groups,out_type,epilogue,cache,choice,us,untuned_choice,untuned_us,release,card\n"
 #define LEAST_GAIN 1.015
 
 int winner_of(const result *results, size_t count, cache_mode mode) {
@@ -76,10 +77,12 @@ bool winners_add(output_file *file, const gemmlab_problem *problem, const gemmla
     snprintf(untuned_us, sizeof untuned_us, "%.6g", untuned->timings[mode].us.median);
   const features extras = features_of(problem);
   char *row =
-      formatted("%s,%" PRId64 ",%" PRId64 ",%" PRId64 ",%c%c,%.0" PRId64 ",%.0" PRId64 ",%s,%s,%s,%s,%.6g,%s,%s," GEMMLAB_VERSION ",%s\n",
+      formatted("%s,%" PRId64 ",%" PRId64 ",%" PRId64 ",%c%c,%.0" PRId64 ",%.0" PRId64
+                ",%s,%s,%s,%s,%.6g,%s,%s," GEMMLAB_VERSION ",%s\n",
                 gemmlab_type_name(problem->type), problem->m, problem->n, problem->k, "NT"[problem->trans_a],
-                "NT"[problem->trans_b], extras.batch, extras.groups, out_type_name(extras), epilogue_name(extras), cache_mode_name(mode), winner->choice,
-                winner->timings[mode].us.median, untuned->choice, untuned_us, gemmlab_name_card(card).text);
+                "NT"[problem->trans_b], extras.batch, extras.groups, out_type_name(extras),
+                epilogue_name(extras), cache_mode_name(mode), winner->choice, winner->timings[mode].us.median,
+                untuned->choice, untuned_us, gemmlab_name_card(card).text);
   const bool added = output_append(file, row, strlen(row));
   free(row);
   return added;

@@ -152,9 +152,10 @@ static witness witness_at(const checker *checks, const kernel_under_test *tested
   return (witness){.matrix = matrix,
                    .index = index,
                    .bits = checker_peek(checks, tested, matrix, index),
-                   .expected = matrix == MATRIX_C && at.inside
-                                   ? outcome_expected(seen, at)
-                                   : element_value(data->buffers[matrix].type, starting_bits(data, matrix, at))};
+                   .expected =
+                       matrix == MATRIX_C && at.inside
+                           ? outcome_expected(seen, at)
+                           : element_value(data->buffers[matrix].type, starting_bits(data, matrix, at))};
 }
 
 static witness first_stray(const checker *checks, const kernel_under_test *tested, const outcome *seen) {

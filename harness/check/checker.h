@@ -40,7 +40,8 @@ typedef struct checker checker;
 double checker_operand_bytes(const gemmlab_problem *problem);
 double checker_reference_bytes(const gemmlab_problem *problem);
 
-/* Plans the case's problem. A baseline learns the ends of its groups, which are drawn from the case's seed. */
+/* Plans the case's problem. A baseline learns the ends of its groups, which are drawn from the case's seed.
+ */
 gemmlab_status plan_for_case(gemmlab_plan **plan, const gemmlab_strategy *strategy, int variant,
                              const check_case *the_case);
 
@@ -52,8 +53,8 @@ void checker_destroy(checker *checks);
  * the checks before and after timing leave the case's own inputs in them. */
 const gemmlab_operands *checker_operands(const checker *checks, bool on_host);
 
-/* The device's buffer that holds A, B, C, the bias or the groups' ends (0 to 4), with its guard bands. One that
- * the problem does not use has no bytes. */
+/* The device's buffer that holds A, B, C, the bias or the groups' ends (0 to 4), with its guard bands. One
+ * that the problem does not use has no bytes. */
 void *checker_buffer(const checker *checks, int matrix, size_t *bytes);
 
 /* Puts the case's own inputs in place. */

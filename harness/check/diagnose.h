@@ -39,7 +39,7 @@ typedef struct diagnosis {
   call_spec call;
   outcome seen;
   witness example;
-  mix_up mixed_up; /* for FAULT_MIX_UP */
+  mix_up mixed_up;      /* for FAULT_MIX_UP */
   int64_t depth_summed; /* for FAULT_K_TAIL */
   unsigned by_columns;  /* for FAULT_READS_TRANSPOSED: a bit for each matrix that it takes as column-major */
 } diagnosis;

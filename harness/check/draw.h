@@ -2,8 +2,8 @@
  * itself, and the host computes any of them again without a copy. The ordinary classes need whole rows and
  * exp(), which the two sides round differently, so their values of A and B come from tables (ordinary.h).
  *
- * A line is a row of op(A) or a column of op(B): K values. Where an operand has several items, their lines are
- * numbered on from one item to the next. */
+ * A line is a row of op(A) or a column of op(B): K values. Where an operand has several items, their lines
+ * are numbered on from one item to the next. */
 #pragma once
 
 #include "harness/check/element.h"
@@ -22,8 +22,8 @@ typedef struct draw {
   int64_t depth;
   int64_t items[2], lines[2]; /* of A and of B; the lines are those of one item */
   int64_t vectors[2];         /* that all the lines are taken from: fewer than those, in a large case */
-  double factor; /* on every value of A and B; it changes no significant bit */
-  bool flushed;  /* the reference takes subnormal values as zeros */
+  double factor;              /* on every value of A and B; it changes no significant bit */
+  bool flushed;               /* the reference takes subnormal values as zeros */
   bool tabled;
   const void *tables[2]; /* the vectors of A and of B in the draw's type, on the side that reads them */
 } draw;
@@ -62,7 +62,8 @@ HOST_DEVICE int64_t vector_of_line(const draw *from, matrix_name side, int64_t l
   const int64_t lines = from->lines[side];
   if (from->vectors[side] == from->items[side] * lines)
     return line;
-  /* To keep a matrix's structure, neighbours share a vector, and each item is the one before moved by a line. */
+  /* To keep a matrix's structure, neighbours share a vector, and each item is the one before moved by a line.
+   */
   if (from->tabled)
     return (line + line / lines) % lines * from->vectors[side] / lines;
   return between(hashed(stream_key(from, OF_VECTOR_CHOICE, side), line), 0, from->vectors[side] - 1);

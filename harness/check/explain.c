@@ -25,10 +25,12 @@ static const char *const fixed_causes[] = {
                          "index or a bound",
     [FAULT_TRANSPOSED] = "C is written transposed: its row and column are swapped, and C[i][j] belongs at "
                          "i * N + j",
-    [FAULT_ACTIVATION] = "it is right without the activation: look at that function, which needs f32 or wider, "
-                         "and for GELU has the tanh form",
-    [FAULT_ONLY_SINGLE] = "it is right for a single product: look at how it finds the A, B and C of each item or "
-                          "group, and for sums kept from the one before",
+    [FAULT_ACTIVATION] =
+        "it is right without the activation: look at that function, which needs f32 or wider, "
+        "and for GELU has the tanh form",
+    [FAULT_ONLY_SINGLE] =
+        "it is right for a single product: look at how it finds the A, B and C of each item or "
+        "group, and for sums kept from the one before",
     [FAULT_NO_OUTPUT] = "the output is unwritten: no element of C was stored",
     [FAULT_READS_C] =
         "it reads C, and is right only if C starts as zeros: store the sum rather than add it, and skip the read if beta is 0, since 0 * NaN is NaN",
@@ -74,7 +76,8 @@ static void put_stray_cause(FILE *to, const diagnosis *found) {
     fprintf(to, "it changed its input %s, which it may only read", matrix_letters[matrix]);
   else
     fprintf(to, "it writes outside %s, into the guard band%s: check the bounds of each store",
-            matrix_letters[matrix], found->seen.data.buffers[matrix].items > 1 ? " or between the items" : "");
+            matrix_letters[matrix],
+            found->seen.data.buffers[matrix].items > 1 ? " or between the items" : "");
 }
 
 static void put_tf32_advice(FILE *to, const kernel_under_test *tested) {
@@ -150,15 +153,18 @@ static void put_wrong_item(FILE *to, const diagnosis *found) {
   }
   const int64_t group = group_of_row(&data->runs, at.row);
   fprintf(to,
-          "row %" PRId64 " is multiplied by the B of group %" PRId64 ", but group %" PRId64 " has rows %" PRId64
-          " to %" PRId64 ": read group_ends in every call, and stop each tile at the end of its run",
+          "row %" PRId64 " is multiplied by the B of group %" PRId64 ", but group %" PRId64
+          " has rows %" PRId64 " to %" PRId64
+          ": read group_ends in every call, and stop each tile at the end of its run",
           at.row, mixed->used, group, run_start(&data->runs, group), run_end(&data->runs, group) - 1);
 }
 
 static void put_mix_up(FILE *to, const diagnosis *found) {
   const mix_up *mixed = &found->mixed_up;
   if (mixed->kind == MIX_UP_STRIDE)
-    fprintf(to, "the result is as if it stepped from one %s to the next by %" PRId64 " elements, but stride_%c is %" PRId64,
+    fprintf(to,
+            "the result is as if it stepped from one %s to the next by %" PRId64
+            " elements, but stride_%c is %" PRId64,
             matrix_letters[mixed->matrix], mixed->used, "abc"[mixed->matrix],
             found->seen.data.buffers[mixed->matrix].stride);
   else if (mixed->kind == MIX_UP_ITEM)
@@ -181,7 +187,8 @@ static void put_cause(FILE *to, const kernel_under_test *tested, const diagnosis
     break;
   case FAULT_LAST_ITEMS:
     fprintf(to,
-            "the items from %" PRId64 " on are unwritten: step C by stride_c, and mind that a grid has at most "
+            "the items from %" PRId64
+            " on are unwritten: step C by stride_c, and mind that a grid has at most "
             "65535 blocks along y and z",
             counts->items_written);
     break;

@@ -94,7 +94,8 @@ void add_hard_features(case_list *list, gemmlab_type type) {
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     const check_case made =
         featured_case(type, cases[i].m, cases[i].n, cases[i].k, cases[i].extras, cases[i].layout);
-    if (made.problem.out_type == cases[i].extras.out_type && gemmlab_check_problem(&made.problem) == GEMMLAB_OK)
+    if (made.problem.out_type == cases[i].extras.out_type &&
+        gemmlab_check_problem(&made.problem) == GEMMLAB_OK)
       add_case(list, made);
   }
 }

@@ -117,7 +117,8 @@ check_case case_in_layout(gemmlab_type type, int64_t m, int64_t n, int64_t k, in
 check_case featured_case(gemmlab_type type, int64_t m, int64_t n, int64_t k, features extras, int layout) {
   /* For A, B and C in each layout: dense, gaps, interleaved or shared. */
   static const char letters[] = "dgis", spacings[LAYOUT_COUNT][SIDES + 1] = {
-      "ddd", "ddd", "ddd", "ddd", "ggg", "iii", "sdd", "dsg", "ggg", "iii", "gsi", "dig", "gdg", "idi", "sgd", "ddd", "dsd"};
+                                            "ddd", "ddd", "ddd", "ddd", "ggg", "iii", "sdd", "dsg", "ggg",
+                                            "iii", "gsi", "dig", "gdg", "idi", "sgd", "ddd", "dsd"};
   check_case made = case_in_layout(type, m, n, k, layout);
   storage kind = storage_of(made.problem);
   for (int side = 0; side < SIDES; side++)

@@ -23,10 +23,10 @@ static reference_cell product_at_stride(const test_data *data, position at, matr
   const gemmlab_problem *p = &data->problem;
   const int64_t item = p->groups > 0 ? group_of_row(&data->runs, at.row) : at.item;
   const buffer *a = &data->buffers[MATRIX_A], *b = &data->buffers[MATRIX_B];
-  const int64_t of_a = a->start + at.item * (strided == MATRIX_A ? stride : a->stride) +
-                       at.row * (p->trans_a ? 1 : a->ld);
-  const int64_t of_b = b->start + item * (strided == MATRIX_B ? stride : b->stride) +
-                       at.column * (p->trans_b ? b->ld : 1);
+  const int64_t of_a =
+      a->start + at.item * (strided == MATRIX_A ? stride : a->stride) + at.row * (p->trans_a ? 1 : a->ld);
+  const int64_t of_b =
+      b->start + item * (strided == MATRIX_B ? stride : b->stride) + at.column * (p->trans_b ? b->ld : 1);
   reference_cell sum = {0};
   for (int64_t k = 0; k < p->k; k++)
     sum.product += stored_value(data, MATRIX_A, of_a + k * (p->trans_a ? a->ld : 1)) *
@@ -39,8 +39,12 @@ static expectation under(const evidence *from, mix_up guess, position at, double
   test_data data = from->seen->data;
   const buffer *c = &data.buffers[MATRIX_C];
   const bool moves_c = guess.kind == MIX_UP_STRIDE && guess.matrix == MATRIX_C;
-  *got = value_in_c(from->checks, from->tested, from->seen,
-                    at.item * (moves_c ? guess.used : c->stride) + at.row * c->ld + at.column);
+  const int64_t offset = at.item * (moves_c ? guess.used : c->stride) + at.row * c->ld + at.column;
+  *got = value_in_c(from->checks, from->tested, from->seen, offset);
+  if (moves_c && data.problem.beta != 0) { /* it read the old C there too */
+    const position moved = position_of(c, c->start + offset);
+    return moved.inside ? completed(&data, product_behind(&data, at), moved) : (expectation){.value = NAN};
+  }
   if (guess.kind == MIX_UP_STRIDE && !moves_c)
     return completed(&data, product_at_stride(&data, at, guess.matrix, guess.used), at);
   data.problem.bias &= guess.kind != MIX_UP_NO_BIAS && guess.kind != MIX_UP_LATE_BIAS;
@@ -50,7 +54,8 @@ static expectation under(const evidence *from, mix_up guess, position at, double
   return guess.kind == MIX_UP_LATE_BIAS ? with_bias(made, bias_value(&data.values, at.column)) : made;
 }
 
-/* Many mistakes lead to NaN, so unless `by_nan` a guess must account for a finite value that is out of place. */
+/* Many mistakes lead to NaN, so unless `by_nan` a guess must account for a finite value that is out of place.
+ */
 static bool explains_samples(const evidence *from, mix_up guess, bool by_nan) {
   const test_data *data = &from->seen->data;
   bool explains_a_fault = false;
@@ -95,7 +100,8 @@ static bool explains_first_wrong_row(const evidence *from, mix_up guess) {
   const test_data *data = &from->seen->data;
   position at = sample_position(from->seen, 0);
   const int64_t end = smaller(at.column + SAMPLES, data->problem.n);
-  for (at.column = larger(0, smaller(at.column, end - FEWEST_TELLING_COLUMNS)); at.column < end; at.column++) {
+  for (at.column = larger(0, smaller(at.column, end - FEWEST_TELLING_COLUMNS)); at.column < end;
+       at.column++) {
     int64_t lines[2];
     for (matrix_name side = MATRIX_A; side <= MATRIX_B; side++) {
       lines[side] = line_behind(data, side, at);

@@ -43,7 +43,8 @@ static buffer layout_of(const gemmlab_problem *p, matrix_name matrix) {
 
 /* In floating point, since the sizes that a user may type overflow 64 bits. */
 static double elements_spanned(const buffer *layout) {
-  const double later_items = items_interleave(layout) ? 0 : (double)(layout->items - 1) * (double)layout->stride;
+  const double later_items =
+      items_interleave(layout) ? 0 : (double)(layout->items - 1) * (double)layout->stride;
   return later_items + (double)layout->rows * (double)layout->ld;
 }
 
@@ -62,7 +63,8 @@ double operands_bytes(const gemmlab_problem *problem) {
   double bytes = 0;
   for (matrix_name matrix = 0; matrix < OPERAND_COUNT; matrix++) {
     const buffer layout = layout_of(problem, matrix);
-    bytes += (elements_spanned(&layout) + (matrix < BIAS ? MOST_GUARD : 0)) * (double)gemmlab_type_size(layout.type);
+    bytes += (elements_spanned(&layout) + (matrix < BIAS ? MOST_GUARD : 0)) *
+             (double)gemmlab_type_size(layout.type);
   }
   return bytes;
 }
@@ -87,7 +89,11 @@ static gemmlab_status allocate_all(operand_set *set, const gemmlab_problem *prob
     GEMMLAB_TRY(allocate(&each->memory, (size_t)each->length * size, set->on_host));
     starts[matrix] = (char *)each->memory + (size_t)each->start * size;
   }
-  set->pointers = (gemmlab_operands){.a = starts[MATRIX_A], .b = starts[MATRIX_B], .c = starts[MATRIX_C], .bias = starts[BIAS], .group_ends = starts[GROUP_ENDS]};
+  set->pointers = (gemmlab_operands){.a = starts[MATRIX_A],
+                                     .b = starts[MATRIX_B],
+                                     .c = starts[MATRIX_C],
+                                     .bias = starts[BIAS],
+                                     .group_ends = starts[GROUP_ENDS]};
   if (set->on_host)
     return GEMMLAB_OK;
   return allocate((void **)&set->device_tallies, MOST_DEVICE_TALLIES * sizeof(tally), false);

@@ -16,7 +16,8 @@ static bool lies_transposed(const checker *checks, const kernel_under_test *test
     at.row %= side;
     at.column %= side;
     const double expected = outcome_expected(seen, at);
-    if (value_in_c(checks, tested, seen, at.item * seen->data.problem.stride_c + at.column * pitch + at.row) != expected)
+    if (value_in_c(checks, tested, seen,
+                   at.item * seen->data.problem.stride_c + at.column * pitch + at.row) != expected)
       return false;
     explains_a_fault |= value_at(checks, tested, seen, at) != expected;
   }
@@ -41,7 +42,8 @@ static bool is_right_by_columns(const checker *checks, const kernel_under_test *
                                 unsigned mask) {
   const test_data *data = &seen->data;
   const gemmlab_problem *p = &data->problem;
-  if (p->trans_a || p->trans_b || padding_of(p) != PADDING_NONE || p->alpha != 1 || p->beta != 0 || gemmlab_features(p) & ~(unsigned)GEMMLAB_TAKES_OUT_TYPE)
+  if (p->trans_a || p->trans_b || padding_of(p) != PADDING_NONE || p->alpha != 1 || p->beta != 0 ||
+      gemmlab_features(p) & ~(unsigned)GEMMLAB_TAKES_OUT_TYPE)
     return false;
   for (int sample = 0; sample < SAMPLES; sample++) {
     const position at = sample_position(seen, sample);

@@ -30,7 +30,9 @@ HOST_DEVICE int64_t run_end(const routing *cut, int64_t group) {
   return uneven_end(cut, group < between(hashed(~cut->key, first), first, last) ? first - 1 : last);
 }
 
-HOST_DEVICE int64_t run_start(const routing *cut, int64_t group) { return group > 0 ? run_end(cut, group - 1) : 0; }
+HOST_DEVICE int64_t run_start(const routing *cut, int64_t group) {
+  return group > 0 ? run_end(cut, group - 1) : 0;
+}
 
 HOST_DEVICE int64_t group_of_row(const routing *cut, int64_t row) {
   int64_t low = 0, high = cut->groups - 1;

@@ -23,7 +23,7 @@ typedef struct test_data {
 /* What a sweep found. Positions are indices into a buffer, or NOWHERE. */
 typedef struct tally {
   int64_t wrong, unwritten, not_finite, not_zero; /* elements of C; the middle two are among the wrong */
-  int64_t items_written, rows_written, columns_written;          /* one past the last of each */
+  int64_t items_written, rows_written, columns_written; /* one past the last of each */
   int64_t first_wrong;
   int64_t first_stray[OPERAND_COUNT]; /* a change anywhere but in C's own elements */
   double worst_score, worst_error, error_squares, reference_squares;
@@ -31,7 +31,8 @@ typedef struct tally {
 } tally;
 
 HOST_DEVICE tally empty_tally(void) {
-  const tally empty = {0, 0, 0, 0, 0, 0, 0, NOWHERE, {NOWHERE, NOWHERE, NOWHERE, NOWHERE, NOWHERE}, 0, 0, 0, 0, 0};
+  const tally empty = {0, 0, 0, 0, 0, 0, 0, NOWHERE, {NOWHERE, NOWHERE, NOWHERE, NOWHERE, NOWHERE},
+                       0, 0, 0, 0, 0};
   return empty;
 }
 
@@ -150,8 +151,12 @@ HOST_DEVICE reference_cell product_of_lines(const test_data *data, int64_t of_a,
                          vector_of_line(&data->values, MATRIX_B, of_b)];
 }
 
+HOST_DEVICE reference_cell product_behind(const test_data *data, position at) {
+  return product_of_lines(data, line_behind(data, MATRIX_A, at), line_behind(data, MATRIX_B, at));
+}
+
 HOST_DEVICE expectation expected_at(const test_data *data, position at) {
-  return completed(data, product_of_lines(data, line_behind(data, MATRIX_A, at), line_behind(data, MATRIX_B, at)), at);
+  return completed(data, product_behind(data, at), at);
 }
 
 /* Rounding a sum to a 16-bit output is not counted against it, and neither is the epilogue's slack. */

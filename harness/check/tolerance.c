@@ -11,8 +11,9 @@
 /* Two inputs rounded to nearest tf32 move their product by up to 2^-10, which is this many units. */
 #define TF32_INPUT_ROUNDING 8194.0
 
-/* The gate s(u) is at most 1. A relative error in its argument or in exp moves it by at most a quarter of that,
- * and the sum, the division and the last product each add their own: two units a step covers them all. */
+/* The gate s(u) is at most 1. A relative error in its argument or in exp moves it by at most a quarter of
+ * that, and the sum, the division and the last product each add their own: two units a step covers them all.
+ */
 #define GATE_ERROR_UNITS 8.0
 
 /* PTX bounds the relative error of tanh.approx.f32 by 2^-11, and the gate is (1 + tanh) / 2. */
@@ -37,7 +38,8 @@ tolerance tolerance_of(const gemmlab_problem *problem, input_class inputs) {
       .unit = type.unit,
       .underflow = k * fmax(1, fabs(problem->alpha)) * type.underflow,
       .limit = score_limit(problem->type, k, inputs),
-      .gate_error = GATE_ERROR_UNITS * type.unit + (gemmlab_c_size(problem) == 2 ? HARDWARE_TANH_GATE_ERROR : 0),
+      .gate_error =
+          GATE_ERROR_UNITS * type.unit + (gemmlab_c_size(problem) == 2 ? HARDWARE_TANH_GATE_ERROR : 0),
   };
 }
 

@@ -7,8 +7,8 @@
 typedef struct tolerance {
   bool exact; /* if so, the element must equal the reference rounded once to its type */
   double unit, underflow, limit;
-  double gate_error;  /* in the factor between 0 and 1 by which a smooth activation multiplies */
-  bool rounds_twice;  /* the product may be rounded to C's type before the epilogue too */
+  double gate_error; /* in the factor between 0 and 1 by which a smooth activation multiplies */
+  bool rounds_twice; /* the product may be rounded to C's type before the epilogue too */
 } tolerance;
 
 /* The limit of the reference BLAS's own tester. */

@@ -153,8 +153,11 @@ static finding check_calls(checker *checks, const kernel_under_test *tested, con
   const gemmlab_type type = checker_case(checks)->problem.type;
   if (!input_class_suits(calls[reported].inputs, type))
     return unsuited(calls[reported].inputs, type);
-  if (calls[reported].inputs == INPUTS_NOT_FINITE && checker_case(checks)->problem.activation != GEMMLAB_LINEAR)
-    return (finding){.status = CHECK_SKIPPED, .error = NAN, .note = "what an activation makes of Inf and NaN is left open"};
+  if (calls[reported].inputs == INPUTS_NOT_FINITE &&
+      checker_case(checks)->problem.activation != GEMMLAB_LINEAR)
+    return (finding){.status = CHECK_SKIPPED,
+                     .error = NAN,
+                     .note = "what an activation makes of Inf and NaN is left open"};
   outcome seen[MOST_CALLS];
   bool flushes = false;
   check_case passed = *checker_case(checks);

@@ -27,6 +27,6 @@ typedef struct plugin {
   plugin_offer offer;
   bool is_skimmed;               /* it has not been loaded yet, and the offer holds only its types */
   struct inspection *inspection; /* shared with the workers */
-  output_types *outputs; /* likewise */
+  output_types *outputs;         /* likewise */
   struct loaded_plugin *loaded;
 } plugin;

@@ -49,7 +49,8 @@ gemmlab_status refuse_for_function(const gemmlab_job *job, bool takes_transposes
   const bool wants_f32 = gemmlab_c_type(p) != p->type;
   if ((wants_f32 ? outputs->own : outputs->f32) & GEMMLAB_TYPE_BIT(p->type))
     return gemmlab_fail(GEMMLAB_UNSUPPORTED, "its C is %s, and this product's is %s",
-                        gemmlab_type_name(wants_f32 ? p->type : GEMMLAB_F32), gemmlab_type_name(gemmlab_c_type(p)));
+                        gemmlab_type_name(wants_f32 ? p->type : GEMMLAB_F32),
+                        gemmlab_type_name(gemmlab_c_type(p)));
   if (!takes_beta && (p->alpha != 1 || p->beta != 0))
     return gemmlab_fail(GEMMLAB_UNSUPPORTED, "it takes no alpha and beta");
   return GEMMLAB_OK;

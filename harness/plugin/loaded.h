@@ -9,7 +9,7 @@ typedef struct loaded_plugin {
   const plugin *plugin;
   plugin_offer offer;
   unsigned returning_types; /* whose functions return C rather than fill it */
-  void *functions; /* the language's own */
+  void *functions;          /* the language's own */
 } loaded_plugin;
 
 static inline const loaded_plugin *owner_of(const gemmlab_job *job) {

@@ -49,7 +49,8 @@ static gemmlab_status fail_by_exception(const gemmlab_job *job, cudaStream_t str
       (capture != cudaStreamCaptureStatusNone || cudaStreamSynchronize(stream) == cudaSuccess);
   /* Code that objects to being captured is timed in another way, and has done no wrong. */
   const bool declines = purpose == CALLS_PROBED && is_alive;
-  const python_text exception = python_take_exception(!declines && purpose != CALLS_SAMPLED && capture == cudaStreamCaptureStatusNone);
+  const python_text exception =
+      python_take_exception(!declines && purpose != CALLS_SAMPLED && capture == cudaStreamCaptureStatusNone);
   if (declines)
     complain("%s was not probed at %" PRId64 "x%" PRId64 "x%" PRId64 ", where it raised %s",
              job->strategy->name, p->m, p->n, p->k, exception.text);
@@ -70,7 +71,8 @@ static PyObject *make_tensors(const gemmlab_job *job, const gemmlab_operands *op
   PyObject *b =
       a ? pytorch_view(p->type, matrix_of(view.operands.b, p->k, p->n, p->ldb, by_columns || p->trans_b))
         : NULL;
-  PyObject *c = b ? pytorch_view(gemmlab_c_type(p), matrix_of(view.operands.c, p->m, p->n, p->ldc, by_columns)) : NULL;
+  PyObject *c =
+      b ? pytorch_view(gemmlab_c_type(p), matrix_of(view.operands.c, p->m, p->n, p->ldc, by_columns)) : NULL;
   return py.Py_BuildValue("(NNN)", a, b, c);
 }
 
@@ -291,8 +293,10 @@ gemmlab_status load_python_file(loaded_plugin *loaded, FILE *reading) {
   const gemmlab_status status = import_file(request, &module);
   end_preparing(start_s);
   GEMMLAB_TRY(status);
-  loaded->strategy = (gemmlab_strategy){
-      .version = GEMMLAB_STRATEGY_VERSION, .flags = GEMMLAB_TAKES_OUT_TYPE, .run = run_function, .release = release_function};
+  loaded->strategy = (gemmlab_strategy){.version = GEMMLAB_STRATEGY_VERSION,
+                                        .flags = GEMMLAB_TAKES_OUT_TYPE,
+                                        .run = run_function,
+                                        .release = release_function};
   loaded->own_plan = plan_function;
   loaded->functions = must_have(calloc(GEMMLAB_TYPE_COUNT, sizeof(python_function)));
   fprintf(reading, "  with %s and PyTorch %s\n", python_program(), pytorch_version().text);

@@ -9,9 +9,9 @@ unsigned python_skim_types(const plugin_request *request);
 /* What a function's calls are for, which changes how its habits are treated. */
 typedef enum call_purpose {
   CALLS_CHECKED,
-  CALLS_PROBED, /* on shapes that the user did not ask for: an exception only declines the shape */
+  CALLS_PROBED,  /* on shapes that the user did not ask for: an exception only declines the shape */
   CALLS_SAMPLED, /* only to see the type of a returned result; an exception is not shown */
-  CALLS_TIMED,  /* a returned result is not copied into C */
+  CALLS_TIMED,   /* a returned result is not copied into C */
 } call_purpose;
 
 /* For the calls that follow in this process. It starts as CALLS_CHECKED. */

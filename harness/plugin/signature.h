@@ -32,7 +32,7 @@ typedef struct signature {
   parameter parameters[ROLE_COUNT];
   int count;
   bool takes_strides, takes_beta, takes_stream;
-  unsigned types; /* GEMMLAB_TYPE_BIT of each type that its pointers can hold */
+  unsigned types;            /* GEMMLAB_TYPE_BIT of each type that its pointers can hold */
   unsigned f32_output_types; /* those of them that have 16 bits, where C points to float */
 } signature;
 

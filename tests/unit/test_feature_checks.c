@@ -1,4 +1,5 @@
-/* Batches, groups, epilogues and f32 output on the CPU: a right kernel passes, and each planted mistake is named. */
+/* Batches, groups, epilogues and f32 output on the CPU: a right kernel passes, and each planted mistake is
+ * named. */
 #include "common/problem.h"
 #include "harness/check/hard_cases.h"
 #include "harness/check/routing.h"
@@ -62,9 +63,11 @@ static int64_t group_of(const gemmlab_job *job, int64_t row) {
   return group;
 }
 
-static double sum_at(const gemmlab_job *job, const gemmlab_operands *operands, int64_t item, int64_t i, int64_t j) {
+static double sum_at(const gemmlab_job *job, const gemmlab_operands *operands, int64_t item, int64_t i,
+                     int64_t j) {
   const gemmlab_problem *p = &job->problem;
-  const int64_t of_b = p->groups ? group_of(job, i) : item - (planted == ITEM_3_TAKES_THE_B_BEFORE && item == 3);
+  const int64_t of_b =
+      p->groups ? group_of(job, i) : item - (planted == ITEM_3_TAKES_THE_B_BEFORE && item == 3);
   const int64_t a = planted == A_NEVER_MOVES ? 0 : item * p->stride_a;
   const int64_t b = of_b * (planted == B_STEPS_DENSELY ? p->k * p->ldb : p->stride_b);
   double sum = 0;
@@ -74,12 +77,14 @@ static double sum_at(const gemmlab_job *job, const gemmlab_operands *operands, i
   return sum + (planted == KEEPS_SUMS && item > 0 ? 1 : 0);
 }
 
-static void store(const gemmlab_job *job, const gemmlab_operands *operands, int64_t item, int64_t i, int64_t j) {
+static void store(const gemmlab_job *job, const gemmlab_operands *operands, int64_t item, int64_t i,
+                  int64_t j) {
   const gemmlab_problem *p = &job->problem;
   const gemmlab_type type = gemmlab_c_type(p);
   const int64_t at = item * (planted == C_STEPS_DENSELY ? p->m * p->ldc : p->stride_c) + i * p->ldc + j;
   const double bias = p->bias && planted != NO_BIAS ? load(type, operands->bias, j) : 0;
-  double z = p->alpha * sum_at(job, operands, item, i, j) + (p->beta ? p->beta * load(type, operands->c, at) : 0);
+  double z =
+      p->alpha * sum_at(job, operands, item, i, j) + (p->beta ? p->beta * load(type, operands->c, at) : 0);
   if (planted == ROUNDS_BEFORE_EPILOGUE || planted == ROUNDS_TO_INPUT_TYPE)
     z = element_rounded(p->type, z);
   z = planted == LATE_BIAS ? activate(p, z) + bias : activate(p, z + bias);
@@ -92,7 +97,8 @@ static gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operan
   int32_t *ends = job->state;
   if (p->groups > 0 && (planted != KEEPS_THE_FIRST_ENDS || ends[p->groups - 1] == 0))
     memcpy(ends, operands->group_ends, (size_t)p->groups * sizeof *ends);
-  for (int64_t item = 0; item < smaller(gemmlab_item_count(p), planted == STOPS_AT_65535 ? 65535 : INT32_MAX); item++)
+  for (int64_t item = 0; item < smaller(gemmlab_item_count(p), planted == STOPS_AT_65535 ? 65535 : INT32_MAX);
+       item++)
     for (int64_t i = 0; i < p->m; i++)
       for (int64_t j = 0; j < p->n; j++)
         store(job, operands, item, i, j);
@@ -116,8 +122,9 @@ static finding check_as(unsigned flags, mistake chosen, check_case the_case) {
   const gemmlab_strategy strategy = {.version = GEMMLAB_STRATEGY_VERSION,
                                      .name = "mine",
                                      .types = GEMMLAB_ALL_TYPES,
-                                     .flags = flags | GEMMLAB_ON_HOST | GEMMLAB_TAKES_BATCH | GEMMLAB_TAKES_GROUPS |
-                                              GEMMLAB_TAKES_OUT_TYPE | GEMMLAB_TAKES_EPILOGUE,
+                                     .flags = flags | GEMMLAB_ON_HOST | GEMMLAB_TAKES_BATCH |
+                                              GEMMLAB_TAKES_GROUPS | GEMMLAB_TAKES_OUT_TYPE |
+                                              GEMMLAB_TAKES_EPILOGUE,
                                      .plan = plan,
                                      .run = run,
                                      .release = release};
@@ -142,7 +149,8 @@ static const features BATCH = {.batch = 6}, GROUPS = {.groups = 5},
 static void a_right_kernel_passes_in_every_layout(void **state) {
   (void)state;
   const gemmlab_type types[] = {GEMMLAB_F32, GEMMLAB_F64, GEMMLAB_F16, GEMMLAB_BF16};
-  const features extras[] = {BATCH, GROUPS, {.batch = 3, .bias = true, .activation = GEMMLAB_SILU}, BIAS_GELU};
+  const features extras[] = {
+      BATCH, GROUPS, {.batch = 3, .bias = true, .activation = GEMMLAB_SILU}, BIAS_GELU};
   for (size_t type = 0; type < sizeof types / sizeof *types; type++)
     for (size_t i = 0; i < sizeof extras / sizeof *extras; i++)
       for (int layout = 0; layout < LAYOUT_COUNT; layout++)
@@ -172,13 +180,16 @@ static void each_mistake_is_named(void **state) {
     const char *cause, *detail;
   } cases[] = {
       {A_NEVER_MOVES, BATCH, 0, "from one A to the next by 0 elements, but stride_a is 100", "of item 1"},
-      {B_STEPS_DENSELY, BATCH, WITH_GAPS, "from one B to the next by 80 elements, but stride_b is 96", "with strides"},
+      {B_STEPS_DENSELY, BATCH, WITH_GAPS, "from one B to the next by 80 elements, but stride_b is 96",
+       "with strides"},
       {B_STEPS_DENSELY, GROUPS, WITH_GAPS, "from one B to the next by 80 elements", "--groups 5"},
-      {C_STEPS_DENSELY, BATCH, WITH_GAPS, "from one C to the next by 320 elements, but stride_c is 336", "--batched 6"},
+      {C_STEPS_DENSELY, BATCH, WITH_GAPS, "from one C to the next by 320 elements, but stride_c is 336",
+       "--batched 6"},
       {ITEM_3_TAKES_THE_B_BEFORE, BATCH, 0, "item 3 is computed from the B of item 2", "C[0][0] of item 3"},
       {KEEPS_SUMS, BATCH, 0, "right for a single product", "C[0][0] of item 1"},
       {WRITES_INTO_A_GAP, BATCH, WITH_GAPS, "between the items", "the gap after item 1 of C"},
-      {ENDS_INCLUDE_THEIR_ROW, GROUPS, 0, "is multiplied by the B of group 0, but group 1 has rows", "in group 1"},
+      {ENDS_INCLUDE_THEIR_ROW, GROUPS, 0, "is multiplied by the B of group 0, but group 1 has rows",
+       "in group 1"},
       {KEEPS_THE_FIRST_ENDS, GROUPS, 0, "read group_ends in every call", "(5 groups)"},
       {WRITES_INTO_BIAS, BIAS_GELU, 0, "changed its input bias", "bias[11] is 0"},
       {NO_BIAS, BIAS_GELU, 0, "leaves out the bias", "--epilogue bias+gelu"},
@@ -188,7 +199,8 @@ static void each_mistake_is_named(void **state) {
       {ROUGH_GATE, BIAS_GELU, 0, "right without the activation", "f32 or wider"},
   };
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-    const finding found = check_as(0, cases[i].planted, featured_case(GEMMLAB_F32, 20, 12, 5, cases[i].extras, cases[i].layout));
+    const finding found = check_as(0, cases[i].planted,
+                                   featured_case(GEMMLAB_F32, 20, 12, 5, cases[i].extras, cases[i].layout));
     assert_says(found, cases[i].cause);
     assert_says(found, cases[i].detail);
   }
@@ -210,18 +222,21 @@ static void an_output_is_rounded_once_except_by_a_baseline(void **state) {
 
 static void a_baseline_keeps_the_ends_that_it_was_planned_with(void **state) {
   (void)state;
-  assert_right(check_as(GEMMLAB_BASELINE, KEEPS_THE_FIRST_ENDS, featured_case(GEMMLAB_F32, 40, 12, 5, GROUPS, 0)));
+  assert_right(
+      check_as(GEMMLAB_BASELINE, KEEPS_THE_FIRST_ENDS, featured_case(GEMMLAB_F32, 40, 12, 5, GROUPS, 0)));
 }
 
 static void runs_are_uneven_and_cover_the_rows(void **state) {
   (void)state;
-  const gemmlab_problem problem = featured_case(GEMMLAB_BF16, 32768, 8, 8, (features){.groups = 128}, 0).problem;
+  const gemmlab_problem problem =
+      featured_case(GEMMLAB_BF16, 32768, 8, 8, (features){.groups = 128}, 0).problem;
   for (int lopsided = 0; lopsided < 2; lopsided++) {
     const routing runs = routing_for(&problem, 1, lopsided), others = routing_for(&problem, 2, lopsided);
     int64_t shortest = INT64_MAX, longest = 0, moved = 0;
     for (int64_t group = 0; group < 128; group++) {
       const int64_t start = run_start(&runs, group), length = run_end(&runs, group) - start;
-      assert_true(length == 0 || (group_of_row(&runs, start) == group && group_of_row(&runs, start + length - 1) == group));
+      assert_true(length == 0 ||
+                  (group_of_row(&runs, start) == group && group_of_row(&runs, start + length - 1) == group));
       shortest = smaller(shortest, length);
       longest = larger(longest, length);
       moved += run_end(&runs, group) != run_end(&others, group);

@@ -47,7 +47,8 @@ static void parameters_are_matched_by_kind(void **state) {
 static void a_c_of_float_beside_sixteen_bits_is_f32_output(void **state) {
   (void)state;
   signature read;
-  assert_int_equal(signature_read(&read, "void (int, int, int, __half const*, __half const*, float*)"), GEMMLAB_OK);
+  assert_int_equal(signature_read(&read, "void (int, int, int, __half const*, __half const*, float*)"),
+                   GEMMLAB_OK);
   assert_int_equal(read.types, TYPE(F16));
   assert_int_equal(read.f32_output_types, TYPE(F16));
   assert_int_equal(signature_read(&read, "void (int, int, int, __half*, __half*, __half*)"), GEMMLAB_OK);

@@ -127,8 +127,10 @@ static void a_baseline_on_a_crawling_card_voids_the_verdict(void **state) {
 
 static void the_verdict_on_a_file_says_what_was_not_tried(void **state) {
   (void)state;
-  const plugin file = {
-      .name = "mine", .selector = "--kernel-file 'my file.cu'", .offer.types = GEMMLAB_ALL_TYPES};
+  const plugin file = {.name = "mine",
+                       .selector = "--kernel-file 'my file.cu'",
+                       .offer.types = GEMMLAB_ALL_TYPES,
+                       .outputs = &(output_types){0}};
   kernel mine = {.name = "mine", .foreign = true, .plugin = &file};
   sweep alone = three_shapes;
   alone.kernels = (kernel_list){&mine, 1};
