@@ -192,7 +192,8 @@ static diagnosis diagnose_outcome(checker *checks, const kernel_under_test *test
     found.kind = kind_of_timed_fault(checks, tested, &found);
   else if (before && kind_from_tally(seen) == FAULT_NO_OUTPUT)
     found.kind = FAULT_STOPPED;
-  else if (telling && (found.mixed_up = find_mix_up(checks, tested, seen)).kind != MIX_UP_NONE)
+  else if ((telling || call->rescaled) &&
+           (found.mixed_up = find_mix_up(checks, tested, seen)).kind != MIX_UP_NONE)
     found.kind = FAULT_MIX_UP;
   else if (telling && is_written_transposed(checks, tested, seen))
     found.kind = FAULT_TRANSPOSED;

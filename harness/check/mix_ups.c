@@ -139,6 +139,6 @@ mix_up find_mix_up(const checker *checks, const kernel_under_test *tested, const
       return (mix_up){.kind = kind};
   if (gemmlab_b_count(p) == 1)
     return (mix_up){0};
-  const mix_up found = wrong_stride(&from);
+  const mix_up found = seen->data.values.inputs == INPUTS_INTEGERS ? wrong_stride(&from) : (mix_up){0};
   return found.kind != MIX_UP_NONE ? found : wrong_item(&from);
 }

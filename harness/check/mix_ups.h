@@ -1,4 +1,4 @@
-/* The mistakes of batches, groups and epilogues that show in the values of C, on small integers. */
+/* The mistakes of batches, groups and epilogues that show in the values of C. */
 #pragma once
 
 #include "harness/check/checked_call.h"
