@@ -4,6 +4,10 @@
 
 #include "gemmlab.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define FEATURES_MAX_COUNT INT32_MAX /* of a batch's items, or of groups */
 
 /* All zero is a plain product. */
@@ -51,3 +55,7 @@ features_words features_text(features these);
 
 /* " --batched 12 --out-type f32 --epilogue bias+gelu"; "" for a plain product. */
 features_words features_options(features these);
+
+#ifdef __cplusplus
+}
+#endif

@@ -55,10 +55,17 @@ class KernelFileTest(ScratchTest):
 
     def test_the_short_form_is_never_cast_in_silence(self):
         for function, words in (
-            (f"gemm_f16({SIZES}, __half *a, __half *b, float *c)", "f32 output from 16-bit inputs"),
+            (f"gemm_f16({SIZES}, __half *a, __half *b, double *c)", "C may also be float"),
             (f"gemm_f32({SIZES}, double *a, double *b, double *c)", "pointers to f64, which is not the type"),
         ):
             self.assertIn(words, self.read_as(f'struct __half;\nextern "C" void {function} {{}}', status=2))
+
+    def test_a_c_of_float_means_f32_output_only_for_a_16_bit_type(self):
+        untyped = f"({SIZES}, const void *a, const void *b, float *c) {{}}\n"
+        text = self.read_as(f"void gemm_bf16{untyped}void gemm_f32{untyped}")
+        self.assertIn("float* C), bf16 with f32 output, layout", text)
+        self.assertIn("float* C), f32, layout", text)
+        self.assertIn("float* C), f32, layout", self.read_as(f"void mine{untyped}", "--entry", "mine"))
 
     def test_short_forms_that_cannot_be_named_still_load(self):
         plain = f'extern "C" void gemm_f32({SIZES}, const void *a, const void *b, void *c) {{}}\n'
@@ -87,7 +94,9 @@ class KernelFileTest(ScratchTest):
 
     def test_the_wmma_example_compiles_cleanly(self):
         text = self.read_as((ROOT / "examples/wmma_kernel.cu").read_text(), "--entry", "hgemm")
-        self.assertIn("hgemm(__half const* A, __half const* B, __half* C, int m, int n, int k), f16", text)
+        self.assertIn(
+            "hgemm(__half const* A, __half const* B, float* C, int m, int n, int k), f16 with f32", text
+        )
         self.assertNotIn("warning", text)
 
     def test_options_are_checked_before_anything_is_compiled(self):

@@ -60,7 +60,9 @@ RUNS = [
     ),
     Run(f"{RUN} {TUTORIAL} (n+31)/32", 1, {"tutorial_kernel": "wrong"}, ("the edge of C is unwritten",)),
     Run(
-        f"{RUN} examples/wmma_kernel.cu --entry hgemm --layout NT", rows={"wmma_kernel": "ok"}, says=(":NT",)
+        f"{RUN} examples/wmma_kernel.cu --entry hgemm --layout NT",
+        rows={"wmma_kernel": "ok", "cublas": "ok"},
+        says=(":NT (f32 out)",),
     ),
     Run(f"check --sizes 70x50x30 --kernel-file {BLAS_ENTRY}", never=(READS_C, "main ran")),
     Run(f"{RUN} weights.cu --layout NT --sizes 64:NN", rows={"weights": "ok skipped"}),

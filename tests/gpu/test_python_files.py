@@ -56,7 +56,11 @@ RUNS = [
         {"raises": "crashed ok", "swapped": "wrong wrong"},
         ('raises.py", line 3', "it raised ValueError: no", "not probed at 2x4x3", "C is written transposed"),
     ),
-    Run(f"{RUN} widens.py --sizes 64 --cache warm", 1, says=("f32 output from 16-bit inputs",)),
+    Run(
+        f"{RUN} widens.py --sizes 64 --cache warm",
+        rows={"widens": "ok", "cublas": "ok"},
+        says=("64 (f32 out)",),
+    ),
     Run(f"{RUN} slow_start.py --sizes 48 --cache warm --timeout 2", 1, {"slow_start": "timeout"}),
     Run(f"{RUN} with_cupy.py --sizes 64 --cache warm", rows={"with_cupy": "ok"}, never=("call by call",)),
     Run(

@@ -1,4 +1,5 @@
 /* Calling Python files, with a stand-in for PyTorch whose tensors are in host memory. */
+#include "bench/cli/file_output.h"
 #include "harness/check/verify.h"
 #include "harness/measure/worker.h"
 #include "harness/plugin/plugin.h"
@@ -88,6 +89,22 @@ static void an_exception_or_an_odd_result_costs_its_case_alone(void **state) {
   plugin_destroy(&plugin);
 }
 
+static void a_returned_f32_makes_that_the_output_of_sixteen_bit_inputs(void **state) {
+  (void)state;
+  plugin plugin;
+  create(&plugin, "def gemm_f16(a, b):\n  assert a.dtype == 'torch.float16'\n  return a @ b\n",
+         (plugin_request){0});
+  const kernel_under_test tested = on_host(&plugin);
+  kernel file = {.plugin = &plugin, .on_host = true, .variant = GEMMLAB_ANY_VARIANT};
+  const gemmlab_problem narrow = dense_problem(GEMMLAB_F16, 3, 5, 7, false, false);
+  learn_output_of_file(&file, &narrow);
+  const gemmlab_problem wide = with_output_of_files(&(kernel_list){&file, 1}, narrow);
+  assert_int_equal(wide.out_type, GEMMLAB_OUT_F32);
+  assert_finding(verify_case(&(check_case){.problem = wide}, &tested), CHECK_RIGHT, "");
+  assert_finding(verify_case(&(check_case){.problem = narrow}, &tested), CHECK_SKIPPED, "its C is f32");
+  plugin_destroy(&plugin);
+}
+
 static float product_of_one(const plugin *plugin, gemmlab_stream stream) {
   const gemmlab_problem problem = dense_problem(GEMMLAB_F32, 1, 1, 1, false, false);
   float a = 2, b = 3, c = 0;
@@ -140,6 +157,7 @@ int main(void) {
       cmocka_unit_test(column_major_operands_have_unit_row_strides),
       cmocka_unit_test(an_exception_or_an_odd_result_costs_its_case_alone),
       cmocka_unit_test(a_timed_call_is_on_the_stream_and_copies_nothing),
+      cmocka_unit_test(a_returned_f32_makes_that_the_output_of_sixteen_bit_inputs),
   };
   const int failures = cmocka_run_group_tests(tests, NULL, NULL);
   unlink(path);

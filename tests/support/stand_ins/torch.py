@@ -1,7 +1,8 @@
-"""Stands in for PyTorch: two-dimensional f32 tensors in host memory, made from DLPack capsules."""
+"""Stands in for PyTorch: two-dimensional f32 and f16 tensors in host memory, made from DLPack capsules."""
 
 import ctypes
 import os
+import struct
 from types import SimpleNamespace
 
 __version__ = "stand-in"
@@ -47,9 +48,21 @@ class Tensor:
                 self.data[i * self.strides[0] + j * self.strides[1]] = other[i, j]
 
 
+class Halves:
+    def __init__(self, data):
+        self.words = ctypes.cast(data, ctypes.POINTER(ctypes.c_uint16))
+
+    def __getitem__(self, index):
+        return struct.unpack("e", struct.pack("H", self.words[index]))[0]
+
+
 def from_dlpack(capsule):
     unwrap = ctypes.pythonapi.PyCapsule_GetPointer
     unwrap.restype, unwrap.argtypes = ctypes.POINTER(Exported), (ctypes.py_object, ctypes.c_char_p)
     exported = unwrap(capsule, b"dltensor").contents
-    assert (exported.device[0], exported.dimensions, list(exported.type)) == (2, 2, [2, 32, 1, 0])
-    return Tensor(exported.data, tuple(exported.shape[:2]), tuple(exported.strides[:2]))
+    code, bits, *lanes = exported.type
+    assert (exported.device[0], exported.dimensions, code, lanes) == (2, 2, 2, [1, 0])
+    data = {32: exported.data, 16: Halves(exported.data)}[bits]
+    tensor = Tensor(data, tuple(exported.shape[:2]), tuple(exported.strides[:2]))
+    tensor.dtype = f"torch.float{bits}"
+    return tensor
