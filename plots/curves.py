@@ -48,7 +48,7 @@ def panel_of(title: str, series: list[Series], rows: list[Row], metric: Metric) 
     """Shapes that are not square are left as points: two of the same work are not neighbours."""
     y = log_axis(metric.axis, (y for line in series for _, y in line.points), label=metric.tick)
     if rows[0].kind == "gemm" and not rows[0].square:
-        x = log_axis("cube root of M N K", (row.size for row in rows), most=6)
+        x = log_axis("cube root of the multiplications", (row.size for row in rows), most=6)
         return Panel(title, x, y, series, joined=False)
     across, letters = KINDS[rows[0].kind].size_axis, 34 if rows[0].square else 23
     return Panel(title, size_axis(across, {row.size: row.case for row in rows}, letters), y, series)

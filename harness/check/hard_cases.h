@@ -3,6 +3,10 @@
 
 #include "harness/check/layouts.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Start from {0}, and free `items`. The cases have seed 0. */
 typedef struct case_list {
   check_case *items;
@@ -28,3 +32,7 @@ void add_hard_features(case_list *list, gemmlab_type type);
 void add_every_layout(case_list *list, gemmlab_type type, int64_t m, int64_t n, int64_t k, features extras);
 
 void add_case(case_list *list, check_case the_case);
+
+#ifdef __cplusplus
+}
+#endif

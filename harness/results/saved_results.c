@@ -63,7 +63,8 @@ static bool read_shape(source_row from, saved_row *row, char **value) {
   shape shape;
   if (!shape_from_row(from.table, from.index, &shape))
     return false;
-  row->size = cbrt((double)shape.m * (double)shape.n * (double)shape.k);
+  row->size =
+      cbrt(fmax(1, (double)shape.features.batch) * (double)shape.m * (double)shape.n * (double)shape.k);
   row->is_square = shape.m == shape.n && shape.n == shape.k && !shape.trans_a && !shape.trans_b;
   *value = formatted("%s", shape_as_size(&shape).text);
   return true;
