@@ -18,6 +18,8 @@ static const struct {
 } commands[] = {
     {"run", command_run, "check and time matrix products"},
     {"check", command_check, "check them on hard shapes and inputs, with no timing"},
+    {"record", command_record, "run a program, and list its matrix products as a shapes file"},
+    {"shapes", command_shapes, "turn logs, traces or a model's config.json into a shapes file"},
     {"step", command_step, "check and time one training step of a network"},
     {"train", command_train, "train a network on MNIST-format data"},
     {"reduce", command_reduce, "check and time sums"},

@@ -24,7 +24,8 @@ TYPE_FLAG := $(if $(TYPES),-DGEMMLAB_BUILT_TYPES='(0$(shell printf '|TYPE_%s' $(
 LEFT_OUT := $(filter-out $(call kernels_of,$(BUILT_STRATEGIES)),$(call kernels_of,$(ALL_STRATEGIES))) \
             $(patsubst %,kernels/mma/%.cu,$(filter-out $(BUILT_TYPES),$(ALL_TYPES)))
 
-PROGRAM_SOURCES := $(call sources,kernels/cpu kernels/nn kernels/reduce harness bench)
+OTHER_JSON_READER := $(if $(JSON_LIBS),harness/workload/no_json.c,harness/workload/json/%)
+PROGRAM_SOURCES := $(filter-out $(OTHER_JSON_READER),$(call sources,kernels/cpu kernels/nn kernels/reduce harness bench))
 LIBRARY_SOURCES := $(filter-out $(PROGRAM_SOURCES) $(LEFT_OUT),$(call sources,kernels))
 # Make starts jobs in this order. The longest go first, so that no core is left with one at the end.
 SLOW_SOURCES := $(filter kernels/mma/%.cu kernels/gemm/split_%.cu kernels/gemm/wgmma%.cu,$(LIBRARY_SOURCES))

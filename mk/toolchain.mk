@@ -53,7 +53,11 @@ WARN_SPILLS := $(if $(filter 12.%,$(CUDA_RELEASE)),,-Xptxas -warn-spills)
 CUDA_FLAGS := -std=c++20 -O3 -Xcompiler -fPIC,-Wall $(WARN_SPILLS) $(GENCODE) $(INCLUDES) $(NVCCFLAGS)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
+# Jansson is optional: `make JSON_LIBS=` builds without it.
+ifeq ($(origin JSON_LIBS),undefined)
+JSON_LIBS := $(shell $(CC) $(CPPFLAGS) -include jansson.h -E - </dev/null >/dev/null 2>&1 && echo -ljansson)
+endif
 BLAS_LIBS ?= -lopenblas
 CUDA_LIBS := $(foreach folder,$(CUDA_LIB_DIR),-L$(folder) -Wl,-rpath,$(folder)) \
              -lcublas -lcublasLt -lcudart -lstdc++ -lm -lpthread
-PROGRAM_LIBS := -fopenmp $(LDFLAGS) $(CUDA_LIBS) $(BLAS_LIBS) -lz -ldl
+PROGRAM_LIBS := -fopenmp $(LDFLAGS) $(CUDA_LIBS) $(BLAS_LIBS) $(JSON_LIBS) -lz -ldl

@@ -12,10 +12,11 @@ has_header() {
 has_matplotlib() { python3 -c 'import matplotlib' 2>/dev/null || /usr/bin/python3 -c 'import matplotlib' 2>/dev/null; }
 
 needed=("$@") # without these nothing builds
-wanted=()     # without these, only plots and tests are lost
+wanted=()     # without these, only plots, tests and JSON input are lost
 has_command gcc && has_command g++ || needed+=(build-essential)
 has_header openblas_config.h || needed+=(libopenblas-dev)
 has_header zlib.h || needed+=(zlib1g-dev)
+has_header jansson.h || wanted+=(libjansson-dev)
 has_header cmocka.h || wanted+=(libcmocka-dev)
 has_command pkg-config || wanted+=(pkg-config)
 has_command git || wanted+=(git)

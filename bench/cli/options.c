@@ -322,7 +322,8 @@ int next_option(int argc, char **argv, const command_syntax *syntax, options *op
   struct option all[MOST_OPTIONS] = {0};
   const size_t count = gather(syntax, all);
   for (;;) {
-    const int word = optind, code = getopt_long(argc, argv, ":", all, NULL);
+    const int word = optind,
+              code = getopt_long(argc, argv, syntax->groups & WITH_COMMAND ? "+:" : ":", all, NULL);
     /* In "-xy", getopt stays on the word after rejecting x. */
     const char *last = argv[optind > word || optind == argc ? optind - 1 : optind];
     if (code == HELP_CODE || (code == '?' && strcmp(last, "-h") == 0))
@@ -331,7 +332,7 @@ int next_option(int argc, char **argv, const command_syntax *syntax, options *op
       usage_error("%s needs a value", last);
     if (code == '?')
       reject_option(argv[0], last, all, count);
-    if (code == -1 && optind < argc && !(syntax->groups & WITH_OPERANDS))
+    if (code == -1 && optind < argc && !(syntax->groups & (WITH_OPERANDS | WITH_COMMAND)))
       reject_option(argv[0], argv[optind], all, count);
     if (code == -1 && options->caches & CACHE_BIT(CACHE_ROTATING) && !(syntax->groups & WITH_SHAPES))
       usage_error("--cache rotating is for matrix products; %s is timed warm or cold", argv[0]);

@@ -22,6 +22,7 @@ typedef enum option_group {
   WITH_OPERANDS = 1 << 7,     /* arguments that are no options are left from argv[optind] on */
   WITH_INPUTS = 1 << 8,       /* --inputs */
   WITH_WORKLOADS = 1 << 9,    /* those of WITH_SHAPES that say how a file is read */
+  WITH_COMMAND = 1 << 10,     /* the options end at the first other word, argv[optind] */
   WITH_MEASURING = WITH_OUT | WITH_SEED | WITH_DEVICE | WITH_KERNELS | WITH_CACHE,
 } option_group;
 

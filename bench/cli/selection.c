@@ -6,6 +6,7 @@
 #include "harness/measure/supervisor.h"
 #include "harness/plugin/plugin.h"
 #include "harness/workload/type_names.h"
+#include "harness/workload/workload_file.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -248,16 +249,27 @@ static void apply_features(shape_list *list, const options *options) {
   shapes_merge_repeats(list);
 }
 
+static void add_files(shape_list *list, const options *options) {
+  reading_options reading = {.column_major = options->column_major,
+                             .ignore_types = options->types.count > 0,
+                             .tokens = options->tokens,
+                             .training = options->training};
+  for (size_t i = 0; i < options->shape_files.count; i++)
+    require(shapes_add_file(list, options->shape_files.items[i], &reading));
+  if (options->shape_files.count > 0 && list->count == 0)
+    usage_error("there is no product that gemmlab can run in %s",
+                options->shape_files.count == 1 ? options->shape_files.items[0] : "these files");
+  if ((options->tokens.count > 0 || options->training) && !reading.has_met_model)
+    usage_error("%s goes with a model's config.json", options->training ? "--training" : "--tokens");
+}
+
 shape_list select_shapes(const options *options, const char *default_sizes) {
   if (options->column_major && options->shape_files.count == 0)
     usage_error("--column-major goes with --shapes");
-  const unsigned flags = (options->column_major ? SHAPES_COLUMN_MAJOR : 0) |
-                         (options->types.count > 0 ? SHAPES_IGNORE_TYPES : 0);
   shape_list list = {0};
   for (size_t i = 0; i < options->sizes.count; i++)
     require(shapes_add_sizes(&list, options->sizes.items[i]));
-  for (size_t i = 0; i < options->shape_files.count; i++)
-    require(shapes_add_file(&list, options->shape_files.items[i], flags));
+  add_files(&list, options);
   if (options->sizes.count + options->shape_files.count == 0)
     require(shapes_add_sizes(&list, default_sizes));
   apply_features(&list, options);

@@ -12,6 +12,8 @@
 
 enum { SIGNAL_STATUS_BASE = 128 };
 
+static volatile sig_atomic_t running_child, undelivered_signal;
+
 void process_die_with(int parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) /* it ended before the request */
@@ -21,6 +23,7 @@ void process_die_with(int parent) {
 /* Sends errno down `failures` if the program cannot be started. */
 static _Noreturn void become(const char *const argv[], int output, int errors, int failures) {
   signal(SIGPIPE, SIG_DFL);
+  signal(SIGXFSZ, SIG_DFL);
   if (dup2(output, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0)
     execvp(argv[0], (char *const *)argv);
   const int error = errno;
@@ -29,9 +32,13 @@ static _Noreturn void become(const char *const argv[], int output, int errors, i
 
 static int wait_for(pid_t child) {
   int status = 0;
+  running_child = child;
+  if (undelivered_signal)
+    kill(child, undelivered_signal);
   while (waitpid(child, &status, 0) < 0 && errno == EINTR)
     if (pending_interrupt())
       kill(child, pending_interrupt());
+  running_child = 0;
   return WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
@@ -52,4 +59,27 @@ int process_run(const char *const argv[], int output, int errors) {
   close(failures[0]);
   errno = error;
   return failed ? PROCESS_NOT_STARTED : status;
+}
+
+/* The terminal's Ctrl-C reaches the child by itself, and a second one would interrupt its tidying up. */
+static void pass_on(int number, siginfo_t *origin, void *context) {
+  (void)context;
+  const int error = errno;
+  if (!running_child)
+    undelivered_signal = number;
+  else if (origin->si_code != SI_KERNEL || number == SIGHUP)
+    kill(running_child, number);
+  errno = error;
+}
+
+int process_run_in_front(const char *const argv[]) {
+  static const int signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
+  const struct sigaction passing = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
+  for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+    struct sigaction before;
+    sigaction(signals[i], NULL, &before);
+    if (before.sa_handler != SIG_IGN) /* as under nohup */
+      sigaction(signals[i], &passing, NULL);
+  }
+  return process_run(argv, STDOUT_FILENO, STDERR_FILENO);
 }

@@ -1,17 +1,16 @@
 #include "harness/csv/csv_reader.h"
 
 #include "harness/base/complain.h"
+#include "harness/base/input_file.h"
 #include "harness/base/text.h"
 #include "harness/base/written_number.h"
 #include "harness/csv/csv_record.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { HEADER_WITHIN_LINES = 200, HEADER_WITHIN_BYTES = 1 << 16 };
 enum { POINT_SEEN = 1, COMMA_SEEN = 2 };
@@ -26,48 +25,16 @@ struct csv_table {
   unsigned char marks_in_column[CSV_MAX_COLUMNS], marks_in_file;
 };
 
-/* ---- The file ---- */
-
-static char *read_stream(FILE *stream, size_t *size) {
-  char *text, block[1 << 16];
-  FILE *copy = must_have(open_memstream(&text, size));
-  for (size_t total = 0, count; total <= CSV_MAX_BYTES && (count = fread(block, 1, sizeof block, stream));)
-    total += fwrite(block, 1, count, copy);
-  fclose(copy);
-  return must_have(text);
-}
-
-static char *read_text(const char *path) {
-  FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
-  struct stat file;
-  if (!stream || fstat(fileno(stream), &file) != 0) {
-    complain("cannot read %s: %s", path, strerror(errno));
-    return NULL;
-  }
-  size_t size = (size_t)file.st_size;
-  char *text = size <= CSV_MAX_BYTES ? read_stream(stream, &size) : NULL;
-  bool is_text = false;
-  if (ferror(stream))
-    complain("cannot read %s: %s", path, strerror(errno));
-  else if (!text || size > CSV_MAX_BYTES)
-    complain("%s is larger than the limit of %d MiB", path, CSV_MAX_BYTES >> 20);
-  else if (strlen(text) != size)
-    complain("%s is not UTF-8 text (it may be UTF-16, or a workbook): save it as CSV UTF-8", path);
-  else if (!text[strspn(text, " \t\r\n")])
-    complain("%s is empty", path);
-  else
-    is_text = true;
-  if (stream != stdin)
-    fclose(stream);
-  if (!is_text)
-    free(text);
-  return is_text ? text : NULL;
-}
-
 /* ---- The header ---- */
 
+/* hipblaslt-bench numbers each header that it prints, as in "[0]:transA". */
+static const char *after_index(const char *name) {
+  const char *end = name + (*name == '[' ? 1 + strspn(name + 1, "0123456789") : 0);
+  return end > name + 1 && *end == ']' && end[1] ? end + 1 + (end[1] == ':') : name;
+}
+
 static bool same_name(const char *left, const char *right) {
-  for (;; left++, right++) {
+  for (left = after_index(left), right = after_index(right);; left++, right++) {
     left += strspn(left, " _-#");
     right += strspn(right, " _-#");
     if (tolower((unsigned char)*left) != tolower((unsigned char)*right))
@@ -88,6 +55,7 @@ static int find_name(const csv_record *record, const char *name) {
 typedef struct header_match {
   int found;
   bool starts_with_required;
+  int first_required; /* its column */
   char missing[64];
   size_t line;
 } header_match;
@@ -99,6 +67,7 @@ static header_match match_header(const csv_record *record, const char *required)
     const char *name = strsep(&rest, ",");
     const int column = find_name(record, name);
     match.found += column != CSV_NO_COLUMN;
+    match.first_required = name == names ? column : match.first_required;
     match.starts_with_required |= column == 0;
     if (column == CSV_NO_COLUMN && !*match.missing)
       snprintf(match.missing, sizeof match.missing, "%s", name);
@@ -128,6 +97,19 @@ static char *find_header(csv_table *table, csv_cursor *cursor, const char *separ
       }
     }
   return NULL;
+}
+
+static char *find_any_header(csv_table *table, csv_cursor *cursor, const char *required, header_match *best) {
+  char *end = find_header(table, cursor, ",;\t|", required, best);
+  /* Spaces come last, since a title may name the columns in passing. */
+  return end ? end : find_header(table, cursor, " ", required, best);
+}
+
+bool csv_has_header(const char *text, const char *required) {
+  csv_table table = {.cells = must_have(malloc(strlen(text) + 1))};
+  const bool is_found = find_any_header(&table, &(csv_cursor){text, 1}, required, &(header_match){0});
+  free(table.cells);
+  return is_found;
 }
 
 static bool check_header(const csv_table *table) {
@@ -186,12 +168,29 @@ static bool is_comment(const char *line, bool starts_with_required) {
   return *line == '#' && (starts_with_required || !isdigit((unsigned char)line[1]));
 }
 
+/* Such a comment may be a row that was put aside, or one whose name starts with '#'. */
+static bool looks_like_row(const csv_table *table, const char *comment, int number_column) {
+  char *line = must_have(strndup(comment, strcspn(comment, "\r\n"))), *cells = must_have(strdup(line));
+  csv_record row;
+  const bool has_number = csv_take_record(&(csv_cursor){line, 1}, table->separator, cells, &row) &&
+                          read_written_number(csv_record_cell(&row, (size_t)number_column)).is_number;
+  free(cells);
+  free(line);
+  return has_number;
+}
+
+static void note_doubtful_comments(const csv_table *table, csv_cursor first, size_t count) {
+  char line[60];
+  snprintf(line, sizeof line, "%.*s", (int)strcspn(first.at, "\r\n"), first.at);
+  complain(
+      "note: %s:%zu: '%s' is left out as a comment (%zu in all look like rows); a name that starts with '#' needs quotes",
+      table->path, first.line, line, count);
+}
+
 static bool read_table(csv_table *table, const char *text, const char *required) {
   csv_cursor cursor = {text, 1};
   header_match match = {0};
-  char *end = find_header(table, &cursor, ",;\t|", required, &match);
-  if (!end) /* Spaces come last, since a title may name the columns in passing. */
-    end = find_header(table, &cursor, " ", required, &match);
+  char *end = find_any_header(table, &cursor, required, &match);
   if (!end && match.found > 0)
     return complain("%s:%zu: no column '%s'; the header needs %s", table->path, match.line, match.missing,
                     required);
@@ -200,8 +199,12 @@ static bool read_table(csv_table *table, const char *text, const char *required)
                     HEADER_WITHIN_LINES);
   if (!check_header(table))
     return false;
+  size_t doubtful = 0;
+  csv_cursor first_doubtful = {0};
   while (*cursor.at) {
     if (is_comment(cursor.at, match.starts_with_required)) {
+      if (looks_like_row(table, cursor.at, match.first_required) && doubtful++ == 0)
+        first_doubtful = cursor;
       csv_skip_line(&cursor);
       continue;
     }
@@ -211,21 +214,37 @@ static bool read_table(csv_table *table, const char *text, const char *required)
     if (row.filled > 0 && !repeats_header(table, &row) && !add_row(table, &row))
       return false;
   }
+  if (doubtful > 0)
+    note_doubtful_comments(table, first_doubtful, doubtful);
   return true;
 }
 
-csv_table *csv_read(const char *path, const char *required) {
-  char *text = read_text(path);
-  if (!text)
+static bool is_text(const char *path, const char *text, size_t size) {
+  if (strlen(text) != size)
+    return complain("%s is not UTF-8 text (it may be UTF-16, or a workbook): save it as CSV UTF-8", path);
+  return text[strspn(text, " \t\r\n")] || complain("%s is empty", path);
+}
+
+csv_table *csv_parse(const char *path, const char *text, size_t size, const char *required) {
+  if (!is_text(path, text, size))
     return NULL;
   csv_table *table = must_have(calloc(1, sizeof *table));
   table->path = must_have(strdup(path));
-  table->cells = must_have(malloc(strlen(text) + 1));
-  const bool is_read = read_table(table, text, required);
-  free(text);
-  if (!is_read)
-    csv_free(table);
-  return is_read ? table : NULL;
+  table->cells = must_have(malloc(size + 1));
+  if (read_table(table, text, required))
+    return table;
+  csv_free(table);
+  return NULL;
+}
+
+csv_table *csv_read(const char *path, const char *required) {
+  input_file input;
+  if (!input_open(&input, path))
+    return NULL;
+  csv_table *table =
+      input_fill_all(&input, CSV_MAX_BYTES) ? csv_parse(path, input.text, input.length, required) : NULL;
+  input_close(&input);
+  return table;
 }
 
 void csv_free(csv_table *table) {
@@ -241,8 +260,10 @@ void csv_free(csv_table *table) {
 
 size_t csv_row_count(const csv_table *table) { return table->row_count; }
 
+int csv_column_count(const csv_table *table) { return (int)table->header.filled; }
+
 const char *csv_column_name(const csv_table *table, int column) {
-  return csv_record_cell(&table->header, (size_t)column);
+  return after_index(csv_record_cell(&table->header, (size_t)column));
 }
 
 bool csv_row_is_whole(const csv_table *table, size_t row) {

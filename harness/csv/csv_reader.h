@@ -19,7 +19,14 @@ typedef struct csv_table csv_table;
 csv_table *csv_read(const char *path, const char *required);
 void csv_free(csv_table *table);
 
+/* As csv_read, of `size` bytes that a NUL follows. */
+csv_table *csv_parse(const char *path, const char *text, size_t size, const char *required);
+
+/* Whether csv_parse would find a header in a text that starts so. It does not complain. */
+bool csv_has_header(const char *text, const char *required);
+
 size_t csv_row_count(const csv_table *table);
+int csv_column_count(const csv_table *table);
 const char *csv_column_name(const csv_table *table, int column); /* as written */
 
 /* Whether the row has a cell for every column. The last row of a file that was cut short has not. */

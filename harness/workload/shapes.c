@@ -12,12 +12,12 @@
 
 /* ---- The list ---- */
 
-static void append(shape_list *list, shape shape) {
+void shapes_append(shape_list *list, shape shape) {
   list->items = with_room(list->items, list->count, sizeof *list->items);
   list->items[list->count++] = shape;
 }
 
-static bool has_room_for(const shape_list *list, double more, const char *source) {
+bool shapes_have_room(const shape_list *list, double more, const char *source) {
   return (double)list->count + more <= SHAPES_MAX ||
          complain("'%.200s' goes past the limit of %d shapes", source, SHAPES_MAX);
 }
@@ -64,6 +64,22 @@ gemmlab_problem shape_problem(const shape *shape, gemmlab_type type) {
                        shape->features);
 }
 
+/* A column-major matrix is its row-major transpose, and (A B)' = B' A'. */
+shape shape_from_blas(shape blas) {
+  shape swapped = blas;
+  swapped.m = blas.n;
+  swapped.n = blas.m;
+  swapped.trans_a = blas.trans_b;
+  swapped.trans_b = blas.trans_a;
+  return swapped;
+}
+
+shape shape_with_column_major_c(shape stated) {
+  stated.trans_a = !stated.trans_a;
+  stated.trans_b = !stated.trans_b;
+  return shape_from_blas(stated);
+}
+
 unsigned shapes_types(const shape_list *list, unsigned defaults) {
   unsigned types = 0;
   for (size_t i = 0; i < list->count; i++)
@@ -80,7 +96,7 @@ shape_list shapes_of_type(const shape_list *list, gemmlab_type type, unsigned de
     copy.type_bit = GEMMLAB_TYPE_BIT(type);
     copy.features = features_for_type(copy.features, type);
     copy.name = copy.name ? must_have(strdup(copy.name)) : NULL;
-    append(&kept, copy);
+    shapes_append(&kept, copy);
   }
   shapes_merge_repeats(&kept);
   return kept;
@@ -119,7 +135,7 @@ static const char *const TRANS_NAMES[] = {"NN", "NT", "TN", "TT"};
 
 const char *shape_trans(const shape *shape) { return TRANS_NAMES[2 * shape->trans_a + shape->trans_b]; }
 
-static bool read_trans(const char *text, shape *shape) {
+bool shape_set_trans(shape *shape, const char *text) {
   for (int i = 0; i < 4; i++)
     if (strcasecmp(text, TRANS_NAMES[i]) == 0) {
       shape->trans_a = i / 2;
@@ -146,7 +162,7 @@ shape_text shape_as_size(const shape *shape) {
 static void append_squares(shape_list *list, const integer_list *sides, shape shape) {
   for (size_t i = 0; i < sides->count; i++) {
     shape.m = shape.n = shape.k = sides->items[i];
-    append(list, shape);
+    shapes_append(list, shape);
   }
 }
 
@@ -157,7 +173,7 @@ static void append_combinations(shape_list *list, const integer_list sides[3], s
         shape.m = sides[0].items[m];
         shape.n = sides[1].items[n];
         shape.k = sides[2].items[k];
-        append(list, shape);
+        shapes_append(list, shape);
       }
 }
 
@@ -167,7 +183,7 @@ static bool take_size(char *item, void *list) {
   snprintf(what, sizeof what, "--sizes %s (N or MxNxK)", size);
   shape shape = {.calls = 1};
   char *rest = strsep(&item, ":");
-  if (item && !read_trans(item, &shape))
+  if (item && !shape_set_trans(&shape, item))
     return complain("%s: after the colon comes NN, NT, TN or TT", what);
   integer_list sides[3] = {0};
   int side_count = 0;
@@ -179,7 +195,7 @@ static bool take_size(char *item, void *list) {
   }
   if (is_valid && (rest || side_count == 2))
     is_valid = complain("%s: a size has one side or three", what);
-  is_valid = is_valid && has_room_for(list, shape_count, size);
+  is_valid = is_valid && shapes_have_room(list, shape_count, size);
   if (is_valid)
     (side_count == 1 ? append_squares : append_combinations)(list, sides, shape);
   for (int i = 0; i < 3; i++)
@@ -194,41 +210,58 @@ bool shapes_add_sizes(shape_list *list, const char *text) {
   return true;
 }
 
-/* ---- From a file ---- */
+/* ---- In a table's row ---- */
 
-static bool read_transposed(const csv_table *table, size_t row, int column, bool *transposed) {
-  static const char *const answers[][2] = {{"N", "T"},    {"N", "C"}, {"false", "true"},
-                                           {"no", "yes"}, {"0", "1"}, {"0.0", "1.0"}};
+static bool read_count(const csv_table *table, size_t row, int column, int64_t least, int64_t *count) {
   const char *text = csv_text(table, row, column);
-  for (size_t i = 0; i < sizeof answers / sizeof *answers; i++)
-    for (int answer = 0; answer < 2; answer++)
-      if (strcasecmp(text, answers[i][answer]) == 0) {
-        *transposed = answer;
-        return true;
-      }
-  return !*text || csv_reject(table, row, column, "expected N or T (or false or true, no or yes, 0 or 1)");
+  return !*text || strcasecmp(text, "none") == 0 ||
+         csv_integer(table, row, column, least, FEATURES_MAX_COUNT, count);
 }
 
-static bool is_blank(const char *text) { return !*text || strcasecmp(text, "none") == 0; }
-
-static bool read_features(const csv_table *table, size_t row, features *these) {
-  const int batch = csv_column(table, "batch"), groups = csv_column(table, "groups");
-  const int out = csv_column(table, "out_type"), epilogue = csv_column(table, "epilogue");
-  gemmlab_type type;
-  if ((*csv_text(table, row, batch) &&
-       !csv_integer(table, row, batch, 1, FEATURES_MAX_COUNT, &these->batch)) ||
-      (!is_blank(csv_text(table, row, groups)) &&
-       !csv_integer(table, row, groups, 0, FEATURES_MAX_COUNT, &these->groups)))
+bool shape_from_cells(const csv_table *table, size_t row, const shape_columns *columns, shape *shape) {
+  *shape = (struct shape){.calls = 1};
+  features *these = &shape->features;
+  const char *trans = csv_text(table, row, columns->trans);
+  if (*trans && !shape_set_trans(shape, trans))
+    return csv_reject(table, row, columns->trans, "expected NN, NT, TN or TT");
+  if (!csv_integer(table, row, columns->m, 1, SHAPE_MAX_SIDE, &shape->m) ||
+      !csv_integer(table, row, columns->n, 1, SHAPE_MAX_SIDE, &shape->n) ||
+      !csv_integer(table, row, columns->k, 1, SHAPE_MAX_SIDE, &shape->k) ||
+      !read_count(table, row, columns->batch, 1, &these->batch) ||
+      !read_count(table, row, columns->groups, 0, &these->groups))
     return false;
   these->batch = these->batch > 1 ? these->batch : 0;
-  if (!epilogue_from_name(csv_text(table, row, epilogue), these))
-    return csv_reject(table, row, epilogue, "expected " EPILOGUE_CHOICES);
-  if (*csv_text(table, row, out) &&
-      strcasecmp(csv_text(table, row, out), csv_text(table, row, csv_column(table, "type"))) != 0 &&
-      !(type_from_name(csv_text(table, row, out), &type) && out_type_from_type(type, &these->out_type)))
-    return csv_reject(table, row, out, "expected " OUT_TYPE_CHOICES);
-  if (type_from_name(csv_text(table, row, csv_column(table, "type")), &type))
-    *these = features_for_type(*these, type);
+  if (these->batch && these->groups)
+    return csv_reject(table, row, columns->groups, "a product has a batch or groups, not both");
+  return epilogue_from_name(csv_text(table, row, columns->epilogue), these) ||
+         csv_reject(table, row, columns->epilogue, "expected " EPILOGUE_CHOICES);
+}
+
+shape_columns shape_columns_of(const csv_table *table) {
+  return (shape_columns){.m = csv_column(table, "m"),
+                         .n = csv_column(table, "n"),
+                         .k = csv_column(table, "k"),
+                         .trans = csv_column(table, "trans"),
+                         .batch = csv_column(table, "batch"),
+                         .groups = csv_column(table, "groups"),
+                         .epilogue = csv_column(table, "epilogue")};
+}
+
+bool shape_from_row(const csv_table *table, size_t row, shape *shape) {
+  const shape_columns columns = shape_columns_of(table);
+  if (!shape_from_cells(table, row, &columns, shape))
+    return false;
+  const int out_column = csv_column(table, "out_type");
+  const char *out_name = csv_text(table, row, out_column);
+  if (!*out_name)
+    return true;
+  gemmlab_type type, out;
+  const bool has_type = type_from_name(csv_text(table, row, csv_column(table, "type")), &type);
+  if (!type_from_name(out_name, &out) ||
+      !((has_type && out == type) || out_type_from_type(out, &shape->features.out_type)))
+    return csv_reject(table, row, out_column, "expected " OUT_TYPE_CHOICES);
+  if (has_type)
+    shape->features = features_for_type(shape->features, type);
   return true;
 }
 
@@ -238,93 +271,4 @@ void put_features(csv_writer *writer, features these) {
     csv_put_integer(writer, "groups", these.groups);
   csv_put_text(writer, "out_type", out_type_name(these));
   csv_put_text(writer, "epilogue", epilogue_name(these));
-}
-
-bool shape_from_row(const csv_table *table, size_t row, shape *shape) {
-  *shape = (struct shape){.calls = 1};
-  const int trans = csv_column(table, "trans");
-  if (*csv_text(table, row, trans) && !read_trans(csv_text(table, row, trans), shape))
-    return csv_reject(table, row, trans, "expected NN, NT, TN or TT");
-  return csv_integer(table, row, csv_column(table, "m"), 1, SHAPE_MAX_SIDE, &shape->m) &&
-         csv_integer(table, row, csv_column(table, "n"), 1, SHAPE_MAX_SIDE, &shape->n) &&
-         csv_integer(table, row, csv_column(table, "k"), 1, SHAPE_MAX_SIDE, &shape->k) &&
-         read_features(table, row, &shape->features);
-}
-
-/* A column-major matrix is its row-major transpose, and (A B)' = B' A'. */
-static shape from_column_major(shape blas) {
-  shape swapped = blas;
-  swapped.m = blas.n;
-  swapped.n = blas.m;
-  swapped.trans_a = blas.trans_b;
-  swapped.trans_b = blas.trans_a;
-  return swapped;
-}
-
-/* A spreadsheet's row of totals would otherwise pass for one large shape. */
-static bool is_total(const shape *shape, const char *name, int64_t sum_of_m) {
-  return shape->m == sum_of_m && (strcasestr(name, "total") || strcasecmp(name, "sum") == 0);
-}
-
-/* A column of that name may be about something else, such as the kind of layer. */
-static int find_type_column(const csv_table *table, const char *path) {
-  static const char *const names[] = {"type", "dtype"};
-  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-    const int column = csv_column(table, names[i]);
-    bool has_text = false;
-    gemmlab_type type;
-    for (size_t row = 0; row < csv_row_count(table); row++) {
-      if (type_from_name(csv_text(table, row, column), &type))
-        return column;
-      has_text |= *csv_text(table, row, column) != '\0';
-    }
-    if (has_text)
-      complain("note: the column '%s' of %s names no element type that gemmlab has, so it is ignored",
-               csv_column_name(table, column), path);
-  }
-  return CSV_NO_COLUMN;
-}
-
-static bool read_type(const csv_table *table, size_t row, int column, shape *shape) {
-  const char *text = csv_text(table, row, column);
-  gemmlab_type type;
-  if (!type_from_name(text, &type))
-    return !*text || csv_reject(table, row, column,
-                                "expected a type that 'gemmlab list' shows; --types overrides the column");
-  shape->type_bit = GEMMLAB_TYPE_BIT(type);
-  return true;
-}
-
-static bool append_rows(shape_list *list, const csv_table *table, const char *path, unsigned flags) {
-  const int types = flags & SHAPES_IGNORE_TYPES ? CSV_NO_COLUMN : find_type_column(table, path);
-  const int trans_a = csv_column(table, "transA"), trans_b = csv_column(table, "transB");
-  const int calls = csv_column(table, "calls"), names = csv_column(table, "name");
-  int64_t sum_of_m = 0;
-  for (size_t row = 0; row < csv_row_count(table); row++) {
-    shape shape;
-    if (!shape_from_row(table, row, &shape) || !read_transposed(table, row, trans_a, &shape.trans_a) ||
-        !read_transposed(table, row, trans_b, &shape.trans_b) ||
-        (*csv_text(table, row, calls) && !csv_integer(table, row, calls, 1, SHAPE_MAX_CALLS, &shape.calls)))
-      return false;
-    shape.names_transposes |= *csv_text(table, row, trans_a) || *csv_text(table, row, trans_b);
-    const char *name = csv_text(table, row, names);
-    if (row > 1 && row + 1 == csv_row_count(table) && is_total(&shape, name, sum_of_m))
-      break;
-    if (!read_type(table, row, types, &shape))
-      return false;
-    sum_of_m += shape.m;
-    shape.name = *name ? must_have(strdup(name)) : NULL;
-    append(list, flags & SHAPES_COLUMN_MAJOR ? from_column_major(shape) : shape);
-  }
-  shapes_merge_repeats(list);
-  return true;
-}
-
-bool shapes_add_file(shape_list *list, const char *path, unsigned flags) {
-  csv_table *table = csv_read(path, "m,n,k");
-  const bool is_read =
-      table && (csv_row_count(table) > 0 || complain("%s has a header and no shapes", path)) &&
-      has_room_for(list, (double)csv_row_count(table), path) && append_rows(list, table, path, flags);
-  csv_free(table);
-  return is_read;
 }

@@ -37,14 +37,17 @@ typedef struct shape_list {
  * parse_integers: 64..1024 is five squares, and 1..32x4096x4096 six shapes. */
 bool shapes_add_sizes(shape_list *list, const char *text);
 
-enum {
-  SHAPES_COLUMN_MAJOR =
-      1, /* rows are BLAS calls, and become the row-major products that touch the same memory */
-  SHAPES_IGNORE_TYPES = 2,
-};
+/* The list takes the name over. */
+void shapes_append(shape_list *list, shape shape);
 
-/* A CSV file with m, n, k and, if it likes, name, type, transA, transB (or trans) and calls. */
-bool shapes_add_file(shape_list *list, const char *path, unsigned flags);
+/* Whether `more` shapes from `source` would leave the list within SHAPES_MAX. */
+bool shapes_have_room(const shape_list *list, double more, const char *source);
+
+/* The row-major product that touches the same memory as a BLAS call. */
+shape shape_from_blas(shape blas);
+
+/* Likewise, where the transposes say which of op(A) and op(B) are column-major, and C is too. */
+shape shape_with_column_major_c(shape stated);
 
 static inline bool shape_is_for(const shape *shape, gemmlab_type type) {
   return shape->type_bit == 0 || shape->type_bit == GEMMLAB_TYPE_BIT(type);
@@ -65,6 +68,15 @@ bool shape_has_same_product(const shape *left, const shape *right);
 /* After a change to the shapes that may have made some equal. */
 void shapes_merge_repeats(shape_list *list);
 
+typedef struct shape_columns {
+  int m, n, k, trans, batch, groups, epilogue;
+} shape_columns;
+
+/* The columns of those names. */
+shape_columns shape_columns_of(const csv_table *table);
+
+bool shape_from_cells(const csv_table *table, size_t row, const shape_columns *columns, shape *shape);
+
 /* The m, n, k, trans and features of one row of a table that gemmlab wrote. */
 bool shape_from_row(const csv_table *table, size_t row, shape *shape);
 
@@ -79,6 +91,9 @@ void shapes_free(shape_list *list);
 
 /* "NN", "NT", "TN" or "TT". */
 const char *shape_trans(const shape *shape);
+
+/* From one of those, in any letter case. It does not complain. */
+bool shape_set_trans(shape *shape, const char *text);
 
 /* The shape as --sizes takes it: "500", "64x32x128" or "64x32x128:NT". */
 typedef struct shape_text {

@@ -1,55 +1,11 @@
 /* Sizes on the command line, and shapes files as people save them. */
-#include "harness/base/complain.h"
-#include "harness/base/numbers.h"
-#include "harness/workload/shapes.h"
-#include "tests/support/scratch_file.h"
+#include "tests/sanitized/shapes_test.h"
 
 #include <glob.h>
-#include <inttypes.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
-
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
-
-/* Frees the list, and returns it as "64 1x2x3:NT*5(name)"; or, if it was refused, the complaint. */
-static const char *outcome_of(bool is_read, shape_list *list) {
-  static char text[4096];
-  FILE *stream = fmemopen(text, sizeof text, "w");
-  fputs(is_read ? "" : last_complaint(), stream);
-  for (const shape *shape = list->items; is_read && shape < list->items + list->count; shape++) {
-    fprintf(stream, "%s%s", shape == list->items ? "" : " ", shape_as_size(shape).text);
-    if (shape->type_bit)
-      fprintf(stream, "/%s", gemmlab_type_name((gemmlab_type)__builtin_ctz(shape->type_bit)));
-    if (shape->calls != 1)
-      fprintf(stream, "*%" PRId64, shape->calls);
-    if (shape->name)
-      fprintf(stream, "(%s)", shape->name);
-  }
-  fputc('\0', stream);
-  fclose(stream);
-  shapes_free(list);
-  return text;
-}
 
 static const char *from_sizes(const char *text) {
   shape_list list = {0};
   return outcome_of(shapes_add_sizes(&list, text), &list);
-}
-
-static const char *from_file(const char *text, unsigned flags) {
-  shape_list list = {0};
-  return outcome_of(shapes_add_file(&list, scratch_file("s.csv", text), flags), &list);
-}
-
-static void assert_holds(const char *text, const char *part) {
-  if (!strstr(text, part))
-    fail_msg("\"%s\" lacks \"%s\"", text, part);
 }
 
 static void sizes_and_ranges_are_read(void **state) {
@@ -111,7 +67,7 @@ static void files_as_people_save_them_read_as_the_clean_one(void **state) {
       "m,n,k,transB\n1024,2,3,T\n\ufeffm,n,k,transB\n4,5,6\n",
   };
   for (size_t i = 0; i < COUNT_OF(files); i++)
-    assert_string_equal(from_file(files[i], false), "1024x2x3:NT 4x5x6");
+    assert_string_equal(outcome_of_file(files[i]), "1024x2x3:NT 4x5x6");
 }
 
 static void bad_files_name_the_line_and_the_cause(void **state) {
@@ -135,40 +91,42 @@ static void bad_files_name_the_line_and_the_cause(void **state) {
       {"m,n,k\n1,2,3\n\"4,5,6\n", "s.csv:3: a quote is never closed"},
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++)
-    assert_holds(from_file(cases[i][0], false), cases[i][1]);
+    assert_holds(outcome_of_file(cases[i][0]), cases[i][1]);
 }
 
 static void a_repeated_shape_adds_its_calls(void **state) {
   (void)state;
-  assert_string_equal(from_file("name,m,n,k,calls\n=a,1,2,3,4\nb,8,8,8,\nc,1,2,3,10\n", false),
+  assert_string_equal(outcome_of_file("name,m,n,k,calls\n=a,1,2,3,4\nb,8,8,8,\nc,1,2,3,10\n"),
                       "1x2x3*14(=a) 8(b)");
 }
 
 static void types_are_read_in_their_usual_spellings(void **state) {
   (void)state;
-  assert_string_equal(from_file("Type,m,n,k\nFP16,1,1,1\nhalf,1,1,1\ntorch.bfloat16,1,1,1\nfloat32,1,1,1\n"
-                                "double,1,1,1\nint32,1,1,1\nTF32,1,1,1\n,1,1,1\n",
-                                0),
-                      "1/f16*2 1/bf16 1/f32 1/f64 1/i32 1/tf32 1");
-  assert_string_equal(from_file("type,dtype,m,n,k\nlinear,bf16,1,1,1\n", 0), "1/bf16");
-  assert_string_equal(from_file("type,m,n,k\nf16,1,1,1\nf61,1,1,1\n", SHAPES_IGNORE_TYPES), "1*2");
+  assert_string_equal(
+      outcome_of_file("Type,m,n,k\nFP16,1,1,1\nhalf,1,1,1\ntorch.bfloat16,1,1,1\nfloat32,1,1,1\n"
+                      "double,1,1,1\nint32,1,1,1\nTF32,1,1,1\n,1,1,1\n"),
+      "1/f16*2 1/bf16 1/f32 1/f64 1/i32 1/tf32 1");
+  assert_string_equal(outcome_of_file("type,dtype,m,n,k\nlinear,bf16,1,1,1\n"), "1/bf16");
+  assert_string_equal(
+      outcome_with("type,m,n,k\nf16,1,1,1\nf61,1,1,1\n", (reading_options){.ignore_types = true}), "1*2");
 }
 
 static void a_type_column_about_something_else_is_ignored_with_a_note(void **state) {
   (void)state;
-  assert_string_equal(from_file("type,m,n,k\nlinear,1,1,1\nattention,2,2,2\n", 0), "1 2");
+  assert_string_equal(outcome_of_file("type,m,n,k\nlinear,1,1,1\nattention,2,2,2\n"), "1 2");
   assert_holds(last_complaint(), "the column 'type'");
 }
 
 static void a_row_of_totals_is_no_shape(void **state) {
   (void)state;
-  assert_string_equal(from_file("name,m,n,k\na,1,1,1\nb,2,2,2\nTotal,3,3,3\n", false), "1(a) 2(b)");
-  assert_string_equal(from_file("name,m,n,k\na,1,1,1\nb,2,2,2\ntotal,4,4,4\n", false), "1(a) 2(b) 4(total)");
+  assert_string_equal(outcome_of_file("name,m,n,k\na,1,1,1\nb,2,2,2\nTotal,3,3,3\n"), "1(a) 2(b)");
+  assert_string_equal(outcome_of_file("name,m,n,k\na,1,1,1\nb,2,2,2\ntotal,4,4,4\n"), "1(a) 2(b) 4(total)");
 }
 
 static void column_major_swaps_the_operands(void **state) {
   (void)state;
-  assert_string_equal(from_file("m,n,k,transA,transB\n1,2,3,T,N\n", SHAPES_COLUMN_MAJOR), "2x1x3:NT");
+  assert_string_equal(
+      outcome_with("m,n,k,transA,transB\n1,2,3,T,N\n", (reading_options){.column_major = true}), "2x1x3:NT");
 }
 
 static const char *shard_of_five(const char *shard) {
@@ -191,7 +149,7 @@ static bool read_rows(int count, shape_list *list) {
   for (int i = 0; i < count; i++)
     fprintf(file, "%d,64,64\n", 1024 * (1 + i % 50000));
   fclose(file);
-  return shapes_add_file(list, scratch_path("many.csv"), false);
+  return shapes_add_file(list, scratch_path("many.csv"), &(reading_options){0});
 }
 
 static void many_rows_are_read_and_too_many_refused(void **state) {
@@ -235,9 +193,10 @@ static void mutated_input_gives_valid_shapes_or_a_complaint(void **state) {
       text[nrand48(random) % length] = alphabet[nrand48(random) % sizeof alphabet];
     shape_list list = {0};
     complain("none");
-    const bool is_read =
-        i % 2 ? shapes_add_file(&list, scratch_file("m.csv", text), false) : shapes_add_sizes(&list, text);
-    assert_int_equal(is_read, strcmp(last_complaint(), "none") == 0);
+    const bool is_read = i % 2 ? shapes_add_file(&list, scratch_file("m.csv", text), &(reading_options){0})
+                               : shapes_add_sizes(&list, text);
+    assert_int_equal(is_read,
+                     strcmp(last_complaint(), "none") == 0 || strncmp(last_complaint(), "note:", 5) == 0);
     assert_true(!is_read || list.count > 0);
     for (size_t j = 0; j < list.count; j++)
       assert_true(list.items[j].m > 0 && list.items[j].n > 0 && list.items[j].k > 0 &&
@@ -254,18 +213,19 @@ static void the_suites_are_valid(void **state) {
   assert_int_equal(glob("bench/suites/*.csv", 0, NULL, &suites), 0);
   shape_list list = {0};
   for (size_t i = 0; i < suites.gl_pathc; i++)
-    assert_true(shapes_add_file(&list, suites.gl_pathv[i], 0));
+    assert_true(shapes_add_file(&list, suites.gl_pathv[i], &(reading_options){0}));
   globfree(&suites);
   shapes_free(&list);
   char *defaults = must_have(strdup(from_sizes(DEFAULT_SIZES)));
-  assert_string_equal(outcome_of(shapes_add_file(&list, "bench/suites/squares.csv", false), &list), defaults);
+  assert_string_equal(
+      outcome_of(shapes_add_file(&list, "bench/suites/squares.csv", &(reading_options){0}), &list), defaults);
   free(defaults);
 }
 
 static int64_t products_in(const char *model, const char *phase) {
   char *path = formatted("bench/suites/%s_%s.csv", model, phase);
   shape_list list = {0};
-  assert_true(shapes_add_file(&list, path, 0));
+  assert_true(shapes_add_file(&list, path, &(reading_options){0}));
   int64_t products = 0;
   for (const shape *shape = list.items; shape < list.items + list.count; shape++)
     products += shape->m * shape->n * shape->k * shape->calls;
