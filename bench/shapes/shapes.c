@@ -3,6 +3,8 @@
 #include "bench/cli/selection.h"
 #include "harness/workload/shapes_csv.h"
 
+#include <unistd.h>
+
 static const command_syntax syntax = {
     .usage =
         "usage: gemmlab shapes FILE... [OPTIONS]\n\n"
@@ -23,5 +25,6 @@ int command_shapes(int argc, char **argv) {
   shape_list list = select_shapes(&options, NULL);
   const bool is_written = write_shapes_csv(options.out ? options.out : "-", &list);
   shapes_free(&list);
-  return is_written ? EXIT_FINE : EXIT_ENVIRONMENT;
+  /* cuBLASLt's exit handlers have nothing to do here, yet take far more memory than reading a log does. */
+  _exit(is_written ? EXIT_FINE : EXIT_ENVIRONMENT);
 }

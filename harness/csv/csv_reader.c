@@ -55,7 +55,7 @@ static int find_name(const csv_record *record, const char *name) {
 typedef struct header_match {
   int found;
   bool starts_with_required;
-  int first_required; /* its column */
+  int rightmost; /* of the required columns */
   char missing[64];
   size_t line;
 } header_match;
@@ -67,7 +67,7 @@ static header_match match_header(const csv_record *record, const char *required)
     const char *name = strsep(&rest, ",");
     const int column = find_name(record, name);
     match.found += column != CSV_NO_COLUMN;
-    match.first_required = name == names ? column : match.first_required;
+    match.rightmost = column > match.rightmost ? column : match.rightmost;
     match.starts_with_required |= column == 0;
     if (column == CSV_NO_COLUMN && !*match.missing)
       snprintf(match.missing, sizeof match.missing, "%s", name);
@@ -168,7 +168,7 @@ static bool is_comment(const char *line, bool starts_with_required) {
   return *line == '#' && (starts_with_required || !isdigit((unsigned char)line[1]));
 }
 
-/* Such a comment may be a row that was put aside, or one whose name starts with '#'. */
+/* Such a comment may be a row that was put aside, or one whose first cell starts with '#'. */
 static bool looks_like_row(const csv_table *table, const char *comment, int number_column) {
   char *line = must_have(strndup(comment, strcspn(comment, "\r\n"))), *cells = must_have(strdup(line));
   csv_record row;
@@ -203,7 +203,7 @@ static bool read_table(csv_table *table, const char *text, const char *required)
   csv_cursor first_doubtful = {0};
   while (*cursor.at) {
     if (is_comment(cursor.at, match.starts_with_required)) {
-      if (looks_like_row(table, cursor.at, match.first_required) && doubtful++ == 0)
+      if (looks_like_row(table, cursor.at, match.rightmost) && doubtful++ == 0)
         first_doubtful = cursor;
       csv_skip_line(&cursor);
       continue;

@@ -231,8 +231,7 @@ bool shape_from_cells(const csv_table *table, size_t row, const shape_columns *c
       !read_count(table, row, columns->groups, 0, &these->groups))
     return false;
   these->batch = these->batch > 1 ? these->batch : 0;
-  if (these->batch && these->groups)
-    return csv_reject(table, row, columns->groups, "a product has a batch or groups, not both");
+
   return epilogue_from_name(csv_text(table, row, columns->epilogue), these) ||
          csv_reject(table, row, columns->epilogue, "expected " EPILOGUE_CHOICES);
 }

@@ -110,6 +110,8 @@ static bool add_row(tally *tally, row row, shape shape, bool column_major) {
       !check_type(row, columns->out_type) ||
       (!tally->ignore_types && !(check_type(row, columns->type) && check_type(row, columns->b_type))))
     return false;
+  if (shape.features.batch && shape.features.groups)
+    return reject(row, columns->shape.groups, "a product has a batch or groups, not both");
   shape.name = (char *)cell(row, columns->name);
   if (columns->a != CSV_NO_COLUMN)
     return add_by_operands(tally, row, shape, column_major);

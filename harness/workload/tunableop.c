@@ -63,5 +63,7 @@ bool read_tunableop_line(tally *tally, char *line, bool is_whole) {
     else
       tally_leave_out(tally, NULL, "whose line is cut off or damaged");
   }
+  if (!has_any && strstr(line, "_ld_"))
+    tally_leave_out(tally, NULL, "whose line is cut off or damaged");
   return has_any;
 }

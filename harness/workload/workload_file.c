@@ -58,6 +58,13 @@ static bool read_lines(tally *tally, input_file *input, bool (*read_line)(struct
   return knows_any;
 }
 
+/* Most inputs of no known format were meant as shapes files, whose reader says what is amiss. */
+static void reject_as_csv(const char *path, const char *head, size_t size) {
+  csv_free(csv_parse(path, head, size, SHAPES_CSV_REQUIRED));
+  if (strstr(last_complaint(), "no header"))
+    fputs("Nor is it a log, trace or config.json that 'gemmlab shapes' reads; " TRY_RECORD ".\n", stderr);
+}
+
 static bool read_log(tally *tally, input_file *input) {
   const char *format = other_format(input);
   const size_t head_size = input->length;
@@ -69,9 +76,8 @@ static bool read_log(tally *tally, input_file *input) {
     complain(
         "%s is a cuBLASLt log with no product in it, which takes CUBLASLT_LOG_LEVEL=2 or more; " TRY_RECORD,
         input->path);
-  else if (!is_read && !input->has_failed && input_is_within(input, CSV_MAX_BYTES) &&
-           !read_csv(tally, head, head_size, false)) /* It says what a shapes file would need. */
-    fputs("Nor is it a log, trace or config.json that 'gemmlab shapes' reads; " TRY_RECORD ".\n", stderr);
+  else if (!is_read && !input->has_failed && input_is_within(input, CSV_MAX_BYTES))
+    reject_as_csv(input->path, head, head_size);
   free(head);
   return is_read;
 }

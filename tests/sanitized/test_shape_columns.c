@@ -98,6 +98,8 @@ static void nothing_is_dropped_in_silence(void **state) {
   assert_holds(last_complaint(), "ignored the columns B, number 5, layer");
   assert_string_equal(outcome_of_file("name,m,n,k\n#heads,2,2,2\n# only, some, words\na,1,1,1\n"), "1(a)");
   assert_holds(last_complaint(), "s.csv:2: '#heads,2,2,2' is left out as a comment (1 in all");
+  assert_string_equal(outcome_of_file("m,n,k\n#DIV/0!,2,2\n1,1,1\n"), "1");
+  assert_holds(last_complaint(), "left out as a comment");
   static const char lacking[] = "type,m,n,k,calls\nf32,1,1,1,1\ncomplex64,2,3,4,5\nCUDA_C_64F,5,6,7,1\n";
   assert_string_equal(outcome_of_file(lacking), "1/f32");
   assert_holds(last_complaint(),

@@ -99,7 +99,7 @@ static bool is_gated(const config *config) {
   if (is_of_family(config, "gemma") || is_of_family(config, "bitnet") || is_of_family(config, "dbrx"))
     return true;
   if (!*activation)
-    return field(config->fields, "intermediate_size,rms_norm_eps,rmsnorm");
+    return field(config->fields, "intermediate_size,moe_intermediate_size,rms_norm_eps,rmsnorm");
   return strcasestr(activation, "silu") || strcasestr(activation, "swish") || strcasestr(activation, "glu");
 }
 
