@@ -193,10 +193,6 @@ gemmlab_status gemmlab_grouped_run(gemmlab_grouped_product *product, const gemml
   return run_in_way(product, product->way, problem, operands, workspace, stream);
 }
 
-bool gemmlab_grouped_uses_one_call(const gemmlab_grouped_product *product) {
-  return product->way == ONE_CALL;
-}
-
 void gemmlab_grouped_destroy(gemmlab_grouped_product *product) {
   if (product && product->tables)
     cudaFree((void *)product->tables);

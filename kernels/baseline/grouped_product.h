@@ -16,7 +16,5 @@ gemmlab_status gemmlab_grouped_create(gemmlab_grouped_product **product, const g
 gemmlab_status gemmlab_grouped_run(gemmlab_grouped_product *product, const gemmlab_problem *problem,
                                    const gemmlab_operands *operands, void *workspace, cudaStream_t stream);
 
-bool gemmlab_grouped_uses_one_call(const gemmlab_grouped_product *product);
-
 /* NULL is allowed. */
 void gemmlab_grouped_destroy(gemmlab_grouped_product *product);

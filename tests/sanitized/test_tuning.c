@@ -65,6 +65,28 @@ static void a_row_serves_its_own_problem_and_card_alone(void **state) {
   assert_string_equal(tuned_name(problem, &CARD).text, "none");
 }
 
+static void a_row_serves_its_own_features_alone(void **state) {
+  (void)state;
+  gemmlab_problem batch = the_problem(), layer = the_problem();
+  batch.batch = 6, batch.stride_a = 80000, batch.stride_b = 120000, batch.stride_c = 60000;
+  layer.bias = true, layer.activation = GEMMLAB_GELU;
+  use_text(HEADER ROW("async_pipeline:0"));
+  assert_string_equal(tuned_name(batch, &CARD).text, "none");
+  assert_string_equal(tuned_name(layer, &CARD).text, "none");
+
+  const gemmlab_tuning_counts counts = use_text(
+      "Batch,groups,out_type,epilogue," HEADER
+      "1,,f32,," ROW("async_pipeline:0") "6,,,," ROW("async_pipeline:1") ",,,Bias+GELU," ROW("async_pipeline:2") "six,,,," ROW(
+          "async_pipeline:3") ",,,tanh," ROW("async_pipeline:3") ",,f16,," ROW("async_pipeline:3") ",4,,," ROW("async_pipeline:3"));
+  assert_true(counts.usable == 3 && counts.damaged == 4);
+  assert_string_equal(tuned_name(the_problem(), &CARD).text, "async_pipeline:0");
+  assert_string_equal(tuned_name(batch, &CARD).text, "async_pipeline:1");
+  assert_string_equal(tuned_name(layer, &CARD).text, "async_pipeline:2");
+  batch.stride_b = 0, layer.bias = false;
+  assert_string_equal(tuned_name(batch, &CARD).text, "none");
+  assert_string_equal(tuned_name(layer, &CARD).text, "none");
+}
+
 static void a_file_from_a_spreadsheet_reads_the_same(void **state) {
   (void)state;
   const char *const texts[] = {
@@ -140,6 +162,7 @@ static void adding_keeps_the_old_rows_in_any_layout(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(a_row_serves_its_own_problem_and_card_alone),
+                                     cmocka_unit_test(a_row_serves_its_own_features_alone),
                                      cmocka_unit_test(a_file_from_a_spreadsheet_reads_the_same),
                                      cmocka_unit_test(bad_rows_are_counted_and_not_used),
                                      cmocka_unit_test(a_file_cut_anywhere_gives_its_choice_or_none),
