@@ -14,7 +14,8 @@ template <class T, bool FUSES = std::is_same_v<T, float>> struct Epilogue {
   Acc alpha = 1, beta = 0;
   // The optional second step: a function of the element and of aux[row * ld_aux + column].
   bool fused = false;
-  Activation activation = {};
+  using Function = Activation<std::conditional_t<FUSES, Acc, float>>;
+  Function activation = {};
   const Aux *aux = nullptr; // a bias has an ld_aux of 0
   int64_t ld_aux = 0;
 
@@ -57,7 +58,7 @@ template <class T> Epilogue<T> epilogue_of(const gemmlab_job &job) {
   return {.alpha = scalar_as<AccumulatorOf<T>>(job.problem.alpha),
           .beta = scalar_as<AccumulatorOf<T>>(job.problem.beta),
           .fused = job.epilogue != nullptr,
-          .activation = {layer.activation, layer.activated != nullptr},
+          .activation = Epilogue<T>::Function::of(layer.activation, layer.activated != nullptr),
           .aux = layer.activated ? layer.activated : layer.bias,
           .ld_aux = layer.activated ? layer.ld_activated : 0};
 }
@@ -70,6 +71,6 @@ FusingEpilogue<T> fusing_epilogue_of(const gemmlab_job &job, const gemmlab_opera
   return {.alpha = scalar_as<AccumulatorOf<T>>(job.problem.alpha),
           .beta = scalar_as<AccumulatorOf<T>>(job.problem.beta),
           .fused = gemmlab_has_epilogue(&job.problem),
-          .activation = {job.problem.activation, false},
+          .activation = FusingEpilogue<T>::Function::of(job.problem.activation, false),
           .aux = static_cast<const typename FusingEpilogue<T>::Aux *>(operands.bias)};
 }

@@ -5,14 +5,14 @@
 #include "output/epilogue.cuh"
 #include "output/split_k.h"
 
-template <class T, bool FUSES = std::is_same_v<T, float>> struct Output {
+template <class T> struct Output {
   using Acc = AccumulatorOf<T>;
-  using Inputs = typename Epilogue<T, FUSES>::Inputs;
+  using Inputs = typename Epilogue<T>::Inputs;
 
   T *c;
   int64_t m, n, ld;
   bool rows_aligned; // to 16 bytes
-  Epilogue<T, FUSES> epilogue;
+  Epilogue<T> epilogue;
   Acc *partials; // the split-K workspace, or null if K is whole
 
   // Whether an element is just epilogue(acc), with nothing to read first.
@@ -86,7 +86,7 @@ template <class T, bool FUSES = std::is_same_v<T, float>> struct Output {
     };
     if (epilogue.beta != 0)
       read(c + row * ld + column, &Inputs::old);
-    if constexpr (FUSES)
+    if constexpr (std::is_same_v<T, float>)
       if (epilogue.aux)
         read(epilogue.aux + row * epilogue.ld_aux + column, &Inputs::aux);
   }
@@ -94,9 +94,8 @@ template <class T, bool FUSES = std::is_same_v<T, float>> struct Output {
   // fetch for one element, with no branch: at each branch the reads so far would be waited for.
   __device__ Inputs fetch_if(bool inside, int row, int column) const {
     Inputs inputs = {static_cast<Acc>(inside && epilogue.beta != 0 ? c[row * ld + column] : T{}), 0};
-    if constexpr (FUSES)
-      inputs.aux =
-          static_cast<Acc>(inside && epilogue.aux ? epilogue.aux[row * epilogue.ld_aux + column] : T{});
+    if constexpr (std::is_same_v<T, float>)
+      inputs.aux = inside && epilogue.aux ? epilogue.aux[row * epilogue.ld_aux + column] : 0;
     return inputs;
   }
 
@@ -134,14 +133,4 @@ Output<T> output_of(const gemmlab_job &job, const gemmlab_operands &operands, in
           .rows_aligned = is_aligned(operands.c, 16) && job.problem.ldc * sizeof(T) % 16 == 0,
           .epilogue = epilogue_of<T>(job),
           .partials = splits > 1 ? static_cast<AccumulatorOf<T> *>(job.workspace) : nullptr};
-}
-
-// For a strategy with GEMMLAB_TAKES_EPILOGUE. K is whole.
-template <class T> using FusingOutput = Output<T, !std::is_integral_v<T>>;
-
-template <class T>
-FusingOutput<T> fusing_output_of(const gemmlab_job &job, const gemmlab_operands &operands) {
-  const Output<T> plain = output_of<T>(job, operands);
-  return {plain.c, plain.m, plain.n, plain.ld, plain.rows_aligned, fusing_epilogue_of<T>(job, operands),
-          nullptr};
 }
