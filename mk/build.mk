@@ -18,7 +18,8 @@ ALL_TYPES := $(shell sed -n 's/^.define TYPE_\(\w*\) .*/\L\1/p' kernels/common/t
 # $(call chosen,SETTING,CHOICES) gives the choices that the setting names, or all of them.
 named = $(subst $(comma), ,$($(1)))
 chosen = $(if $(filter-out $(2),$(named)),$(error $(1) takes: $(2)),$(filter $(or $(named),%),$(2)))
-BUILT_STRATEGIES := $(sort $(call chosen,STRATEGIES,$(ALL_STRATEGIES)) $(filter cublas%,$(ALL_STRATEGIES)))
+BUILT_STRATEGIES := $(sort $(call chosen,STRATEGIES,$(ALL_STRATEGIES)) $(filter cublas%,$(ALL_STRATEGIES)) \
+                           $(if $(filter batch_wgmma,$(call named,STRATEGIES)),batch_tiled))
 BUILT_TYPES := $(call chosen,TYPES,$(ALL_TYPES))
 TYPE_FLAG := $(if $(TYPES),-DGEMMLAB_BUILT_TYPES='(0$(shell printf '|TYPE_%s' $(BUILT_TYPES) | tr a-z A-Z))')
 LEFT_OUT := $(filter-out $(call kernels_of,$(BUILT_STRATEGIES)),$(call kernels_of,$(ALL_STRATEGIES))) \

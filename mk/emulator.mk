@@ -6,13 +6,13 @@ EMULATOR := $(BUILD)/emulator
 emulated = $(patsubst %,$(EMULATOR)/%.o,$(1))
 
 # Hopper's instructions and cuBLAS are tested on the GPU only.
-NOT_EMULATED := split_f16 split_fused split_short wgmma wgmma_swapped int8_limbs cublas cublaslt
+NOT_EMULATED := split_f16 split_fused split_short wgmma wgmma_swapped int8_limbs batch_wgmma cublas cublaslt
 EMULATED_STRATEGIES ?= $(filter-out $(NOT_EMULATED),$(BUILT_STRATEGIES))
 EMULATED_LIBRARY := $(filter-out kernels/core/card.c kernels/common/driver.c kernels/common/prepare_launch.c, \
                       $(wildcard kernels/core/*.c kernels/common/*.c kernels/cost/*.c)) \
                     $(call sources,kernels/output) \
                     $(call kernels_of,$(EMULATED_STRATEGIES))
-EMULATED_LIBRARY += $(wildcard kernels/mma/*.c)
+EMULATED_LIBRARY += $(wildcard kernels/mma/*.c kernels/batch/*.c)
 EMULATOR_TEST_SOURCES := $(wildcard tests/emulator/test_*.cpp)
 EMULATOR_SOURCES := $(filter-out $(EMULATOR_TEST_SOURCES),$(wildcard tests/emulator/*.cpp))
 EMULATOR_TESTS := $(addprefix $(EMULATOR)/,$(call stems,$(EMULATOR_TEST_SOURCES)))
@@ -45,7 +45,7 @@ $(call emulated,tests/emulator/fibers.cpp tests/emulator/tensor_core.cpp): $(EMU
 	$(call emulator_compile,-O3 -fcf-protection=none)
 
 # These take longer to compile than to run, and less optimisation halves that.
-$(call emulated,$(call kernels_of,mma_sync split_tf32 short_k small flat_naive pointer_naive)): \
+$(call emulated,$(call kernels_of,mma_sync split_tf32 batch_tiled batch_flat short_k small flat_naive pointer_naive)): \
   KERNEL_SANITIZE += -Og --param=asan-instrumentation-with-call-threshold=0
 
 $(EMULATOR)/emulated.a: $(call emulated,$(EMULATED_LIBRARY) $(EMULATOR_SOURCES) harness/check/operands_device.cu) \
@@ -56,6 +56,7 @@ $(EMULATOR_TESTS): $(EMULATOR)/%: $(call emulated,tests/emulator/%.cpp) $(EMULAT
 	$(call step,link) $(CXX) $(SANITIZE) -fopenmp $(filter %.o,$^) $(filter %.a,$^) -o $@ $(LDFLAGS) -lcmocka $(BLAS_LIBS) -lz
 
 $(EMULATOR)/test_features: $(call objects,tests/support/exact_product.c tests/support/feature_cases.c)
+$(EMULATOR)/test_batches: $(call objects,tests/support/batch_cases.c)
 $(EMULATOR)/test_hopper_scheduler: $(call emulated,kernels/hopper/schedule.c)
 $(EMULATOR)/test_training: $(call emulated,$(wildcard kernels/nn/*.cu) tests/support/checked_step.c tests/support/training.c \
                          $(patsubst %,bench/mlp/%.c,backend buffers host_kernels network product sgd_step step_check textbook trainer twin))

@@ -24,6 +24,7 @@ class Family(Enum):
     TILED = "Tiles of multiply-adds"
     SKINNY = "Small and skinny shapes"
     TENSOR = "Tensor cores"
+    BATCHED = "Batches and groups"
     HOST = "The CPU"
 
 
@@ -65,6 +66,9 @@ STYLES = {
     "split_f16": Style("#332288", "o", family=Family.TENSOR),
     "split_short": Style("#00A0C8", "o", hollow=True, dash=4, family=Family.TENSOR),
     "int8_limbs": Style("#663333", "s", family=Family.TENSOR),
+    "batch_tiled": Style("#3355AA", "^", hollow=True, family=Family.BATCHED),
+    "batch_flat": Style("#CC8800", "s", dash=4, family=Family.BATCHED),
+    "batch_wgmma": Style("#6A4C93", "p", dash=5, family=Family.BATCHED),
     "shared_tree": Style("#33BBEE", "^", dash=4),
     "warp_shuffle": Style("#C89030", "s", hollow=True, dash=5),
     "cub": Style("#222222", "D", hollow=True, dash=2),

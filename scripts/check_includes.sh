@@ -2,7 +2,7 @@
 # Fails on an include that points to a folder later in this order, and on a cycle between modules (x.h with its x.c).
 set -euo pipefail
 order="kernels kernels/ptx kernels/common kernels/cost kernels/output kernels/fma kernels/skinny kernels/mma
-  kernels/hopper kernels/split kernels/baseline kernels/gemm kernels/cpu kernels/nn kernels/reduce kernels/core
+  kernels/hopper kernels/split kernels/batch kernels/baseline kernels/gemm kernels/cpu kernels/nn kernels/reduce kernels/core
   kernels/dropin
   harness/base harness/csv harness/measure harness/check harness/plugin harness/workload harness/results
   bench/cli bench/shapes bench/run bench/tune bench/fit bench/check bench/gate bench/reduce bench/report bench/mlp bench"

@@ -18,6 +18,11 @@ static inline bool gemmlab_fits_tensor_map(int64_t ld, size_t element_bytes) {
 gemmlab_status gemmlab_tensor_map(CUtensorMap *map, gemmlab_type type, const void *data, int64_t rows,
                                   int64_t columns, int64_t ld, int box_rows, int box_bytes);
 
+/* The same for a stack of `count` matrices. Their stride, too, must fit a tensor map. */
+gemmlab_status gemmlab_stack_map(CUtensorMap *map, gemmlab_type type, const void *data, int64_t count,
+                                 int64_t stride, int64_t rows, int64_t columns, int64_t ld, int box_rows,
+                                 int box_bytes);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,19 +1,10 @@
 // f64 on the tensor cores, which round as a chain of multiply-adds does.
 #include "mma/kernel.cuh"
+#include "mma/policies.cuh"
 
 namespace {
 
 using namespace mma;
-
-struct F64 : Unprepared {
-  using Element = double;
-  static constexpr int WORDS = 2;
-
-  template <int M, int N, class A, class B>
-  __device__ static void multiply(double (&acc)[M][N][4], const A &a, const B &b) {
-    unrolled<M, N>([&](int m, int n) { multiply_block<ptx::mma_f64>(acc[m][n], a, m, b, n, 0); });
-  }
-};
 
 // Half the depth a step, for a warp whose accumulators leave no registers for more.
 struct ShallowF64 : Unprepared {

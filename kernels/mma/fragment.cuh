@@ -35,6 +35,27 @@ template <int M, int N, class Action> __device__ void unrolled(Action action) {
 
 enum class Side { A, B };
 
+// ldmatrix fills four registers in a row, so its matrices come in the order that mma.sync wants them in.
+template <Side SIDE> __device__ constexpr int group_of(int matrix) {
+  return SIDE == Side::A ? matrix % 2 : matrix / 2;
+}
+template <Side SIDE> __device__ constexpr int word_of(int matrix) {
+  return SIDE == Side::A ? matrix / 2 : matrix % 2;
+}
+
+// Words j and j + 1 of groups i and i + 1.
+template <Side SIDE, bool K_MAJOR, class F>
+__device__ void read_four(F &fragment, int i, int j, const void *row) {
+  uint32_t words[4];
+  if constexpr (K_MAJOR)
+    ptx::ldmatrix(words, row);
+  else
+    ptx::ldmatrix_transposed(words, row);
+#pragma unroll
+  for (int matrix = 0; matrix < 4; matrix++)
+    fragment.word[i + group_of<SIDE>(matrix)][j + word_of<SIDE>(matrix)] = words[matrix];
+}
+
 template <class Layout, Side SIDE, int GROUPS, int WORDS> class FragmentReader {
   using Word = WordOf<typename Layout::Element>;
   static constexpr int K_PER_WORD = sizeof(Word) / sizeof(typename Layout::Element);
@@ -46,8 +67,8 @@ public:
   __device__ FragmentReader(int line, int k) {
     const int lane = threadIdx.x % 32;
     if constexpr (Layout::BY_LDMATRIX) {
-      line += 8 * group_of(lane / 8) + (Layout::K_MAJOR ? lane % 8 : 0);
-      k += 4 * K_PER_WORD * word_of(lane / 8) + (Layout::K_MAJOR ? 0 : lane % 8);
+      line += 8 * group_of<SIDE>(lane / 8) + (Layout::K_MAJOR ? lane % 8 : 0);
+      k += 4 * K_PER_WORD * word_of<SIDE>(lane / 8) + (Layout::K_MAJOR ? 0 : lane % 8);
     } else {
       line += lane / 4;
       k += lane % 4;
@@ -66,7 +87,7 @@ public:
         const char *from =
             shared + Layout::moved(tile + start, Layout::offset(8 * i, k + 4 * K_PER_WORD * j));
         if constexpr (Layout::BY_LDMATRIX)
-          read_four(fragment, i, j, from);
+          read_four<SIDE, Layout::K_MAJOR>(fragment, i, j, from);
         else
           fragment.word[i][j] = *reinterpret_cast<const Word *>(from);
       }
@@ -74,21 +95,6 @@ public:
   }
 
 private:
-  // ldmatrix fills four registers in a row, so its matrices come in the order that mma.sync wants them in.
-  __device__ static constexpr int group_of(int matrix) { return SIDE == Side::A ? matrix % 2 : matrix / 2; }
-  __device__ static constexpr int word_of(int matrix) { return SIDE == Side::A ? matrix / 2 : matrix % 2; }
-
-  __device__ static void read_four(Result &fragment, int i, int j, const char *row) {
-    uint32_t words[4];
-    if constexpr (Layout::K_MAJOR)
-      ptx::ldmatrix(words, row);
-    else
-      ptx::ldmatrix_transposed(words, row);
-#pragma unroll
-    for (int matrix = 0; matrix < 4; matrix++)
-      fragment.word[i + group_of(matrix)][j + word_of(matrix)] = words[matrix];
-  }
-
   unsigned start;
 };
 

@@ -1,19 +1,10 @@
-// f16 and bf16 on the tensor cores, with f32 accumulators. They differ only in the instruction.
+// f16 and bf16 on the tensor cores. They have the same tiles.
 #pragma once
 
 #include "mma/kernel.cuh"
+#include "mma/policies.cuh"
 
 namespace mma {
-
-template <class T, auto instruction> struct SixteenBits : Unprepared {
-  using Element = T;
-  static constexpr int WORDS = 2;
-
-  template <int M, int N, class A, class B>
-  __device__ static void multiply(float (&acc)[M][N][4], const A &a, const B &b) {
-    unrolled<M, N>([&](int m, int n) { multiply_block<instruction>(acc[m][n], a, m, b, n, 0); });
-  }
-};
 
 // clang-format off
 template <class Policy> constexpr gemmlab_mma_kernel SIXTEEN_BIT_KERNELS[] = {

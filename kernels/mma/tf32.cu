@@ -1,25 +1,10 @@
-// tf32 on the tensor cores. The instruction would cut its inputs short, so they are rounded first.
+// tf32 on the tensor cores.
 #include "mma/kernel.cuh"
+#include "mma/policies.cuh"
 
 namespace {
 
 using namespace mma;
-
-struct Tf32 {
-  using Element = float;
-  static constexpr int WORDS = 2;
-
-  template <int GROUPS> __device__ static auto prepare(Fragment<uint32_t, GROUPS, WORDS> values) {
-    unrolled<GROUPS, WORDS>(
-        [&](int i, int j) { values.word[i][j] = ptx::round_for_tf32(values.word[i][j]); });
-    return values;
-  }
-
-  template <int M, int N, class A, class B>
-  __device__ static void multiply(float (&acc)[M][N][4], const A &a, const B &b) {
-    unrolled<M, N>([&](int m, int n) { multiply_block<ptx::mma_tf32>(acc[m][n], a, m, b, n, 0); });
-  }
-};
 
 // clang-format off
 constexpr gemmlab_mma_kernel KERNELS[] = {

@@ -1,0 +1,53 @@
+/* Every variant of the batch_ strategies, on the emulator's cases and on those too large for it. */
+#include "tests/gpu/gpu_test.h"
+#include "tests/support/batch_cases.h"
+
+static const batch_case large_cases[] = {
+    {.batch = 70001, .m = 3, .n = 2, .k = 5, .trans = "NN", .offset = 1},
+    {.batch = 1500, .m = 16, .n = 16, .k = 16, .trans = "TN"},
+    /* Several tiles for each block of batch_wgmma, and several rounds of its ring. */
+    {.batch = 300, .m = 8, .n = 8, .k = 200, .trans = "NT", .layout = ITEMS_INTERLEAVED},
+    {.batch = 2, .m = 264, .n = 328, .k = 72, .trans = "NN"},
+    {.batch = 2, .m = 136, .n = 264, .k = 24, .trans = "TT", .f32_out = true},
+    {.batch = 2,
+     .m = 72,
+     .n = 264,
+     .k = 72,
+     .trans = "TN",
+     .bias = true,
+     .beta = true,
+     .activation = GEMMLAB_GELU},
+    {.batch = 1, .m = 4500, .n = 264, .k = 8, .trans = "NT", .f32_out = true, .bias = true},
+    {.groups = 150, .m = 900, .n = 264, .k = 16, .trans = "NT", .bad_ends = true},
+    {.groups = 5, .m = 1100, .n = 72, .k = 136, .trans = "NN"},
+};
+
+static void check_variants(const gemmlab_strategy *strategy, batch_check *check) {
+  const gemmlab_problem *problem = batch_check_problem(check);
+  for (int variant = 0; variant < gemmlab_variant_count(strategy); variant++) {
+    kernel_under_test tested = {.strategy = strategy, .variant = variant};
+    if (plan_tested(&tested, problem)) {
+      const char *complaint = batch_check_run(check, tested.plan);
+      expect(!complaint, &tested, problem, complaint);
+    }
+    gemmlab_plan_destroy(tested.plan);
+  }
+}
+
+static void check_cases(const batch_case *cases, size_t count) {
+  for (int type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+    for (size_t row = 0; row < count; row++) {
+      batch_check *check = batch_check_create(&cases[row], (gemmlab_type)type);
+      for (size_t i = 0; gemmlab_strategy_at(i); i++)
+        if (gemmlab_strategy_at(i)->flags & GEMMLAB_NOT_FOR_PLAIN)
+          check_variants(gemmlab_strategy_at(i), check);
+      batch_check_destroy(check);
+    }
+}
+
+int main(void) {
+  skip_without_gpu();
+  check_cases(batch_cases, batch_case_count);
+  check_cases(large_cases, sizeof large_cases / sizeof *large_cases);
+  return conclusion();
+}
