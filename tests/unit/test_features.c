@@ -190,6 +190,25 @@ static void a_feature_that_is_turned_down_is_served_around(void **state) {
   assert_true(gemmlab_way_us(&way, &p, &CARD, 3) == 30);
 }
 
+static void best_takes_every_valid_case_on_every_card(void **state) {
+  (void)state;
+  const gemmlab_card cards[] = {CARD,
+                                {75, 75, 40, 1024, 64 << 10, 64 << 10, 4 << 20, 1.59, 320, {0}},
+                                {86, 86, 16, 1536, 99 << 10, 100 << 10, 2 << 20, 1.5, 192, {0}},
+                                {120, 80, 170, 1536, 99 << 10, 100 << 10, 96 << 20, 2.4, 1792, {0}}};
+  for (size_t card = 0; card < sizeof cards / sizeof *cards; card++)
+    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+      for (int i = 0; feature_case_at(type, i / 2).name; i++) {
+        gemmlab_problem p = feature_case_at(type, i / 2).problem;
+        if (i % 2) /* the same features, on a large product */
+          p.m = p.n = p.k = p.lda = p.ldb = p.ldc = 5001, p.stride_a = p.stride_b = p.stride_c = p.m * p.m;
+        if (gemmlab_check_problem(&p) == GEMMLAB_OK &&
+            gemmlab_choose(&gemmlab_strategy_best, GEMMLAB_ANY_VARIANT, &p, &cards[card]).refusal)
+          fail_msg("sm_%d, %s in %s", cards[card].arch, feature_case_at(type, i / 2).name,
+                   gemmlab_type_name(type));
+      }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(invalid_features_are_named),
@@ -200,6 +219,7 @@ int main(void) {
       cmocka_unit_test(a_run_may_bring_its_own_scalars),
       cmocka_unit_test(a_second_pass_never_rounds_twice),
       cmocka_unit_test(a_feature_that_is_turned_down_is_served_around),
+      cmocka_unit_test(best_takes_every_valid_case_on_every_card),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
