@@ -3,26 +3,39 @@
 // does in global memory.
 #pragma once
 
+#include "common/block_reduce.cuh"
 #include "common/element.cuh"
-#include "common/operand.cuh"
-#include "common/tile_order.cuh"
 #include "ptx/cp_async.cuh"
 
 namespace batch {
 
 // Cuts `count` elements, `shift` into their first vector of N, into whole vectors and two edges. Places count
 // from the start of that vector.
-template <int N> struct Span {
-  int shift, count;
+template <unsigned N> struct Span {
+  unsigned shift, count;
 
-  __device__ int first_vector() const { return (shift + N - 1) / N; }
-  __device__ int end_vector() const { return (shift + count) / N; }
+  __device__ unsigned first_vector() const { return shift > 0 ? 1 : 0; }
+  __device__ unsigned end_vector() const { return (shift + count) / N; }
 
-  // The place of the i-th element that may lie on an edge, or -1.
-  __device__ int edge(unsigned i) const {
-    const int end = shift + count, head_end = min(first_vector() * N, end);
-    const int place = i < N ? shift + i : max(end_vector() * N, head_end) + i - N;
-    return i < 2 * N && place < (i < N ? head_end : end) ? place : -1;
+  // Calls action(vector, exists) for this thread's share of the whole vectors, and a few past their end.
+  template <class Action> __device__ void each_vector(Action action) const {
+    constexpr unsigned UNROLLED = 4;
+#pragma unroll 1
+    for (unsigned first = first_vector() + threadIdx.x; first < end_vector(); first += UNROLLED * blockDim.x)
+#pragma unroll
+      for (unsigned i = 0; i < UNROLLED; i++)
+        action(first + i * blockDim.x, first + i * blockDim.x < end_vector());
+  }
+
+  // Has one warp call action(place) for each element on the edges.
+  template <class Action> __device__ void each_on_edges(unsigned warp, Action action) const {
+    const unsigned i = threadIdx.x - warp * WARP_SIZE;
+    if (i >= 2 * N)
+      return;
+    const unsigned end = shift + count, head_end = min(first_vector() * N, end);
+    const unsigned place = i < N ? shift + i : max(end_vector() * N, head_end) + i - N;
+    if (place < (i < N ? head_end : end))
+      action(place);
   }
 };
 
@@ -31,10 +44,10 @@ template <int N> struct Span {
 struct RunLayout {
   int offset = 0; // in bytes
   int pitch = 0, stride = 0, gap = 0;
-  Divisor vectors_per_row{1};
+  unsigned rows_per_vector = 0; // as a fraction of 2^32, rounded up
 
-  template <int N> __device__ int place_of_vector(int vector) const {
-    return vector * N + static_cast<int>(vectors_per_row.quotient(vector)) * gap;
+  template <unsigned N> __device__ unsigned place_of_vector(unsigned vector) const {
+    return vector * N + static_cast<unsigned>(uint64_t{vector} * rows_per_vector >> 32) * gap;
   }
 };
 
@@ -43,27 +56,30 @@ template <class T> struct Staged {
   T *data;
   int pitch, stride;
 
-  __device__ T *row(int item, int row) const { return data + item * stride + row * pitch; }
+  __device__ Staged from_item(int item) const { return {data + item * stride, pitch, stride}; }
+  __device__ T *row(int row) const { return data + row * pitch; }
 };
 
 template <class T> class RunLoader {
-  static constexpr int N = 16 / sizeof(T);
+  static constexpr unsigned N = 16 / sizeof(T);
 
 public:
-  __device__ RunLoader(const T *first, int count, const RunLayout &layout, char *shared)
-      : span{static_cast<int>(reinterpret_cast<uintptr_t>(first) % 16 / sizeof(T)), count}, layout(layout),
-        source(first - span.shift), target(reinterpret_cast<T *>(shared + layout.offset)) {}
+  __device__ RunLoader(const T *first, unsigned count, const RunLayout &layout, char *shared)
+      : span{static_cast<unsigned>(reinterpret_cast<uintptr_t>(first) % 16 / sizeof(T)), count},
+        layout(layout), source(first - span.shift), target(reinterpret_cast<T *>(shared + layout.offset)) {}
 
   __device__ void start_vectors() const {
-#pragma unroll 2
-    for (int vector = span.first_vector() + threadIdx.x; vector < span.end_vector(); vector += blockDim.x)
-      ptx::cp_async_or_zero<16>(target + layout.place_of_vector<N>(vector), source + vector * N, true);
+    span.each_vector([&](unsigned vector, bool exists) {
+      T *to = target + layout.place_of_vector<N>(vector);
+      const uint4 *from = reinterpret_cast<const uint4 *>(source) + vector;
+      if (exists)
+        ptx::cp_async_or_zero<16>(to, from, true);
+    });
   }
 
   // A run with gaps has no edges.
-  __device__ void copy_edges(unsigned thread) const {
-    if (const int place = span.edge(thread); place >= 0)
-      target[place] = source[place];
+  __device__ void copy_edges(unsigned warp) const {
+    span.each_on_edges(warp, [&](unsigned place) { target[place] = source[place]; });
   }
 
   __device__ Staged<const T> staged() const { return {target + span.shift, layout.pitch, layout.stride}; }

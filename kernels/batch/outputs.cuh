@@ -49,12 +49,12 @@ template <class Out> struct ItemOutput {
   }
 
   // For an output that is plain.
-  template <int N> __device__ void store(Out *target, const Vector<Acc, N> acc) const {
+  template <int N> __device__ Vector<Out, N> scaled(const Vector<Acc, N> acc) const {
     Vector<Out, N> values;
 #pragma unroll
     for (int i = 0; i < N; i++)
       values[i] = epilogue(acc[i]);
-    write(target, values);
+    return values;
   }
 
   template <int N> __device__ static void write(Out *target, const Vector<Out, N> &values) {

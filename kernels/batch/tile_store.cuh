@@ -23,7 +23,7 @@ __device__ void store_columns(const Acc *tile, const ItemOutput<Out> &output, co
   if (output.is_plain()) {
 #pragma unroll 4
     for (int row = top; row < rows; row += STEP, target += step)
-      output.store(target, acc(row));
+      output.write(target, output.scaled(acc(row)));
     return;
   }
   Vector<Acc, N> bias;

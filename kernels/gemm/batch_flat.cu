@@ -36,15 +36,17 @@ template <class T> struct Arguments {
   Outputs<T> outputs;
 };
 
-template <class Out, class Acc, int N>
+template <class Out, class Acc, unsigned N>
 __device__ void store_run(const Acc *sums, const RunLayout &layout, Span<N> span, int64_t first_item,
                           const ItemOutput<Out> &output) {
   Out *target = output.at(first_item, 0, 0) - span.shift;
-#pragma unroll 2
-  for (int vector = span.first_vector() + threadIdx.x; vector < span.end_vector(); vector += blockDim.x)
-    output.store(target + vector * N, mma::vector_at<N>(sums + layout.place_of_vector<N>(vector)));
-  if (const int place = span.edge(threadIdx.x); place >= 0)
-    output.store(target + place, mma::vector_at<1>(sums + place));
+  span.each_vector([&](unsigned vector, bool exists) {
+    const auto values =
+        output.scaled(mma::vector_at<N>(sums + layout.place_of_vector<N>(exists ? vector : 0)));
+    if (exists)
+      output.write(target + size_t{vector} * N, values);
+  });
+  span.each_on_edges(0, [&](unsigned place) { target[place] = output.epilogue(sums[place]); });
 }
 
 // For any C and any epilogue, with several reads in flight.
@@ -65,7 +67,7 @@ __device__ void store_elements(Staged<Acc> sums, unsigned count, int64_t first_i
       targets[i] = output.at(first_item + item, line - item * arguments.m.value, column);
       old[i] = output.template old<1>(targets[i])[0];
       bias[i] = output.bias_of(column);
-      acc[i] = sums.row(0, line)[column];
+      acc[i] = sums.row(line)[column];
     }
     const Vector<Out, IN_FLIGHT> values = output.finished(acc, old, bias);
 #pragma unroll
@@ -95,14 +97,13 @@ __launch_bounds__(MOST_THREADS,
   a.start_vectors();
   b.start_vectors();
   ptx::cp_async_commit();
-  a.copy_edges(threadIdx.x);
-  b.copy_edges(threadIdx.x - WARP_SIZE);
+  a.copy_edges(0);
+  b.copy_edges(1);
   ptx::cp_async_wait<0>();
   __syncthreads();
 
-  const int per_item = arguments.grid.m * arguments.grid.n;
-  const Span<N> span = {static_cast<int>((layout.shift_c + static_cast<unsigned>(first) * per_item) % N),
-                        items * per_item};
+  const unsigned per_item = arguments.grid.m * arguments.grid.n;
+  const Span<N> span = {(layout.shift_c + static_cast<unsigned>(first) * per_item) % N, items * per_item};
   Acc *run = reinterpret_cast<Acc *>(shared + layout.sums.offset);
   const Staged<Acc> sums = {run + span.shift, layout.sums.pitch, layout.sums.stride};
   multiply_items<Patches>(arguments.grid, items, a.staged(), b.staged(), sums);
@@ -138,9 +139,10 @@ struct RunSize {
 
   // Takes the next bytes of shared memory.
   RunLayout place(int items, size_t &used) const {
-    const RunLayout layout = {static_cast<int>(used), rows > 1 || gap > 0 ? static_cast<int>(ld + gap) : 0,
-                              items > 1 ? static_cast<int>(staged_stride()) : 0, gap,
-                              Divisor(gap > 0 ? columns * element_bytes / 16 : 1)};
+    const RunLayout layout = {
+        static_cast<int>(used), rows > 1 || gap > 0 ? static_cast<int>(ld + gap) : 0,
+        items > 1 ? static_cast<int>(staged_stride()) : 0, gap,
+        gap > 0 ? static_cast<unsigned>(ceil_div(int64_t{1} << 32, columns * element_bytes / 16)) : 0};
     used += bytes(items);
     return layout;
   }
@@ -185,6 +187,10 @@ Layout layout_of(const gemmlab_problem &problem, const gemmlab_operands &operand
   return layout;
 }
 
+unsigned threads_for(const Layout &layout) {
+  return layout.bytes > 32 << 10 ? MOST_THREADS : MOST_THREADS / 2;
+}
+
 template <class Patches, class T>
 PatchGrid grid_of(const gemmlab_problem &problem, const gemmlab_operands &operands, const Layout &layout) {
   const auto aligned = [](const void *data, int64_t steps) {
@@ -192,21 +198,19 @@ PatchGrid grid_of(const gemmlab_problem &problem, const gemmlab_operands &operan
   };
   const auto down = static_cast<int>(ceil_div(problem.m, Patches::SIDE));
   const auto across = static_cast<int>(ceil_div(problem.n, Patches::SIDE));
+  const int workers = static_cast<int>(threads_for(layout)) / Patches::THREADS_PER_PATCH;
   return {.m = static_cast<int>(problem.m),
           .n = static_cast<int>(problem.n),
           .k = static_cast<int>(problem.k),
           .a_k_major = !problem.trans_a,
           .b_k_major = problem.trans_b,
-          .aligned_inputs = aligned(operands.a, gemmlab_row_steps_a(&problem)) &&
-                            aligned(operands.b, gemmlab_row_steps_b(&problem)),
-          .aligned_sums = (layout.shift_c | problem.n) % Patches::SUM_VECTOR == 0,
+          .aligned = aligned(operands.a, gemmlab_row_steps_a(&problem)) &&
+                     aligned(operands.b, gemmlab_row_steps_b(&problem)) &&
+                     (layout.shift_c | problem.n) % Patches::SUM_VECTOR == 0,
+          .items_at_once = std::max(workers / (down * across), 1),
           .down = down,
           .across = Divisor(across),
           .per_item = Divisor(down * across)};
-}
-
-unsigned threads_for(const Layout &layout) {
-  return layout.bytes > 32 << 10 ? MOST_THREADS : MOST_THREADS / 2;
 }
 
 enum Way { BY_THREADS, BY_WARPS_16, BY_WARPS_32, WAYS };
@@ -219,10 +223,13 @@ gemmlab_status with_patches(const gemmlab_problem &problem, const gemmlab_card &
   return with_element(problem.type, [&]<class T>(T element) {
     if (variant % WAYS == BY_THREADS)
       return action(ThreadPatches<T>{}, element);
+    if (card.code_arch < 80)
+      return GEMMLAB_UNSUPPORTED;
     if constexpr (sizeof(T) != 4)
-      if (card.code_arch >= 80)
-        return variant % WAYS == BY_WARPS_16 ? action(WarpPatches<T, 16>{}, element)
-                                             : action(WarpPatches<T, 32>{}, element);
+      if (variant % WAYS == BY_WARPS_16)
+        return action(WarpPatches<T, 16>{}, element);
+    if constexpr (sizeof(T) == 2)
+      return action(WarpPatches<T, 32>{}, element);
     return GEMMLAB_UNSUPPORTED;
   });
 }
@@ -260,9 +267,8 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
     const int64_t blocks = ceil_div(gemmlab_item_count(problem), layout.items);
     const auto per_sm = static_cast<double>(ceil_div(blocks, card->sm_count));
     const size_t resident = card->shared_per_sm / (layout.bytes + GEMMLAB_SHARED_RESERVED_PER_BLOCK);
-    const double block_us =
-        gemmlab_clocks_to_us(card, layout.items * grid.per_item.value *
-                                       patch_clocks<Patches, T>(*problem, *card, grid.aligned_inputs));
+    const double block_us = gemmlab_clocks_to_us(
+        card, layout.items * grid.per_item.value * patch_clocks<Patches, T>(*problem, *card, grid.aligned));
     // A run takes the space between its rows and items along.
     const double staging_us = gemmlab_l2_us(card, static_cast<double>(blocks) * layout.sums.offset);
     us = gemmlab_overlapped_us(
