@@ -119,7 +119,7 @@ template <class T, class Loop> constexpr Kernel<T> kernel_of() {
   return {batch_tiled<Loop, T>, Loop::TILE, Loop::THREADS, Loop::SHARED_BYTES};
 }
 
-enum Variant { SMALL_FMA, LARGE_FMA, SMALL_TENSOR, LARGE_TENSOR, VARIANTS };
+enum Variant { SMALL_FMA, SLICED_FMA, LARGE_FMA, WIDE_FMA, SMALL_TENSOR, LARGE_TENSOR, VARIANTS };
 
 // A variant's kernel for any operands, and perhaps a faster one for those that `allow` it.
 template <class T> struct Kernels {
@@ -143,6 +143,8 @@ template <class T> constexpr std::array<Kernels<T>, VARIANTS> kernels() {
   std::array<Kernels<T>, VARIANTS> all = {};
   if constexpr (std::is_same_v<T, float>) {
     all[SMALL_FMA] = f32_kernels<FmaShape{64, 64, 16, 8, 8, 3, 1}, 6>();
+    all[SLICED_FMA] = f32_kernels<FmaShape{64, 64, 16, 8, 8, 4, 2}, 3>();
+    all[WIDE_FMA] = f32_kernels<FmaShape{128, 256, 16, 16, 8, 3, 1}, 1>();
     all[LARGE_FMA] = f32_kernels<FmaShape{128, 128, 16, 8, 8, 4, 1}, 2>();
   } else {
     all[SMALL_FMA].general = kernel_of<T, FmaLoop<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>>();
@@ -155,6 +157,10 @@ template <class T> constexpr std::array<Kernels<T>, VARIANTS> kernels() {
   if constexpr (sizeof(T) == 2)
     all[LARGE_TENSOR] = {all[SMALL_TENSOR].general,
                          kernel_of<T, TensorLoop<T, mma::Shape{128, 128, 32, 64, 64, 1, 4, 2, true}, true>>(),
+                         allow_wide_copies<T>};
+  if constexpr (sizeof(T) == 8)
+    all[LARGE_TENSOR] = {all[SMALL_TENSOR].general,
+                         kernel_of<T, TensorLoop<T, mma::Shape{128, 64, 16, 64, 32, 1, 4, 2, false}, true>>(),
                          allow_wide_copies<T>};
   return all;
 }
