@@ -1,7 +1,6 @@
 #include "baseline/grouped_product.h"
 
 #include "baseline/gemm_call.h"
-#include "baseline/rotation.h"
 #include "baseline/search.h"
 #include "common/parts.h"
 
@@ -9,17 +8,16 @@
 #include <string.h>
 
 enum { CALL_FOR_EACH, ONE_CALL, WAYS };
-enum { MOST_TABLES = 2 * GEMMLAB_MOST_COPIES, MOST_RUNS_IN_ONE_CALL = 4096 };
+enum { MOST_RUNS_IN_ONE_CALL = 4096 };
 
-/* The grouped call reads the matrices' addresses from device memory. A program would fill that table once, so
- * one is kept for each set of operands, and filling it is no part of a run's work on the stream. */
 struct gemmlab_grouped_product {
   gemmlab_problem problem;
   cublasHandle_t handle;
   int way, runs; /* those that have rows */
-  void **tables; /* on the device, each with the runs' A, then their B, then their C */
-  int table_count;
-  gemmlab_operands table_operands[MOST_TABLES];
+  /* On the device: the addresses of the runs' A, then of their B, then of their C. A program would fill it
+   * once, so it is filled only when an operand moves. */
+  void **table;
+  gemmlab_operands filled_for;
   int32_t ends[];
 };
 
@@ -66,50 +64,17 @@ static gemmlab_status list_run(const gemmlab_problem *part, const gemmlab_operan
   return GEMMLAB_OK;
 }
 
-static gemmlab_status copy_and_wait(void *to, const void *from, size_t bytes, cudaStream_t stream) {
-  GEMMLAB_TRY_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream));
-  return gemmlab_cuda_status(cudaStreamSynchronize(stream), "filling a table of addresses");
-}
-
-/* At once, even if `stream` is being captured. */
-static gemmlab_status upload(void *to, const void *from, size_t bytes, cudaStream_t stream) {
-  enum cudaStreamCaptureStatus capture;
-  GEMMLAB_TRY_CUDA(cudaStreamIsCapturing(stream, &capture));
-  if (capture == cudaStreamCaptureStatusNone)
-    return gemmlab_cuda_status(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream),
-                               "filling a table of addresses");
-  enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-  GEMMLAB_TRY_CUDA(cudaThreadExchangeStreamCaptureMode(&mode));
-  cudaStream_t own;
-  gemmlab_status status =
-      gemmlab_cuda_status(cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking), "creating a stream");
-  if (status == GEMMLAB_OK) {
-    status = copy_and_wait(to, from, bytes, own);
-    cudaStreamDestroy(own);
-  }
-  cudaThreadExchangeStreamCaptureMode(&mode);
-  return status;
-}
-
-/* The table of these operands, or else the first free one; MOST_TABLES if there is neither. */
-static int table_of(const gemmlab_grouped_product *product, const gemmlab_operands *operands) {
-  int at = 0;
-  for (const gemmlab_operands *kept = product->table_operands; at < product->table_count; at++, kept++)
-    if (kept->a == operands->a && kept->b == operands->b && kept->c == operands->c)
-      break;
-  return at;
-}
-
 static gemmlab_status call_for_all(gemmlab_grouped_product *product, const gemmlab_problem *problem,
                                    const gemmlab_operands *operands, run_list *list, cudaStream_t stream) {
   const size_t runs = (size_t)product->runs;
   list->count = 0, list->stride = product->runs;
   GEMMLAB_TRY(gemmlab_for_each_part(problem, operands, product->ends, list_run, list));
-  const int index = table_of(product, operands);
-  void **table = product->tables + (size_t)index * 3 * runs;
-  if (index == product->table_count) {
-    GEMMLAB_TRY(upload((void *)table, (const void *)list->table, 3 * runs * sizeof(void *), stream));
-    product->table_operands[product->table_count++] = *operands;
+  void **table = product->table;
+  const gemmlab_operands *old = &product->filled_for;
+  if (operands->a != old->a || operands->b != old->b || operands->c != old->c) {
+    GEMMLAB_TRY_CUDA(cudaMemcpyAsync((void *)table, (const void *)list->table, 3 * runs * sizeof(void *),
+                                     cudaMemcpyHostToDevice, stream));
+    product->filled_for = *operands;
   }
 #if CUBLAS_VERSION >= 120500
   const gemmlab_cublas_terms terms = gemmlab_cublas_terms_of(problem);
@@ -135,7 +100,9 @@ static bool rows_aligned(const gemmlab_problem *p, const gemmlab_operands *opera
 static gemmlab_status run_in_way(gemmlab_grouped_product *product, int way, const gemmlab_problem *problem,
                                  const gemmlab_operands *operands, void *workspace, cudaStream_t stream) {
   GEMMLAB_TRY(gemmlab_cublas_bind(product->handle, workspace, stream));
-  if (way == CALL_FOR_EACH || !rows_aligned(problem, operands) || table_of(product, operands) == MOST_TABLES)
+  enum cudaStreamCaptureStatus capture;
+  GEMMLAB_TRY_CUDA(cudaStreamIsCapturing(stream, &capture));
+  if (way == CALL_FOR_EACH || capture != cudaStreamCaptureStatusNone || !rows_aligned(problem, operands))
     return gemmlab_for_each_part(problem, operands, product->ends, call_for_run, product->handle);
   run_list *list = malloc(sizeof *list);
   const gemmlab_status status =
@@ -156,15 +123,15 @@ static gemmlab_status keep_faster_way(gemmlab_grouped_product *product) {
   GEMMLAB_TRY(gemmlab_for_each_part(&product->problem, &none, product->ends, count_run, &product->runs));
   if (product->runs < 2 || product->runs > MOST_RUNS_IN_ONE_CALL || !rows_aligned(&product->problem, &none))
     return GEMMLAB_OK;
-  GEMMLAB_TRY_CUDA(cudaMalloc((void **)&product->tables,
-                              (size_t)MOST_TABLES * 3 * (size_t)product->runs * sizeof(void *)));
+  GEMMLAB_TRY_CUDA(cudaMalloc((void **)&product->table, 3 * (size_t)product->runs * sizeof(void *)));
   const gemmlab_search search = {.problem = &product->problem,
                                  .workspace_bytes = GEMMLAB_CUBLAS_WORKSPACE_BYTES,
                                  .candidates = WAYS,
+                                 .last_is_direct = true,
                                  .enqueue = try_way,
                                  .context = product};
   const gemmlab_status status = gemmlab_find_fastest(&search, &product->way);
-  product->table_count = 0;
+  product->filled_for = none;
   return status;
 }
 
@@ -194,7 +161,7 @@ gemmlab_status gemmlab_grouped_run(gemmlab_grouped_product *product, const gemml
 }
 
 void gemmlab_grouped_destroy(gemmlab_grouped_product *product) {
-  if (product && product->tables)
-    cudaFree((void *)product->tables);
+  if (product && product->table)
+    cudaFree((void *)product->table);
   free(product);
 }

@@ -43,6 +43,8 @@ static cublasLtEpilogue_t epilogue_for(const gemmlab_problem *problem) {
   case GEMMLAB_RELU:
     return problem->bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
   case GEMMLAB_GELU:
+    if (problem->type == GEMMLAB_F64) /* its GELU falls short of f64's precision */
+      break;
     return problem->bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
   case GEMMLAB_SIGMOID:
   case GEMMLAB_SILU:
