@@ -56,7 +56,7 @@ $(EMULATOR_TESTS): $(EMULATOR)/%: $(call emulated,tests/emulator/%.cpp) $(EMULAT
 	$(call step,link) $(CXX) $(SANITIZE) -fopenmp $(filter %.o,$^) $(filter %.a,$^) -o $@ $(LDFLAGS) -lcmocka $(BLAS_LIBS) -lz
 
 $(EMULATOR)/test_features: $(call objects,tests/support/exact_product.c tests/support/feature_cases.c)
-$(EMULATOR)/test_batches: $(call objects,tests/support/batch_cases.c)
+$(EMULATOR)/test_batches: $(call objects,tests/support/exact_product.c tests/support/batch_cases.c)
 $(EMULATOR)/test_hopper_scheduler: $(call emulated,kernels/hopper/schedule.c)
 $(EMULATOR)/test_training: $(call emulated,$(wildcard kernels/nn/*.cu) tests/support/checked_step.c tests/support/training.c \
                          $(patsubst %,bench/mlp/%.c,backend buffers host_kernels network product sgd_step step_check textbook trainer twin))

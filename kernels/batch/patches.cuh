@@ -133,7 +133,7 @@ template <class T, int PATCH_SIDE> struct WarpPatches {
   static constexpr bool KEEPS_PLACE = SIDE == 16;
   static constexpr int INPUT_VECTOR = sizeof(T) == 2 ? 8 : 1, SUM_VECTOR = 2;
   static constexpr int INPUT_GAP = sizeof(T) == 2 ? 8 : 4, SUM_GAP = 8;
-  static constexpr int GROUPS = SIDE / 8, K_PER_WORD = sizeof(Word) / sizeof(T), STEP = 8 * K_PER_WORD;
+  static constexpr int GROUPS = SIDE / 8, K_PER_WORD = sizeof(T) == 2 ? 2 : 1, STEP = 8 * K_PER_WORD;
   using Fragment = mma::Fragment<Word, GROUPS, 2>;
 
   __device__ static int lane() { return threadIdx.x % WARP_SIZE; }

@@ -14,21 +14,20 @@ std::vector<size_t> cases_taken(const gemmlab_strategy *strategy) {
   std::vector<size_t> taken(gemmlab_variant_count(strategy));
   for (int type = 0; type < GEMMLAB_TYPE_COUNT; type++)
     for (size_t row = 0; row < batch_case_count; row++) {
-      batch_check *check = batch_check_create(&batch_cases[row], static_cast<gemmlab_type>(type));
+      exact_product product = batch_case_create(&batch_cases[row], static_cast<gemmlab_type>(type));
       for (int variant = 0; variant < std::ssize(taken); variant++) {
         gemmlab_plan *plan = nullptr;
-        const gemmlab_status status =
-            gemmlab_plan_create_with(&plan, strategy, variant, batch_check_problem(check));
+        const gemmlab_status status = gemmlab_plan_create_with(&plan, strategy, variant, &product.problem);
         if (status == GEMMLAB_UNSUPPORTED)
           continue;
         assert_int_equal(status, GEMMLAB_OK);
-        if (const char *complaint = batch_check_run(check, plan))
+        if (const char *complaint = exact_mistake(&product, plan, false, nullptr))
           fail_msg("%s, %s, case %zu: %s", gemmlab_plan_choice(plan),
                    gemmlab_type_name(static_cast<gemmlab_type>(type)), row, complaint);
         gemmlab_plan_destroy(plan);
         taken[variant]++;
       }
-      batch_check_destroy(check);
+      batch_case_destroy(&batch_cases[row], &product);
     }
   return taken;
 }

@@ -18,16 +18,16 @@ static const batch_case large_cases[] = {
      .beta = true,
      .activation = GEMMLAB_GELU},
     {.batch = 1, .m = 4500, .n = 264, .k = 8, .trans = "NT", .f32_out = true, .bias = true},
-    {.groups = 150, .m = 900, .n = 264, .k = 16, .trans = "NT", .bad_ends = true},
+    {.groups = 64, .m = 900, .n = 776, .k = 16, .trans = "NT", .bad_ends = true},
     {.groups = 5, .m = 1100, .n = 72, .k = 136, .trans = "NN"},
 };
 
-static void check_variants(const gemmlab_strategy *strategy, batch_check *check) {
-  const gemmlab_problem *problem = batch_check_problem(check);
+static void check_variants(const gemmlab_strategy *strategy, const exact_product *product) {
+  const gemmlab_problem *problem = &product->problem;
   for (int variant = 0; variant < gemmlab_variant_count(strategy); variant++) {
     kernel_under_test tested = {.strategy = strategy, .variant = variant};
     if (plan_tested(&tested, problem)) {
-      const char *complaint = batch_check_run(check, tested.plan);
+      const char *complaint = exact_mistake(product, tested.plan, false, NULL);
       expect(!complaint, &tested, problem, complaint);
     }
     gemmlab_plan_destroy(tested.plan);
@@ -37,11 +37,11 @@ static void check_variants(const gemmlab_strategy *strategy, batch_check *check)
 static void check_cases(const batch_case *cases, size_t count) {
   for (int type = 0; type < GEMMLAB_TYPE_COUNT; type++)
     for (size_t row = 0; row < count; row++) {
-      batch_check *check = batch_check_create(&cases[row], (gemmlab_type)type);
+      exact_product product = batch_case_create(&cases[row], (gemmlab_type)type);
       for (size_t i = 0; gemmlab_strategy_at(i); i++)
         if (gemmlab_strategy_at(i)->flags & GEMMLAB_NOT_FOR_PLAIN)
-          check_variants(gemmlab_strategy_at(i), check);
-      batch_check_destroy(check);
+          check_variants(gemmlab_strategy_at(i), &product);
+      batch_case_destroy(&cases[row], &product);
     }
 }
 

@@ -1,8 +1,7 @@
-/* Awkward batches and groups for the batch_ strategies, on a card or on the emulator. The values are small
- * whole numbers, so sums are exact. Each operand has an allocation of just its size, with NaN in its gaps. */
+/* Awkward batches and groups for the batch_ strategies, on a card or on the emulator. */
 #pragma once
 
-#include "gemmlab.h"
+#include "tests/support/exact_product.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -28,15 +27,9 @@ typedef struct batch_case {
 extern const batch_case batch_cases[];
 extern const size_t batch_case_count;
 
-typedef struct batch_check batch_check;
-
 /* Features that the type cannot have are left out. */
-batch_check *batch_check_create(const batch_case *the_case, gemmlab_type type);
-void batch_check_destroy(batch_check *check);
-const gemmlab_problem *batch_check_problem(const batch_check *check);
-
-/* Runs the plan and judges all of C's memory. NULL if it is right, and else a sentence. */
-const char *batch_check_run(batch_check *check, gemmlab_plan *plan);
+exact_product batch_case_create(const batch_case *the_case, gemmlab_type type);
+void batch_case_destroy(const batch_case *the_case, exact_product *product);
 
 #ifdef __cplusplus
 }
