@@ -39,15 +39,16 @@ template <unsigned N> struct Span {
   }
 };
 
-// How a run lies in shared memory, in elements. Rows that are a multiple of the banks' width would all meet
-// in the same banks, so dense and aligned ones get a gap.
+// How a run lies in shared memory, in elements. Rows or items whose length is a power of two would all meet
+// in the same banks, so a dense and aligned run may have a gap after each.
 struct RunLayout {
   int offset = 0; // in bytes
+  int extent = 0; // of one item in global memory
   int pitch = 0, stride = 0, gap = 0;
-  unsigned rows_per_vector = 0; // as a fraction of 2^32, rounded up
+  unsigned gaps_per_vector = 0; // as a fraction of 2^32, rounded up
 
   template <unsigned N> __device__ unsigned place_of_vector(unsigned vector) const {
-    return vector * N + static_cast<unsigned>(uint64_t{vector} * rows_per_vector >> 32) * gap;
+    return vector * N + static_cast<unsigned>(uint64_t{vector} * gaps_per_vector >> 32) * gap;
   }
 };
 

@@ -74,6 +74,14 @@ public:
       : narrow(output_as<T>(job, operands)), wide(output_as<Acc>(job, operands)),
         is_narrow(gemmlab_c_size(&job.problem) < sizeof(Acc)) {}
 
+  __device__ bool is_fused() const { return wide.epilogue.fused; }
+
+  // For a kernel that finishes C in its accumulators, where beta is 0.
+  template <int N>
+  __device__ Vector<Acc, N> unrounded(const Vector<Acc, N> &acc, const Vector<Acc, N> &biases) const {
+    return wide.finished(acc, {}, biases);
+  }
+
   // Calls action(ItemOutput).
   template <class Action> __device__ __forceinline__ void visit(Action action) const {
     if constexpr (sizeof(T) < sizeof(Acc))

@@ -56,10 +56,9 @@ template <class T, FmaShape SHAPE, int BLOCKS_PER_SM, Copy COPY_B = Copy::ELEMEN
   using Pipeline = FmaPipeline<T, SHAPE, Copy::ELEMENTS, COPY_B>;
   static constexpr int THREADS = SHAPE.threads(), PITCH = Pipeline::PITCH;
   static constexpr size_t SHARED_BYTES = SHAPE.shared_bytes(sizeof(AccumulatorOf<T>));
-  static constexpr gemmlab_batch_tile TILE = {SHAPE.bm,    SHAPE.bn,
-                                              SHAPE.bk,    BLOCKS_PER_SM,
-                                              FMA_UNIT<T>, SHAPE.tm < 8 ? 0.5 : SHAPE.bm < 128 ? 0.68 : 0.75,
-                                              12};
+  static constexpr double UNIT_SHARE = SHAPE.bm == 128 ? 0.78 : SHAPE.tm == 8 ? 0.76 : 0.6, STORE_DEPTH = 14;
+  static constexpr gemmlab_batch_tile TILE = {SHAPE.bm,    SHAPE.bn,   SHAPE.bk,   BLOCKS_PER_SM,
+                                              FMA_UNIT<T>, UNIT_SHARE, STORE_DEPTH};
 
   __device__ static void multiply(const Arguments<T> &arguments, const Piece &piece,
                                   AccumulatorOf<T> *shared) {
@@ -77,15 +76,12 @@ template <class T, mma::Shape SHAPE, bool ONLY_WIDE = false> struct TensorLoop {
   static constexpr int THREADS = Tile::THREADS,
                        PITCH = Accumulators::BYTES / sizeof(AccumulatorOf<T>) / SHAPE.bm;
   static constexpr size_t SHARED_BYTES = std::max(Tile::STAGES * Tile::STAGE_BYTES, Accumulators::BYTES);
-  static constexpr gemmlab_batch_tile TILE = {SHAPE.bm,
-                                              SHAPE.bn,
-                                              SHAPE.bk,
-                                              SHAPE.blocks_per_sm,
-                                              TENSOR_UNIT<T>,
-                                              sizeof(T) == 8   ? 0.75
-                                              : SHAPE.bm < 128 ? 0.3
-                                                               : 0.45,
-                                              sizeof(T) == 8 ? 12 : 48};
+  static constexpr double UNIT_SHARE = sizeof(T) == 8 ? 0.86 : SHAPE.bm < 128 ? 0.3 : 0.48;
+  static constexpr double STORE_DEPTH = sizeof(T) == 8   ? (SHAPE.bm < 128 ? 18 : 14)
+                                        : SHAPE.bm < 128 ? 64
+                                                         : 128;
+  static constexpr gemmlab_batch_tile TILE = {SHAPE.bm,       SHAPE.bn,   SHAPE.bk,   SHAPE.blocks_per_sm,
+                                              TENSOR_UNIT<T>, UNIT_SHARE, STORE_DEPTH};
 
   __device__ static void multiply(const Arguments<T> &arguments, const Piece &piece,
                                   AccumulatorOf<T> *shared) {
@@ -119,7 +115,7 @@ template <class T, class Loop> constexpr Kernel<T> kernel_of() {
   return {batch_tiled<Loop, T>, Loop::TILE, Loop::THREADS, Loop::SHARED_BYTES};
 }
 
-enum Variant { SMALL_FMA, SLICED_FMA, LARGE_FMA, WIDE_FMA, SMALL_TENSOR, LARGE_TENSOR, VARIANTS };
+enum Variant { SMALL_FMA, LARGE_FMA, SMALL_TENSOR, LARGE_TENSOR, VARIANTS };
 
 // A variant's kernel for any operands, and perhaps a faster one for those that `allow` it.
 template <class T> struct Kernels {
@@ -143,8 +139,6 @@ template <class T> constexpr std::array<Kernels<T>, VARIANTS> kernels() {
   std::array<Kernels<T>, VARIANTS> all = {};
   if constexpr (std::is_same_v<T, float>) {
     all[SMALL_FMA] = f32_kernels<FmaShape{64, 64, 16, 8, 8, 3, 1}, 6>();
-    all[SLICED_FMA] = f32_kernels<FmaShape{64, 64, 16, 8, 8, 4, 2}, 3>();
-    all[WIDE_FMA] = f32_kernels<FmaShape{128, 256, 16, 16, 8, 3, 1}, 1>();
     all[LARGE_FMA] = f32_kernels<FmaShape{128, 128, 16, 8, 8, 4, 1}, 2>();
   } else {
     all[SMALL_FMA].general = kernel_of<T, FmaLoop<T, FmaShape{64, 64, 16, 4, 4, 3, 1}, 2>>();
@@ -179,13 +173,18 @@ bool suits(const gemmlab_problem &problem, const gemmlab_card &card, int variant
 
 // A pointer that is not aligned may yet need the general kernel, whose tiles are no larger.
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
+  constexpr double NARROW_COPIES_SHARE = 0.52;
   double us = INFINITY;
   if (suits(*problem, *card, variant) && gemmlab_most_batch_tiles(problem, 64, 64) <= INT32_MAX)
     with_element(problem->type, [&]<class T>(T) {
-      const Kernel<T> &kernel = kernel_for(variant, least_aligned<T>(*problem, {}));
-      const bool is_repeat = variant == LARGE_TENSOR && kernel.tile.bm == 64;
+      const Inputs<T> least = least_aligned<T>(*problem, {});
+      const Kernel<T> &kernel = kernel_for(variant, least);
+      gemmlab_batch_tile tile = kernel.tile;
+      if (variant >= SMALL_TENSOR && sizeof(T) < 8 && !allow_wide_copies(least))
+        tile.unit_share *= NARROW_COPIES_SHARE;
+      const bool is_repeat = variant == LARGE_TENSOR && tile.bm == 64;
       if (kernel.function && !is_repeat && kernel.shared_bytes <= card->shared_per_block)
-        us = gemmlab_batch_tiles_us(&kernel.tile, problem, card);
+        us = gemmlab_batch_tiles_us(&tile, problem, card);
       return GEMMLAB_OK;
     });
   return us;

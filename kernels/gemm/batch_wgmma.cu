@@ -23,9 +23,9 @@ constexpr int PRODUCER_SHARE = 40, CONSUMER_SHARE = 232; // of registers; the pr
 
 template <int BN> struct Scheme {
   static constexpr Tile TILE = {BM, BN, BN == 256 ? 4 : 6, 1, 1};
-  static constexpr int STAGE_BYTES = (BM + BN) * ROW_BYTES;
+  static constexpr int STAGE_BYTES = (BM + BN) * ROW_BYTES, SCRATCH_BYTES = EPILOGUE_BYTES<TILE>;
   static constexpr bool LANES_READ_STAGES = false;
-  using Arguments = RingShape;
+  struct Arguments {};
 };
 
 // All of an operand's matrices.
@@ -36,62 +36,45 @@ struct Stack {
   __device__ void load(uint32_t target, int matrix, int line, int k, uint32_t barrier) const {
     ptx::stack_load(target, &map, is_shared ? 0 : matrix, k_major ? line : k, k_major ? k : line, barrier);
   }
-  __device__ void load_for_pair(uint32_t target, int matrix, int line, int k, uint32_t barrier) const {
-    ptx::stack_multicast(target, &map, is_shared ? 0 : matrix, k_major ? line : k, k_major ? k : line,
-                         barrier, 0b11);
-  }
 };
 
 template <class T> struct Arguments {
   Stack a, b;
   batch::Tiling tiling;
-  RingShape ring; // two blocks are a cluster, whose tiles lie one above the other and share B
   int n, steps;
+  bool stores_lines; // C is not read, and its rows divide into pieces of 16 bytes
   batch::Outputs<T> outputs;
 };
 
 // Calls action(piece) for each of this block's tiles, with the whole warp.
 template <class T, class Action>
 __device__ __forceinline__ void for_each_piece(const Arguments<T> &arguments, Action action) {
-  const unsigned paired = arguments.ring.blocks - 1;
   batch::Scheduler scheduler(arguments.tiling);
 #pragma unroll 1
-  for (unsigned tile = blockIdx.x >> paired;; tile += gridDim.x >> paired) {
-    Piece piece = scheduler.piece(tile);
+  for (unsigned tile = blockIdx.x;; tile += gridDim.x) {
+    const Piece piece = scheduler.piece(tile);
     if (!piece.exists())
       return;
-    piece.first_row += (blockIdx.x & paired) * BM;
     action(piece);
   }
 }
 
-__device__ int squares_within(int lines, int most) {
-  return min((max(lines, 0) + SIDE - 1) / SIDE, most / SIDE);
-}
+__device__ int squares_within(int lines, int most) { return min((lines + SIDE - 1) / SIDE, most / SIDE); }
 
 template <int BN, class T>
 __device__ void load_tile(const Arguments<T> &arguments, const Piece &piece, Ring<Scheme<BN>> &ring) {
   const int row = static_cast<int>(piece.first_row), column = static_cast<int>(piece.first_column);
-  const bool paired = arguments.ring.blocks > 1;
   const int of_a = squares_within(static_cast<int>(piece.end_row) - row, BM);
-  // In a pair each block always waits for loads of the other, which keeps them in the same round of the ring.
-  const int of_b = paired ? BN / SIDE : squares_within(arguments.n - column, BN);
+  const int of_b = squares_within(arguments.n - column, BN);
 #pragma unroll 1
   for (int k = 0; k < arguments.steps * SIDE; k += SIDE)
     ring.fill((of_a + of_b) * SQUARE, [&](uint32_t stage, uint32_t full) {
 #pragma unroll 1
       for (int i = 0; i < of_a; i++)
         arguments.a.load(stage + i * SQUARE, piece.item, row + i * SIDE, k, full);
-      const uint32_t stage_b = stage + BM * ROW_BYTES;
-      if (paired) {
 #pragma unroll 1
-        for (int i = blockIdx.x % 2; i < of_b; i += 2)
-          arguments.b.load_for_pair(stage_b + i * SQUARE, piece.b_matrix, column + i * SIDE, k, full);
-      } else {
-#pragma unroll 1
-        for (int i = 0; i < of_b; i++)
-          arguments.b.load(stage_b + i * SQUARE, piece.b_matrix, column + i * SIDE, k, full);
-      }
+      for (int i = 0; i < of_b; i++)
+        arguments.b.load(stage + BM * ROW_BYTES + i * SQUARE, piece.b_matrix, column + i * SIDE, k, full);
     });
 }
 
@@ -108,22 +91,68 @@ __device__ __forceinline__ void multiply_tile(float (&acc)[BN / 2], const Argume
   wait_for_products(acc, ring);
 }
 
-// The piece starts at the warp's own rows.
+// A warp's copy of the tile's bias. It is read before the main loop, which hides the wait.
+template <int BN> class TileBias {
+public:
+  template <class T> __device__ TileBias(const Arguments<T> &arguments, int first_column) {
+    if (arguments.stores_lines && arguments.outputs.is_fused())
+      arguments.outputs.visit([&](const auto &output) {
+#pragma unroll
+        for (int i = 0; i < BN / WARP_SIZE; i++)
+          values[i] = output.bias_of(min(first_column + i * WARP_SIZE + lane(), arguments.n - 1));
+      });
+  }
+
+  // Turns the accumulators into C's values before their rounding.
+  template <class T>
+  __device__ void finish(float (&acc)[BN / 2], const batch::Outputs<T> &outputs, char *memory) const {
+    constexpr int GROUP = 16;
+    float *by_column = reinterpret_cast<float *>(memory);
+#pragma unroll
+    for (int i = 0; i < BN / WARP_SIZE; i++)
+      by_column[i * WARP_SIZE + lane()] = values[i];
+    __syncwarp();
+#pragma unroll
+    for (int first = 0; first < BN / 2; first += GROUP) {
+      Vector<float, GROUP> sums, biases;
+#pragma unroll
+      for (int i = 0; i < GROUP; i++) {
+        sums[i] = acc[first + i];
+        biases[i] = by_column[acc_column(first + i)];
+      }
+      sums = outputs.unrounded(sums, biases);
+#pragma unroll
+      for (int i = 0; i < GROUP; i++)
+        acc[first + i] = sums[i];
+    }
+    __syncwarp();
+  }
+
+private:
+  float values[BN / WARP_SIZE] = {};
+};
+
+// The piece starts at the warp's own rows, here and in the next function.
 template <class Out, int COUNT>
-__device__ __forceinline__ void store_rows(const float (&acc)[COUNT], const batch::ItemOutput<Out> &output,
-                                           Piece piece, char *memory) {
-  const int width = static_cast<int>(min(output.n - piece.first_column, int64_t{2 * COUNT}));
-  if (output.is_plain() && output.template divides_into<16 / sizeof(Out)>())
-    return store_plain<uint4>(acc, Epilogue<Out>{.alpha = output.epilogue.alpha}, output.at(piece.item, 0, 0),
-                              output.ld, piece.end_row, output.n,
-                              {static_cast<int>(piece.first_row), static_cast<int>(piece.first_column)},
-                              width, memory);
-  constexpr int COLUMNS = Staging<float>::COLUMNS;
+__device__ __forceinline__ void store_lines(const float (&acc)[COUNT], const batch::ItemOutput<Out> &output,
+                                            const Piece &piece, char *memory) {
+  const Corner corner = {static_cast<int>(piece.first_row), static_cast<int>(piece.first_column)};
+  store_plain<uint4>(acc, Epilogue<Out>{.alpha = output.epilogue.fused ? 1 : output.epilogue.alpha},
+                     output.at(piece.item, 0, 0), output.ld, piece.end_row, output.n, corner,
+                     min(static_cast<int>(output.n) - corner.column, 2 * COUNT), memory);
+}
+
+// For any C and any epilogue, in a loop that is not unrolled.
+template <class Out, int COUNT>
+__device__ __forceinline__ void store_chunks(const float (&acc)[COUNT], const batch::ItemOutput<Out> &output,
+                                             Piece piece, char *memory) {
+  constexpr int COLUMNS = Staging<float>::COLUMNS, CHUNKS = 2 * COUNT / COLUMNS;
   const Staging<float> staging = {reinterpret_cast<float *>(memory)};
 #pragma unroll 1
-  for (int chunk = 0; chunk * COLUMNS < width; chunk++, piece.first_column += COLUMNS) {
+  for (int chunk = 0; chunk < CHUNKS && piece.first_column < output.n;
+       chunk++, piece.first_column += COLUMNS) {
 #pragma unroll
-    for (int known = 0; known < 2 * COUNT / COLUMNS; known++) // registers have no run-time index
+    for (int known = 0; known < CHUNKS; known++) // registers have no run-time index
       if (known == chunk)
         staging.write(acc, known, {});
     __syncwarp();
@@ -147,12 +176,17 @@ __device__ __forceinline__ void compute_tiles(const Arguments<T> &arguments, Rin
       }
       return;
     }
+    const TileBias<BN> bias(arguments, static_cast<int>(piece.first_column));
     multiply_tile<BN>(acc, arguments, ring, group_row);
     piece.first_row += warp_row;
-    if (piece.first_row < piece.end_row)
-      arguments.outputs.visit([&](const auto &output) __attribute__((always_inline)) {
-        store_rows(acc, output, piece, staging);
-      });
+    if (piece.first_row >= piece.end_row)
+      return;
+    if (arguments.stores_lines && arguments.outputs.is_fused())
+      bias.finish(acc, arguments.outputs, staging);
+    arguments.outputs.visit([&](const auto &output) __attribute__((always_inline)) {
+      arguments.stores_lines ? store_lines(acc, output, piece, staging)
+                             : store_chunks(acc, output, piece, staging);
+    });
   });
 }
 
@@ -161,7 +195,7 @@ __global__ __launch_bounds__(THREADS<Scheme<BN>::TILE>,
                              1) void batch_wgmma(const __grid_constant__ Arguments<T> arguments) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   constexpr int CONSUMER_WARPS = BM / WARP_ROWS;
-  Ring<Scheme<BN>> ring(arguments.ring);
+  Ring<Scheme<BN>> ring(Ring<Scheme<BN>>::shape_of({}));
   if (warp() < CONSUMER_WARPS) {
     ring.init_barriers();
   } else {
@@ -169,10 +203,6 @@ __global__ __launch_bounds__(THREADS<Scheme<BN>::TILE>,
     ptx::prefetch_tensor_map(&arguments.b.map);
   }
   __syncthreads();
-  if (arguments.ring.blocks > 1) {
-    ptx::cluster_arrive_relaxed();
-    ptx::cluster_wait();
-  }
   ptx::wait_for_previous_kernel();
   ptx::launch_dependents();
   if (warp() < CONSUMER_WARPS) {
@@ -187,8 +217,6 @@ __global__ __launch_bounds__(THREADS<Scheme<BN>::TILE>,
         load_tile<BN>(arguments, piece, ring);
       __syncwarp();
     });
-    if (ptx::elect_one())
-      ring.drain();
   }
 #endif
 }
@@ -204,34 +232,33 @@ gemmlab_status describe(Stack &stack, gemmlab_type type, const Operand<T> &opera
 }
 
 template <int BN, class T>
-gemmlab_status launch_tiles(const gemmlab_job &job, const gemmlab_operands &operands, int blocks,
-                            cudaStream_t stream) {
-  constexpr Tile TILE = Scheme<BN>::TILE;
+gemmlab_status launch_tiles(const gemmlab_job &job, const gemmlab_operands &operands, cudaStream_t stream) {
+  using OwnRing = Ring<Scheme<BN>>;
   const gemmlab_problem &problem = job.problem;
-  Arguments<T> arguments = {.tiling = batch::tiling_of(problem, operands, blocks * BM, BN),
-                            .ring = {TILE.stages, Scheme<BN>::STAGE_BYTES, blocks, EPILOGUE_BYTES<TILE>},
+  const bool c_divides = is_aligned(operands.c, 16) &&
+                         (problem.n | problem.ldc | problem.stride_c) * gemmlab_c_size(&problem) % 16 == 0;
+  Arguments<T> arguments = {.tiling = batch::tiling_of(problem, operands, BM, BN),
                             .n = static_cast<int>(problem.n),
                             .steps = static_cast<int>(ceil_div(problem.k, SIDE)),
+                            .stores_lines = c_divides && problem.beta == 0,
                             .outputs = {job, operands}};
   GEMMLAB_TRY(describe(arguments.a, problem.type, operand_a<T>(problem, operands),
                        gemmlab_item_count(&problem), problem.stride_a));
   GEMMLAB_TRY(describe(arguments.b, problem.type, operand_b<T>(problem, operands), gemmlab_b_count(&problem),
                        problem.stride_b));
-  const unsigned clusters = std::min<unsigned>(arguments.tiling.most_tiles, job.card.sm_count / blocks);
-  const Launch shape = {.grid = clusters * blocks,
-                        .block = THREADS<TILE>,
-                        .shared_bytes = Ring<Scheme<BN>>::shared_bytes(arguments.ring),
-                        .dependent = true,
-                        .cluster = static_cast<unsigned>(blocks)};
+  const Launch shape = {.grid = std::min<unsigned>(arguments.tiling.most_tiles, job.card.sm_count),
+                        .block = THREADS<Scheme<BN>::TILE>,
+                        .shared_bytes = OwnRing::shared_bytes(OwnRing::shape_of({})),
+                        .dependent = true};
   return launch(batch_wgmma<BN, T>, shape, job.card, stream, arguments);
 }
 
 struct Variant {
-  int bn, blocks;
+  int bn;
   double unit_share; // of the tensor cores' rate; L2 is the limit, so it grows with what a load serves
 };
 
-constexpr Variant VARIANTS[] = {{128, 1, 0.6}, {256, 1, 0.72}, {128, 2, 0.66}, {256, 2, 0.76}};
+constexpr Variant VARIANTS[] = {{128, 0.68}, {256, 0.8}};
 
 const char *refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
   if (const char *reason = gemmlab_hopper_refusal(problem, card))
@@ -242,19 +269,20 @@ const char *refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
 
 // The producer hides the waits for memory, but not the consumers' store.
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
-  constexpr double STORE_DEPTH = 64, FUSED_STORE_DEPTH = 300, TILE_CLOCKS = 500, FIRST_WAIT_US = 1;
-  const auto [bn, blocks, unit_share] = VARIANTS[variant];
+  constexpr double STORE_DEPTH = 48, SLOW_STORE_DEPTH = 300, TILE_CLOCKS = 1000, FIRST_WAIT_US = 0.5;
+  const auto [bn, unit_share] = VARIANTS[variant];
   if (gemmlab_most_batch_tiles(problem, 64, 64) > INT32_MAX) // see `run`
     return INFINITY;
-  const double tiles = gemmlab_likely_batch_tiles(problem, blocks * BM, bn);
-  const double busy_rows = gemmlab_likely_batch_tiles(problem, SIDE, bn) * SIDE;
-  const double rows = std::min<double>(busy_rows / tiles, BM);
+  const double tiles = gemmlab_likely_batch_tiles(problem, BM, bn);
+  const double rows = gemmlab_likely_batch_tiles(problem, SIDE, bn) * SIDE / tiles;
+  // Columns past n are multiplied, but neither loaded nor stored.
+  const double columns = static_cast<double>(bn + std::min<int64_t>(problem->n, bn)) / 2;
+  const bool stores_slowly = gemmlab_has_epilogue(problem) || problem->beta != 0;
   const double depth =
-      static_cast<double>(round_up(problem->k, SIDE)) +
-      (gemmlab_has_epilogue(problem) || problem->beta != 0 ? FUSED_STORE_DEPTH : STORE_DEPTH);
+      static_cast<double>(round_up(problem->k, SIDE)) + (stores_slowly ? SLOW_STORE_DEPTH : STORE_DEPTH);
   const double clocks =
-      TILE_CLOCKS + rows * bn * depth / (unit_share * gemmlab_sm_rate(card, GEMMLAB_UNIT_TENSOR_F16));
-  const double waves = std::ceil(tiles * blocks / card->sm_count);
+      TILE_CLOCKS + rows * columns * depth / (unit_share * gemmlab_sm_rate(card, GEMMLAB_UNIT_TENSOR_F16));
+  const double waves = std::ceil(tiles / card->sm_count);
   return FIRST_WAIT_US + gemmlab_overlapped_us(gemmlab_batch_traffic_us(problem, card),
                                                gemmlab_clocks_to_us(card, waves * clocks), 0);
 }
@@ -262,11 +290,10 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
   if (!is_aligned(operands->a, 16) || !is_aligned(operands->b, 16))
     return gemmlab_run_on_small_tensor_tiles(job, operands, stream);
-  const Variant variant = VARIANTS[job->variant];
   return with_element(job->problem.type, [&]<class T>(T) {
     if constexpr (sizeof(T) == 2)
-      return variant.bn == 128 ? launch_tiles<128, T>(*job, *operands, variant.blocks, stream)
-                               : launch_tiles<256, T>(*job, *operands, variant.blocks, stream);
+      return VARIANTS[job->variant].bn == 128 ? launch_tiles<128, T>(*job, *operands, stream)
+                                              : launch_tiles<256, T>(*job, *operands, stream);
     return GEMMLAB_UNSUPPORTED;
   });
 }

@@ -31,22 +31,13 @@ __device__ inline void tensor_multicast(uint32_t target, const void *map, int ro
       : "memory");
 }
 
-// The same two for a stack of matrices.
+// tensor_load from one of a stack of matrices.
 __device__ inline void stack_load(uint32_t target, const void *map, int matrix, int row, int column,
                                   uint32_t barrier) {
   asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes "
                "[%0], [%1, {%2, %3, %4}], [%5];" ::"r"(target),
                "l"(map), "r"(column), "r"(row), "r"(matrix), "r"(barrier)
                : "memory");
-}
-
-__device__ inline void stack_multicast(uint32_t target, const void *map, int matrix, int row, int column,
-                                       uint32_t barrier, uint16_t blocks) {
-  asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
-      "[%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(target),
-      "l"(map), "r"(column), "r"(row), "r"(matrix), "r"(barrier), "h"(blocks)
-      : "memory");
 }
 
 // Brings the box into L2 only.

@@ -43,16 +43,27 @@ void is_right_in_every_variant(const char *name) {
 void batch_tiled(void **) { is_right_in_every_variant("batch_tiled"); }
 void batch_flat(void **) { is_right_in_every_variant("batch_flat"); }
 
+// An SM with room for few items, so that each block takes many turns.
+void batch_flat_in_turns(void **) {
+  emulator::card.shared_per_sm = 4 << 10;
+  is_right_in_every_variant("batch_flat");
+}
+
 void best_takes_everything_on_turing(void **) {
   if (!gemmlab_strategy_find("batch_tiled"))
     skip();
-  const gemmlab_card usual = emulator::card;
   emulator::card.arch = emulator::card.code_arch = 75;
   emulator::card.threads_per_sm = 1024;
   emulator::card.shared_per_block = emulator::card.shared_per_sm = 64 << 10;
-  const size_t taken = cases_taken(&gemmlab_strategy_best)[0];
+  assert_int_equal(cases_taken(&gemmlab_strategy_best)[0], GEMMLAB_TYPE_COUNT * batch_case_count);
+}
+
+// With one SM, a block of batch_flat has several items even of a short batch.
+int reset_card(void **) {
+  static const gemmlab_card usual = emulator::card;
   emulator::card = usual;
-  assert_int_equal(taken, GEMMLAB_TYPE_COUNT * batch_case_count);
+  emulator::card.sm_count = 1;
+  return 0;
 }
 
 } // namespace
@@ -60,8 +71,9 @@ void best_takes_everything_on_turing(void **) {
 int main(int argc, char **argv) {
   if (argc > 1)
     cmocka_set_test_filter(argv[1]);
-  emulator::card.sm_count = 2; // so that a block of batch_flat has several items of a short batch
-  const CMUnitTest tests[] = {cmocka_unit_test(batch_tiled), cmocka_unit_test(batch_flat),
-                              cmocka_unit_test(best_takes_everything_on_turing)};
+  const CMUnitTest tests[] = {cmocka_unit_test_setup(batch_tiled, reset_card),
+                              cmocka_unit_test_setup(batch_flat, reset_card),
+                              cmocka_unit_test_setup(batch_flat_in_turns, reset_card),
+                              cmocka_unit_test_setup(best_takes_everything_on_turing, reset_card)};
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,6 +5,7 @@
 static const batch_case large_cases[] = {
     {.batch = 70001, .m = 3, .n = 2, .k = 5, .trans = "NN", .offset = 1},
     {.batch = 1500, .m = 16, .n = 16, .k = 16, .trans = "TN"},
+    {.batch = 2000, .m = 3, .n = 3, .k = 701, .trans = "NT"}, /* several turns for a block of batch_flat */
     /* Several tiles for each block of batch_wgmma, and several rounds of its ring. */
     {.batch = 300, .m = 8, .n = 8, .k = 200, .trans = "NT", .layout = ITEMS_INTERLEAVED},
     {.batch = 2, .m = 264, .n = 328, .k = 72, .trans = "NN"},
@@ -19,6 +20,8 @@ static const batch_case large_cases[] = {
      .activation = GEMMLAB_GELU},
     {.batch = 1, .m = 4500, .n = 264, .k = 8, .trans = "NT", .f32_out = true, .bias = true},
     {.groups = 64, .m = 900, .n = 776, .k = 16, .trans = "NT", .bad_ends = true},
+    {.batch = 2, .m = 136, .n = 328, .k = 24, .trans = "NT", .bias = true, .activation = GEMMLAB_GELU},
+    {.batch = 3, .m = 24, .n = 72, .k = 8, .trans = "NN", .activation = GEMMLAB_RELU},
     {.groups = 5, .m = 1100, .n = 72, .k = 136, .trans = "NN"},
 };
 

@@ -16,6 +16,7 @@ const batch_case batch_cases[] = {
     {BATCH(10, 5, 7, 9, "TN"), .offset = 3},
     {BATCH(9, 4, 4, 4, "NT"), .f32_out = true},
     {BATCH(9, 8, 16, 16, "NN")},
+    {BATCH(19, 4, 4, 8, "NN"), .beta = true},
     {BATCH(9, 16, 8, 24, "TT"), .layout = ITEMS_SHARE_A, .beta = true},
     {BATCH(3, 13, 13, 13, "NT"), .layout = ITEMS_SHARE_B, .bias = true, .activation = GEMMLAB_RELU},
     {BATCH(2, 24, 32, 40, "TN"), .layout = ITEMS_INTERLEAVED, .bias = true, .activation = GEMMLAB_GELU},
