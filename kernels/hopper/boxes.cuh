@@ -84,8 +84,8 @@ template <class T> struct BoxArguments {
 template <class T> struct BoxLoader {
   using Arguments = BoxArguments<T>;
   static constexpr int STAGE_BYTES = 0; // see Arguments::ring
-  static constexpr bool LOOKS_AHEAD =
-      sizeof(T) == 2; // a store of f32 has no registers to spare for the next Work
+  // A store of f32 has no registers to spare for the next Work.
+  static constexpr bool LOOKS_AHEAD = sizeof(T) == 2;
 
   __device__ static void prefetch(const Arguments &arguments) {
     ptx::prefetch_tensor_map(&arguments.maps[0][0]);

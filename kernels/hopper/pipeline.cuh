@@ -41,6 +41,10 @@ template <Tile TILE> __device__ void join(const Scheduler<TILE> &scheduler) {
 template <class Scheme>
 concept HasOneTile = requires { typename Scheme::OneTile; };
 
+// The consumers of such a Scheme work out the next tile while this one's last products are in flight.
+template <class Scheme>
+concept LooksAhead = Scheme::LOOKS_AHEAD;
+
 // The consumers of such a Scheme look at a tile's first stage in start(work), and may abandon the tile by
 // returning false. It then ends after the steps that are already on their way, one for each stage.
 template <class Scheme>
@@ -97,15 +101,19 @@ __device__ auto first_work(const typename Scheme::Arguments &arguments,
 
 template <class Scheme>
 __device__ __forceinline__ void compute(typename Scheme::Consumer &consumer, int steps) {
-  int step = 0;
-  if constexpr (Scheme::BATCH > 1) {
+  if constexpr (FLEXIBLE<Scheme::TILE>) {
+    consumer.compute(steps);
+  } else {
+    int step = 0;
+    if constexpr (Scheme::BATCH > 1) {
 #pragma unroll 1
-    for (; step + Scheme::BATCH <= steps; step += Scheme::BATCH)
-      consumer.template compute<Scheme::BATCH>(step == 0);
+      for (; step + Scheme::BATCH <= steps; step += Scheme::BATCH)
+        consumer.template compute<Scheme::BATCH>(step == 0);
+    }
+#pragma unroll 1
+    for (; step < steps; step++)
+      consumer.template compute<1>(step == 0);
   }
-#pragma unroll 1
-  for (; step < steps; step++)
-    consumer.template compute<1>(step == 0);
 }
 
 // Consumers touch global memory only after a stage has come, so the producer's wait for the previous kernel
@@ -114,20 +122,18 @@ template <class Scheme>
 __device__ __forceinline__ void consume(const typename Scheme::Arguments &arguments,
                                         const Scheduler<Scheme::TILE> &scheduler, Ring<Scheme> ring) {
   typename Scheme::Consumer consumer = {arguments, ring};
-  if constexpr (FLEXIBLE<Scheme::TILE>) {
+  if constexpr (LooksAhead<Scheme>) {
     Work work = scheduler.work(0);
     for (bool more = true; more;) {
-      consumer.compute(warp_uniform(work.end_step - work.first_step));
+      compute<Scheme>(consumer, warp_uniform(work.end_step - work.first_step));
       more = !HasOneTile<Scheme> && scheduler.has_work(work.turn + 1);
       const Work done = work;
-      if (more && Scheme::LOOKS_AHEAD) // the last products are still in flight, and hide this arithmetic
+      if (more)
         work = scheduler.work(done.turn + 1);
       consumer.finish(done);
-      if (more && !Scheme::LOOKS_AHEAD)
-        work = scheduler.work(done.turn + 1);
     }
   } else {
-    for (int turn = 0; turn == 0 || scheduler.has_work(turn); turn++) {
+    for (int turn = 0; turn == 0 || (!HasOneTile<Scheme> && scheduler.has_work(turn)); turn++) {
       const Work work = scheduler.work(turn);
       int steps = warp_uniform(work.end_step - work.first_step);
       if constexpr (MayAbandon<Scheme>)
