@@ -22,8 +22,15 @@ constexpr gemmlab_hopper_step STEP = {.depth = PACK_DEPTH,
 using Tiles =
     Variants<Tile{128, 128, 3, 1, 1}, Tile{128, 96, 3, 1, 1}, Tile{128, 64, 4, 1, 1}, Tile{64, 64, 6, 1, 1}>;
 
+// The masks only save time, so huge operands do without them rather than outgrow the workspace's limit.
+size_t mask_bytes(Tile tile, const gemmlab_schedule &schedule) {
+  constexpr size_t MOST = 16 << 20;
+  const size_t bytes = Masks::bytes(tile, schedule);
+  return bytes <= MOST ? bytes : 0;
+}
+
 size_t packed_bytes(Tile tile, const gemmlab_schedule &schedule) {
-  return Planes::bytes(tile, schedule) + Scales::bytes(tile, schedule);
+  return Planes::bytes(tile, schedule) + Scales::bytes(tile, schedule) + mask_bytes(tile, schedule);
 }
 
 int64_t tile_count(const gemmlab_schedule &schedule) {
@@ -58,14 +65,17 @@ gemmlab_status plan(gemmlab_job *job) {
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
   const auto &schedule = kept<gemmlab_schedule>(*job);
   const Tile tile = Tiles::tile(job->variant);
-  char *room = packed_room(*job, schedule);
+  char *planes = packed_room(*job, schedule), *scales = planes + Planes::bytes(tile, schedule),
+       *masks = scales + Scales::bytes(tile, schedule);
   const SplitArguments arguments = {fused_product(*job, *operands, schedule.splits),
-                                    Planes::at(room, tile, schedule),
-                                    Scales::at(room + Planes::bytes(tile, schedule), tile, schedule)};
+                                    Planes::at(planes, tile, schedule), Scales::at(scales, tile, schedule),
+                                    mask_bytes(tile, schedule) > 0 ? Masks::at(masks, tile, schedule)
+                                                                   : Masks{}};
   using Job = PackJob<float, SplitPacker>;
-  GEMMLAB_TRY(launch_pack(Job{arguments.a, {arguments.planes.a, arguments.scales.a, false}},
-                          Job{arguments.b, {arguments.planes.b, arguments.scales.b, true}}, job->card,
-                          stream));
+  GEMMLAB_TRY(
+      launch_pack(Job{arguments.a, {arguments.planes.a, arguments.scales.a, arguments.masks.a, false}},
+                  Job{arguments.b, {arguments.planes.b, arguments.scales.b, arguments.masks.b, true}},
+                  job->card, stream));
   return Tiles::with_tile(job->variant, [&]<Tile TILE>() {
     return launch_pipeline<SplitScheme<TILE>>(*job, *operands, schedule, arguments, true, stream);
   });

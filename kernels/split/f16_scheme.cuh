@@ -1,5 +1,5 @@
 // split_f16 on the Hopper pipeline. A tile goes one of three ways:
-//   - Most are multiplied as f16 and stored, with at most a few sums mended.
+//   - Most are multiplied as f16 and stored, perhaps with some sums mended.
 //   - One that the guard rejects is computed again from A and B, as a fused tile.
 //   - One whose first block already shows that neither f16 nor tf32 will do is abandoned, and computed in
 //   f64.
@@ -19,6 +19,7 @@ constexpr int SPLIT_MOST_TILES = 256;
 struct SplitArguments : FusedProduct {
   Planes planes;
   Scales scales;
+  Masks masks;
 };
 
 template <Tile BLOCK> struct SplitScheme {
@@ -65,7 +66,7 @@ template <Tile BLOCK> struct SplitScheme {
     LineRange range = {}; // of line threadIdx.x
     float acc[COUNT] = {};
 
-    __device__ static bool any(bool vote) { return ptx::barrier_any<THREADS>(TILE_BARRIER, vote); }
+    __device__ static bool any(bool vote) { return Guard<TILE>::any(vote); }
     __device__ static BlockScale own_line(uint32_t stage) {
       return scales_in<TILE>(stage)[threadIdx.x % LINES];
     }
@@ -83,7 +84,7 @@ template <Tile BLOCK> struct SplitScheme {
     __device__ bool start(const Work &work) {
       LineRange first = {};
       first.add(own_line(Ring(ring).acquire()));
-      abandoned = warp_uniform(any(!first.suits_tf32()) && any(first.loss != 0));
+      abandoned = any(!first.suits_tf32()) && any(first.loss != 0);
       note(work, abandoned ? Fallback::F64 : Fallback::NONE);
       range = {};
       clear(acc);
@@ -125,14 +126,11 @@ template <Tile BLOCK> struct SplitScheme {
         turns.end();
       if (abandoned)
         return;
-      const auto recompute = [&](int row, int column, int &budget) {
-        return mended_sum(
-            SplitLine{arguments.a, arguments.planes.a, arguments.scales.a, work.corner.row + row},
-            SplitLine{arguments.b, arguments.planes.b, arguments.scales.b, work.corner.column + column},
-            work.first_step, work.end_step, budget);
-      };
-      if (scratch().guard.mend(acc, range, end_k(work) - first_k(work), recompute))
-        store_tile(acc, arguments.output, work.corner, scratch().staging);
+      const MendedSums sums = {arguments.a, arguments.b,     arguments.masks,
+                               work.corner, work.first_step, work.end_step};
+      if (scratch().guard.mend(acc, range, first_row / WARP_ROWS, end_k(work) - first_k(work), sums))
+        store_warp_tile(acc, arguments.output, {work.corner.row + first_row, work.corner.column},
+                        scratch().staging + first_row / WARP_ROWS * STAGING_BYTES);
       else
         note(work, any(!range.suits_tf32()) ? Fallback::F64 : Fallback::TF32);
     }

@@ -1,116 +1,85 @@
-// One element of C again, by multiply-adds. A line that runs across an operand's stored rows costs a sector
-// for each value, so the values come from the planes, where they lie together. Only one that may be lossy is
-// read from the operand, and only if it meets something.
+// Single elements of C again, by multiply-adds on A and B. Nearly all sums that need it are of two kinds. In
+// a sparse line few values meet, or none: there may be thousands of those, and a thread finds the terms of
+// one in the pass's masks. A dense sum has cancelled by chance: that is rare, and takes a warp.
 #pragma once
 
 #include "split/split_format.cuh"
 
 namespace hopper {
 
-struct SplitLine {
-  const Operand<float> &operand;
-  PerLine<PLANES_LINE_BYTES> planes;
-  PerLine<sizeof(BlockScale)> scales;
-  int line;
-};
+// Of one tile and its range of K. Rows and columns count from the tile's corner.
+struct MendedSums {
+  const Operand<float> &a, &b;
+  const Masks &masks;
+  Corner corner;
+  int first_block, end_block;
 
-// A lane's values of a block of K, which are those that it had in the pass.
-class SplitSlice {
-public:
-  static constexpr int VALUES = RUNS * RUN;
-
-  // Zeros, from `end_block` on.
-  __device__ void read(const SplitLine &from, int block, int end_block) {
-    const int64_t at = from.planes.index(block, from.line);
-    const auto unit = [&](int plane) {
-      return *reinterpret_cast<const uint4 *>(from.planes.data +
-                                              unit_offset(at, plane, Slice<float>::place()));
-    };
-    if (block < end_block) {
-      high = unit(0);
-      low = unit(1);
-      scale = reinterpret_cast<const BlockScale *>(from.scales.data)[at];
-    }
+  __device__ bool is_outside(int row, int column) const {
+    return corner.row + row >= a.lines || corner.column + column >= b.lines;
   }
 
-  // Bit i says that value i may be wrong: it is lossy, or could not be split at all.
-  __device__ unsigned doubtful() const {
-    const unsigned small = where([](float high) { return fabsf(high) < LOSSY_BELOW; });
-    return isnan(scale.scale()) ? ALL_VALUES : scale.lossy_count() > 0 ? small : 0;
-  }
-
-  // Bit i says that value i is surely zero.
-  __device__ unsigned zeros() const {
-    return where([](float high) { return high == 0; }) & ~doubtful();
-  }
-
-  // The values, as exact as their products with `other` need. Returns how many scattered reads that took.
-  __device__ int factors(float (&values)[VALUES], const SplitLine &from, int block,
-                         const SplitSlice &other) const {
-    const unsigned wanted =
-        isnan(scale.scale()) ? ALL_VALUES : doubtful() & ~other.zeros(); // Inf times 0 counts
-    const int first_k = block * PACK_DEPTH + Slice<float>::k_of(0),
-              left = static_cast<int>(from.operand.depth) - first_k;
-    const float *first = from.operand.address(from.line, first_k);
+  // By one thread, which takes the terms off `budget`. False if they are more than that. An Inf that meets a
+  // zero is not among them.
+  __device__ bool sparse_sum(int row, int column, int &budget, float &sum) const {
+    constexpr int IN_FLIGHT = 16;
+    if (!masks.a.data)
+      return false;
+    const int i = corner.row + row, j = corner.column + column;
+#pragma unroll 1
+    for (int first = first_block; first < end_block; first += IN_FLIGHT) {
+      const ValueMask *of_a = mask_at(masks.a, first, i), *of_b = mask_at(masks.b, first, j);
+      const auto terms_in = [&](unsigned block) {
+        return of_a[size_t{block} * unsigned(masks.a.lines)] & of_b[size_t{block} * unsigned(masks.b.lines)];
+      };
+      // All reads are made, with no condition: else each would wait for the one before.
+      const unsigned last = min(end_block - first, IN_FLIGHT) - 1;
+      unsigned blocks = 0;
 #pragma unroll
-    for (int i = 0; i < VALUES; i++) {
-      const int k = i / RUN * RUN * PACK_LANES + i % RUN;
-      const bool reads = wanted >> i & 1;
-      values[i] = reads ? 0 : fmaf(part(low, i), 1 / LOW_SCALE, part(high, i)) * scale.scale();
-      if (reads && k < left)
-        values[i] = first[k * from.operand.k_stride()];
+      for (unsigned block = 0; block < IN_FLIGHT; block++)
+        blocks |= unsigned{terms_in(min(block, last)) != 0} << block;
+      for (blocks &= (2U << last) - 1; blocks; blocks &= blocks - 1) {
+        const int block = __ffs(static_cast<int>(blocks)) - 1;
+        ValueMask terms = terms_in(block);
+        if (__popcll(terms) > budget)
+          return false;
+        for (; terms; terms &= terms - 1, budget--) {
+          const int k = (first + block) * PACK_DEPTH + k_of_bit(__ffsll(static_cast<int64_t>(terms)) - 1);
+          sum = fmaf(a.at(i, k), b.at(j, k), sum);
+        }
+      }
     }
-    return from.operand.k_major ? 0 : __popc(wanted);
+    return true;
+  }
+
+  // By a whole warp.
+  __device__ float dense_sum(int row, int column) const {
+    constexpr int IN_FLIGHT = 16;
+    const int end_k = min(end_block * PACK_DEPTH, static_cast<int>(a.depth));
+    const int64_t step_a = WARP_SIZE * a.k_stride(), step_b = WARP_SIZE * b.k_stride();
+    const int first_k = first_block * PACK_DEPTH;
+    const float *from_a = a.address(corner.row + row, first_k + lane()),
+                *from_b = b.address(corner.column + column, first_k + lane());
+    float sum = 0;
+#pragma unroll 1
+    for (int left = end_k - first_k; left > 0; left -= IN_FLIGHT * WARP_SIZE) {
+      float of_a[IN_FLIGHT], of_b[IN_FLIGHT], part = 0;
+#pragma unroll
+      for (int n = 0; n < IN_FLIGHT; n++, from_a += step_a, from_b += step_b) {
+        of_a[n] = n * WARP_SIZE + lane() < left ? *from_a : 0;
+        of_b[n] = n * WARP_SIZE + lane() < left ? *from_b : 0;
+      }
+#pragma unroll
+      for (int n = 0; n < IN_FLIGHT; n++)
+        part = fmaf(of_a[n], of_b[n], part);
+      sum += part;
+    }
+    return warp_sum(sum);
   }
 
 private:
-  static constexpr unsigned ALL_VALUES = (1 << VALUES) - 1;
-
-  template <class Test> __device__ unsigned where(Test test) const {
-    unsigned bits = 0;
-#pragma unroll
-    for (int i = 0; i < VALUES; i++)
-      bits |= unsigned{test(part(high, i))} << i;
-    return bits;
+  __device__ static const ValueMask *mask_at(const PerLine<sizeof(ValueMask)> &masks, int block, int line) {
+    return reinterpret_cast<const ValueMask *>(masks.data) + masks.index(block, line);
   }
-
-  __device__ static float part(const uint4 &unit, int i) {
-    return reinterpret_cast<const __half *>(&unit)[i];
-  }
-
-  uint4 high = {}, low = {};
-  BlockScale scale = {};
 };
-
-// The whole warp calls it. Takes the scattered reads off `budget`.
-__device__ inline float mended_sum(const SplitLine &a, const SplitLine &b, int first_block, int end_block,
-                                   int &budget) {
-  constexpr int SIDE_BY_SIDE = WARP_SIZE / PACK_LANES, IN_FLIGHT = 2;
-  float sum = 0;
-  int reads = 0;
-#pragma unroll 1
-  for (int first = first_block + lane() / PACK_LANES; first < end_block; first += IN_FLIGHT * SIDE_BY_SIDE) {
-    SplitSlice of_a[IN_FLIGHT], of_b[IN_FLIGHT];
-#pragma unroll
-    for (int j = 0; j < IN_FLIGHT; j++) {
-      of_a[j].read(a, first + j * SIDE_BY_SIDE, end_block);
-      of_b[j].read(b, first + j * SIDE_BY_SIDE, end_block);
-    }
-    float from_a[IN_FLIGHT][SplitSlice::VALUES], from_b[IN_FLIGHT][SplitSlice::VALUES], part = 0;
-#pragma unroll
-    for (int j = 0; j < IN_FLIGHT; j++) {
-      reads += of_a[j].factors(from_a[j], a, first + j * SIDE_BY_SIDE, of_b[j]);
-      reads += of_b[j].factors(from_b[j], b, first + j * SIDE_BY_SIDE, of_a[j]);
-    }
-#pragma unroll
-    for (int j = 0; j < IN_FLIGHT; j++)
-#pragma unroll
-      for (int i = 0; i < SplitSlice::VALUES; i++)
-        part += from_a[j][i] * from_b[j][i];
-    sum += part;
-  }
-  budget -= __reduce_add_sync(0xffffffff, reads);
-  return warp_sum(sum);
-}
 
 } // namespace hopper

@@ -17,6 +17,13 @@ constexpr float LOSSY_BELOW = 1.0f / (1 << -LOSSY_BELOW_EXPONENT);
 // subnormal f16 for 2^-14 when it aligns 16 other terms, which may cost each of them 2^-39.
 constexpr float MOST_LOSS = 0x1p-34f;
 
+// Which values of a line's block are not zero. Each lane of the pass has a byte of it.
+using ValueMask = uint64_t;
+
+__device__ inline int k_of_bit(unsigned bit) {
+  return (bit / RUN % RUNS * PACK_LANES + bit / (RUNS * RUN)) * RUN + bit % RUN;
+}
+
 // A scale, with facts about its block in the mantissa bits that a power of two leaves free. The scale is NaN
 // for a block that cannot be split: that spoils every sum it enters.
 struct BlockScale {
@@ -31,22 +38,31 @@ struct BlockScale {
 };
 
 using Scales = PerLineOfBoth<sizeof(BlockScale)>;
+using Masks = PerLineOfBoth<sizeof(ValueMask)>;
 
 struct SplitPacker {
   PerLine<PLANES_LINE_BYTES> planes;
   PerLine<sizeof(BlockScale)> scales;
+  PerLine<sizeof(ValueMask)> masks; // may have no data
   bool seeks_common_scale;
 
   __host__ __device__ int lines() const { return planes.lines; }
 
   __device__ void write(const Slices<float> &slices, int block) const {
     static_assert(SLICES == 2);
+    if (masks.data) {
+      char *own = masks.data + masks.index(block, slices[0].line) * sizeof(ValueMask) + Slice<float>::place();
+#pragma unroll
+      for (int i = 0; i < SLICES; i++)
+        own[i * PACK_THREADS] = nonzeros(slices[i]);
+    }
     const Extent extents[] = {extent_of(slices[0]), extent_of(slices[1])};
     int common_exponent = 0;
     const bool common = seeks_common_scale && find_common_scale(extents, common_exponent);
+    const int64_t square = planes.index(block, slices[0].line & -PACK_SIDE);
 #pragma unroll
     for (int i = 0; i < SLICES; i++)
-      split(slices[i], extents[i], block, common ? common_exponent : extents[i].scale_exponent(), common);
+      split(slices[i], extents[i], square, common ? common_exponent : extents[i].scale_exponent(), common);
   }
 
 private:
@@ -116,13 +132,22 @@ private:
     return warp_sum<PACK_LANES>(count);
   }
 
+  __device__ static char nonzeros(const Slice<float> &slice) {
+    unsigned bits = 0;
+#pragma unroll
+    for (int i = 0; i < VALUES; i++)
+      bits |= unsigned{slice[i] != 0} << i;
+    return static_cast<char>(bits);
+  }
+
   // An array of __half2 would be stored a word at a time.
   __device__ static uint32_t bits_of(const __half2 &pair) { return reinterpret_cast<const uint32_t &>(pair); }
 
-  __device__ void split(const Slice<float> &slice, Extent extent, int block, int exponent,
+  // `square` is the index of the first line of the block's square.
+  __device__ void split(const Slice<float> &slice, Extent extent, int64_t square, int exponent,
                         bool common) const {
     const float inverse = power_of_two(-exponent);
-    const int64_t at = planes.index(block, slice.line);
+    const unsigned line = slice.line & (PACK_SIDE - 1);
     Vector<uint32_t, VALUES / 2> high, low;
 #pragma unroll
     for (int i = 0; i < VALUES; i += 2) {
@@ -132,15 +157,17 @@ private:
       low[i / 2] = bits_of(__floats2half2_rn((first - __low2float(rounded)) * LOW_SCALE,
                                              (second - __high2float(rounded)) * LOW_SCALE));
     }
-    store_vector(reinterpret_cast<uint32_t *>(planes.data + unit_offset(at, 0, slice.place())), high);
-    store_vector(reinterpret_cast<uint32_t *>(planes.data + unit_offset(at, 1, slice.place())), low);
+    char *unit =
+        planes.data + square * PLANES_LINE_BYTES + static_cast<unsigned>(unit_offset(line, 0, slice.place()));
+    store_vector(reinterpret_cast<uint32_t *>(unit), high);
+    store_vector(reinterpret_cast<uint32_t *>(unit + GROUP_BYTES), low);
     const uint32_t scale =
         exponent > MOST_EXPONENT ? BlockScale::SCALE : __float_as_uint(power_of_two(exponent));
     const uint32_t own_scale = extent.largest ? __float_as_uint(power_of_two(extent.scale_exponent())) : 0;
     const uint32_t facts = own_scale >> BlockScale::OWN_SHIFT | (common ? BlockScale::COMMON : 0) |
                            lossy_count(slice, extent, exponent);
     if (slice.place() == 0)
-      reinterpret_cast<BlockScale *>(scales.data)[at] = {scale | facts};
+      reinterpret_cast<BlockScale *>(scales.data)[square + line] = {scale | facts};
   }
 };
 

@@ -33,42 +33,41 @@ struct alignas(8) LineRange {
 template <Tile TILE> class Guard {
   static constexpr int LINES = TILE.bm + TILE.bn, COUNT = TILE.bn / 2, THREADS = CONSUMERS<TILE>;
   static constexpr int WARPS = THREADS / WARP_SIZE;
-  // Past so many sums a warp, the whole tile is computed again faster. Each is a wait for memory, however
-  // short K is.
-  static constexpr int MOST_PER_WARP = 16, DEPTH_PER_SUM = 64;
+  // Past so many sums, the whole tile is computed again faster.
+  static constexpr int MOST_PER_THREAD = 6, DEPTH_PER_SUM = 256, MOST_DENSE = 2 * WARPS;
+  // Each term of a sparse sum is a wait for memory, so a thread takes only so many in all.
+  static constexpr int LEAST_TERMS = 8, DEPTH_PER_TERM = 64, MOST_TERMS = 48;
   static constexpr unsigned ALL = 0xffffffff;
   static_assert(LINES <= THREADS, "each line needs a thread to follow its range");
   static_assert(COUNT <= 64);
 
 public:
-  // Called by all consumers, each with the range of line threadIdx.x. The warps share the sums that are in
-  // doubt, and replace each by recompute(row, column, budget). Returns false, and leaves `acc` unfit to be
-  // stored, if there are too many or a budget runs out.
-  template <class Recompute>
-  __device__ bool mend(float (&acc)[COUNT], LineRange range, int depth, Recompute recompute) {
+  // Over all consumers.
+  __device__ static bool any(bool vote) {
+    return warp_uniform(ptx::barrier_any<THREADS>(TILE_BARRIER, vote));
+  }
+
+  // Called by all consumers, each with the range of line threadIdx.x. They share the sums that are in doubt,
+  // and replace each by that of `sums`. Returns false, and leaves `acc` unfit to be stored, if there are too
+  // many.
+  template <class Sums>
+  __device__ bool mend(float (&acc)[COUNT], LineRange range, int warp, int depth, const Sums &sums) {
     if (threadIdx.x < LINES)
       ranges[threadIdx.x] = range;
-    if (!ptx::barrier_any<THREADS>(TILE_BARRIER, range.loss != 0))
+    if (!any(range.loss != 0))
       return true;
-    const uint64_t doubts = doubts_of(acc);
-    const auto [first, total] = count(__popcll(doubts));
-    if (total == 0 || total > WARPS * min(MOST_PER_WARP, 1 + depth / DEPTH_PER_SUM))
+    const uint64_t doubts = doubts_of(acc, warp);
+    const auto [first, total] = count(__popcll(doubts), warp);
+    if (total == 0 || total > THREADS * min(MOST_PER_THREAD, 1 + depth / DEPTH_PER_SUM))
       return total == 0;
 
     int at = first;
     for (uint64_t left = doubts; left; left &= left - 1) {
       const int i = __ffsll(static_cast<int64_t>(left)) - 1;
-      list[at++].place = {static_cast<uint8_t>(threadIdx.x / WARP_SIZE * WARP_ROWS + acc_row(i)),
+      list[at++].place = {static_cast<uint8_t>(warp * WARP_ROWS + acc_row(i)),
                           static_cast<uint8_t>(acc_column(i))};
     }
-    ptx::barrier_sync<THREADS>(TILE_BARRIER);
-    int budget = 2 * depth; // of scattered reads; all warps' together take about as long as the whole tile
-    for (int entry = warp(); entry < total && budget >= 0; entry += WARPS) {
-      const float sum = recompute(list[entry].place.x, list[entry].place.y, budget);
-      if (lane() == 0)
-        list[entry].sum = sum;
-    }
-    if (ptx::barrier_any<THREADS>(TILE_BARRIER, budget < 0))
+    if (!recompute(total, warp, depth, sums))
       return false;
     at = first;
 #pragma unroll
@@ -79,9 +78,37 @@ public:
   }
 
 private:
+  // Turns the places in the list into sums: the sparse ones first, a thread each, and then the others.
+  template <class Sums> __device__ bool recompute(int total, int warp, int depth, const Sums &sums) {
+    if (threadIdx.x == 0)
+      dense_count = 0;
+    ptx::barrier_sync<THREADS>(TILE_BARRIER);
+    int budget = min(LEAST_TERMS + depth / DEPTH_PER_TERM, MOST_TERMS), last_dense = 0;
+    for (int entry = threadIdx.x; entry < total && last_dense < MOST_DENSE; entry += THREADS) {
+      const int row = list[entry].place.x, column = list[entry].place.y;
+      const bool is_finite = isfinite(ranges[row].loss + ranges[TILE.bm + column].loss);
+      float sum = 0;
+      if (sums.is_outside(row, column) || (is_finite && sums.sparse_sum(row, column, budget, sum)))
+        list[entry].sum = sum;
+      else if (last_dense = atomicAdd(&dense_count, 1); last_dense < MOST_DENSE)
+        dense[last_dense] = entry;
+    }
+    __syncwarp();
+    if (any(last_dense >= MOST_DENSE))
+      return false;
+    for (int i = warp, count = warp_uniform(dense_count); i < count; i += WARPS) {
+      const float sum = sums.dense_sum(list[dense[i]].place.x, list[dense[i]].place.y);
+      __syncwarp();
+      if (lane() == 0)
+        list[dense[i]].sum = sum;
+    }
+    ptx::barrier_sync<THREADS>(TILE_BARRIER);
+    return true;
+  }
+
   // Bit i stands for accumulator i of this lane.
-  __device__ uint64_t doubts_of(const float (&acc)[COUNT]) const {
-    const LineRange *rows = ranges + warp() * WARP_ROWS, *columns = ranges + TILE.bm;
+  __device__ uint64_t doubts_of(const float (&acc)[COUNT], int warp) const {
+    const LineRange *rows = ranges + warp * WARP_ROWS, *columns = ranges + TILE.bm;
     uint64_t doubts = 0;
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
@@ -94,28 +121,28 @@ private:
   }
 
   // The sum of `own` over the threads before this one, and over all.
-  __device__ int2 count(int own) {
+  __device__ int2 count(int own, int warp) {
     int up_to_own = own;
 #pragma unroll
     for (int distance = 1; distance < WARP_SIZE; distance *= 2) {
       const int before = __shfl_up_sync(ALL, up_to_own, distance);
       up_to_own += lane() >= distance ? before : 0;
     }
-    const int own_warp = warp();
     if (lane() == WARP_SIZE - 1)
-      counts[own_warp] = up_to_own;
+      counts[warp] = up_to_own;
     ptx::barrier_sync<THREADS>(TILE_BARRIER);
     const int of_warp = lane() < WARPS ? counts[lane()] : 0;
-    return {__reduce_add_sync(ALL, lane() < own_warp ? of_warp : 0) + up_to_own - own,
+    return {__reduce_add_sync(ALL, lane() < warp ? of_warp : 0) + up_to_own - own,
             __reduce_add_sync(ALL, of_warp)};
   }
 
   LineRange ranges[LINES];
   int counts[WARPS];
-  struct {
+  union {
     uchar2 place; // row and column
     float sum;
-  } list[WARPS * MOST_PER_WARP];
+  } list[THREADS * MOST_PER_THREAD];
+  int dense_count, dense[MOST_DENSE]; // entries of the list
 };
 
 } // namespace hopper
