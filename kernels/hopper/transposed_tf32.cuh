@@ -76,53 +76,65 @@ template <Tile BLOCK> struct TransposedTf32Scheme : BoxLoader<float> {
     __device__ void finish(const Work &work) {
       if (!complete<TILE>(acc, arguments, work))
         return;
-      const Corner corner = work.corner;
       const Output<float> &output = arguments.output;
-      if (output.is_plain() && output.rows_aligned && output.n % 2 == 0)
-        store_directly<2>(corner.column, corner.row + line);
-      else if (output.is_plain())
-        store_directly<1>(corner.column, corner.row + line);
+      const Corner in_c = {work.corner.column, work.corner.row + line};
+      const bool in_pairs = output.partials || (output.rows_aligned && output.n % 2 == 0);
+      if (output.partials || output.epilogue.beta == 0)
+        in_pairs ? store<2, false>(in_c) : store<1, false>(in_c);
       else
-        store_strips(corner.column, corner.row + first_line());
+        in_pairs ? store<2, true>(in_c) : store<1, true>(in_c);
     }
 
-    // Accumulators i and i + 2 are neighbours in C.
-    template <int WIDTH> __device__ void store_directly(int first_row, int column) const {
-      const Output<float> &output = arguments.output;
-      float *target = output.c + (first_row + acc_column(0)) * output.ld + column;
-      const int rows = min(static_cast<int>(output.m) - first_row, arguments.width) - acc_column(0);
-      const int columns = static_cast<int>(output.n) - column;
+    // A lane has two neighbours, in two of every eight rows of C.
+    static constexpr __device__ int accumulator(int row, int neighbour) {
+      return row / 2 * 4 + row % 2 + neighbour * 2;
+    }
+
+    // Its place in C, which moves down by a batch of its rows at a time.
+    struct Cursor {
+      float *next;
+      int64_t ld;
+      int rows, columns; // that are left from its first place
+
+      template <int WIDTH, bool READS, int BATCH>
+      __device__ void copy(Vector<float, 2> (&pairs)[BATCH], int top) {
+        using Word = Vector<float, WIDTH>;
 #pragma unroll
-      for (int row = 0; row < ACCUMULATORS / 2; row++) {
-        const int i = row / 2 * 4 + row % 2;
-        ptx::settle_global(target); // or the compiler keeps an address for each row
-        const Vector<float, 2> pair = {{output.epilogue(acc[i]), output.epilogue(acc[i + 2])}};
+        for (int i = 0; i < BATCH; i++) {
+          ptx::settle_global(next); // or the compiler keeps an address for each row
 #pragma unroll
-        for (int j = 0; j < 2; j += WIDTH)
-          if (acc_column(i, 0) < rows && j < columns)
-            reinterpret_cast<Vector<float, WIDTH> &>(target[j]) =
-                reinterpret_cast<const Vector<float, WIDTH> &>(pair[j]);
-        target += (i % 2 ? 7 : 1) * output.ld;
+          for (int j = 0; j < 2; j += WIDTH) {
+            Word &own = reinterpret_cast<Word &>(pairs[i][j]), &there = reinterpret_cast<Word &>(next[j]);
+            if (acc_column(accumulator(top + i, 0), 0) < rows && j < columns)
+              (READS ? own : there) = READS ? there : own;
+          }
+          next += (i % 2 ? 7 : 1) * ld;
+        }
       }
-    }
+    };
 
-    __device__ void store_strips(int first_row, int first_column) const {
-      constexpr int ROWS = 16;
-      float *staging = reinterpret_cast<float *>(ring.scratch() + warp() * STAGING_BYTES);
-      static_assert(2 * ROWS * STRIP * sizeof(float) <= STAGING_BYTES);
-#pragma unroll 1
-      for (int chunk = 0; chunk < arguments.width / ROWS; chunk++) {
+    template <int WIDTH, bool READS_C> __device__ void store(Corner corner) const {
+      constexpr int BATCH = READS_C ? 8 : 2;
+      const Output<float> &output = arguments.output;
+      const bool is_partial = WIDTH == 2 && !READS_C && output.partials;
+      const Epilogue<float> epilogue = {is_partial ? 1 : output.epilogue.alpha, output.epilogue.beta};
+      const int64_t ld = is_partial ? output.partial_ld() : output.ld;
+      float *matrix = is_partial ? output.partial_matrix(blockIdx.z) : output.c;
+      Cursor target = {matrix + (corner.row + acc_column(0)) * ld + corner.column, ld,
+                       min(static_cast<int>(output.m) - corner.row, arguments.width) - acc_column(0),
+                       static_cast<int>(output.n) - corner.column};
 #pragma unroll
-        for (int i = 0; i < ACCUMULATORS; i++)
-          if (i / (ROWS / 2) == chunk)
-            staging[(strip() * ROWS + acc_column(i % (ROWS / 2))) * STRIP + in_strip() + i / 2 % 2] = acc[i];
-        __syncwarp();
-#pragma unroll 1
-        for (int side = 0; side < 2; side++)
-          arguments.output.template store_tile<ROWS, STRIP, STRIP, WARP_SIZE>(
-              staging + side * ROWS * STRIP, first_row + chunk * ROWS, first_column + side * STRIP_GAP,
-              lane());
-        __syncwarp();
+      for (int top = 0; top < ACCUMULATORS / 2; top += BATCH) {
+        Vector<float, 2> pairs[BATCH] = {};
+        if constexpr (READS_C)
+          Cursor(target).template copy<WIDTH, true>(pairs, top);
+#pragma unroll
+        for (int i = 0; i < 2 * BATCH; i++) {
+          const float sum = acc[accumulator(top + i / 2, i % 2)];
+          float &value = pairs[i / 2][i % 2];
+          value = READS_C ? epilogue(sum, value) : epilogue(sum);
+        }
+        target.template copy<WIDTH, false>(pairs, top);
       }
     }
   };
