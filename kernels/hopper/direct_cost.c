@@ -227,7 +227,8 @@ static const struct {
     {128, 1, 1, STREAM_K}, {128, 2, 1, STREAM_K}, {128, 1, 2, STREAM_K},
     {64, 1, 1, STREAM_K},  {64, 2, 1, STREAM_K},
     {192, 2, 1, STREAM_K}, {192, 1, 2, STREAM_K},
-    {128, 1, 1, SPLIT_K},  {64, 1, 1, SPLIT_K}};
+    {128, 1, 1, SPLIT_K},  {64, 1, 1, SPLIT_K},
+    {128, 2, 1, SPLIT_K},  {128, 1, 2, SPLIT_K},  {192, 1, 2, SPLIT_K}};
 // clang-format on
 
 gemmlab_schedule gemmlab_wgmma_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
@@ -277,9 +278,11 @@ static double swapped_us(const product *on, const gemmlab_schedule *schedule) {
                        sums * FITTED(card, "swapped.per_sum") +
                        (schedule->splits > 1 ? FITTED(card, "swapped.cluster_sum") : 0);
   /* The first steps are in L2 by then, so memory works through the start. */
-  const double memory_us = on->memory_us * FITTED(card, "swapped.memory_slack") +
-                           gemmlab_clocks_to_us(card, overlaps ? FITTED(card, "swapped.memory_gap")
-                                                               : FITTED(card, "swapped.late_memory_gap"));
+  const double memory_us =
+      on->memory_us * (schedule->blocks_per_sm > 1 ? FITTED(card, "swapped.shared_sm_memory_slack")
+                                                   : FITTED(card, "swapped.memory_slack")) +
+      gemmlab_clocks_to_us(card, overlaps ? FITTED(card, "swapped.memory_gap")
+                                          : FITTED(card, "swapped.late_memory_gap"));
   return gemmlab_kernel_us(card, 0, start + schedule->steps_per_split * step, memory_us,
                            FITTED(card, "swapped.overlap_power")) +
          on->copy_us;

@@ -41,7 +41,7 @@ static inline size_t gemmlab_copy_bytes(const gemmlab_problem *problem, int64_t 
 
 /* ---- What they are asked to do ---- */
 
-#define GEMMLAB_WGMMA_VARIANTS 21
+#define GEMMLAB_WGMMA_VARIANTS 24
 #define GEMMLAB_SWAPPED_VARIANTS 12
 
 /* A variant fixes the tile's rows, the cluster and how K is shared. The rest is what has the lowest estimate.
