@@ -126,9 +126,11 @@ template <Tile BLOCK> struct SplitScheme {
         turns.end();
       if (abandoned)
         return;
-      const MendedSums sums = {arguments.a, arguments.b,     arguments.masks,
+      const MendedSums sums = {arguments.a, arguments.b,     arguments.scales, arguments.masks,
                                work.corner, work.first_step, work.end_step};
-      if (scratch().guard.mend(acc, range, first_row / WARP_ROWS, end_k(work) - first_k(work), sums))
+      // ptxas cannot see that the warp agrees, and would slow the main loop down with tests of that.
+      if (warp_uniform(
+              scratch().guard.mend(acc, range, first_row / WARP_ROWS, end_k(work) - first_k(work), sums)))
         store_warp_tile(acc, arguments.output, {work.corner.row + first_row, work.corner.column},
                         scratch().staging + first_row / WARP_ROWS * STAGING_BYTES);
       else
@@ -141,8 +143,9 @@ template <Tile BLOCK> struct SplitScheme {
       static_assert(Fused::SHARED_BYTES <= Ring<SplitScheme>::STAGES_BYTES);
       for (int turn = 0; scheduler.has_work(turn); turn++) {
         ptx::barrier_sync<THREADS>(TILE_BARRIER);
-        const Fallback fallback = scratch().fallbacks[turn];
-        if (__all_sync(0xffffffff, fallback == Fallback::NONE))
+        const Fallback fallback{
+            static_cast<uint8_t>(warp_uniform(static_cast<int>(scratch().fallbacks[turn])))};
+        if (fallback == Fallback::NONE)
           continue;
         const Work work = scheduler.work(turn);
         const Fused tile(arguments, work.corner, first_k(work), end_k(work), first_group());

@@ -10,6 +10,7 @@ namespace hopper {
 // Of one tile and its range of K. Rows and columns count from the tile's corner.
 struct MendedSums {
   const Operand<float> &a, &b;
+  const Scales &scales;
   const Masks &masks;
   Corner corner;
   int first_block, end_block;
@@ -18,10 +19,31 @@ struct MendedSums {
     return corner.row + row >= a.lines || corner.column + column >= b.lines;
   }
 
-  // By one thread, which takes the terms off `budget`. False if they are more than that. An Inf that meets a
-  // zero is not among them.
-  __device__ bool sparse_sum(int row, int column, int &budget, float &sum) const {
+  // The pass writes no mask where it sees no zero. Tiles that share the line write the same here.
+  __device__ void complete_masks(bool of_a, int line) const {
     constexpr int IN_FLIGHT = 16;
+    const auto own_scales = of_a ? scales.a : scales.b;
+    auto *own_masks = reinterpret_cast<ValueMask *>(of_a ? masks.a.data : masks.b.data);
+    line += of_a ? corner.row : corner.column;
+#pragma unroll 1
+    for (int first = first_block; first < end_block && masks.a.data; first += IN_FLIGHT) {
+      const auto at = [&](int i) { return own_scales.index(min(first + i, end_block - 1), line); };
+      uint32_t facts[IN_FLIGHT];
+#pragma unroll
+      for (int i = 0; i < IN_FLIGHT; i++)
+        facts[i] = reinterpret_cast<const BlockScale *>(own_scales.data)[at(i)].bits;
+#pragma unroll
+      for (int i = 0; i < IN_FLIGHT; i++)
+        if (!(facts[i] & BlockScale::HAS_MASK))
+          own_masks[at(i)] = ~ValueMask{0};
+    }
+  }
+
+  // By one thread. Each term is a wait for memory, so it returns false if there are more than a few. An Inf
+  // that meets a zero is not among them.
+  __device__ bool sparse_sum(int row, int column, float &sum) const {
+    constexpr int IN_FLIGHT = 16, MOST_TERMS = 12;
+    int budget = MOST_TERMS;
     if (!masks.a.data)
       return false;
     const int i = corner.row + row, j = corner.column + column;
@@ -40,7 +62,7 @@ struct MendedSums {
       for (blocks &= (2U << last) - 1; blocks; blocks &= blocks - 1) {
         const int block = __ffs(static_cast<int>(blocks)) - 1;
         ValueMask terms = terms_in(block);
-        if (__popcll(terms) > budget)
+        if (__popcll(terms) + __popc(blocks) - 1 > budget)
           return false;
         for (; terms; terms &= terms - 1, budget--) {
           const int k = (first + block) * PACK_DEPTH + k_of_bit(__ffsll(static_cast<int64_t>(terms)) - 1);

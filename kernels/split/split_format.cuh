@@ -29,6 +29,7 @@ __device__ inline int k_of_bit(unsigned bit) {
 struct BlockScale {
   static constexpr uint32_t LOSSY_COUNT = 0x7f, SCALE = 0x7fc00000, OWN_SHIFT = 15;
   static constexpr uint32_t COMMON = 0x80; // all 64 lines of the square have this scale
+  static constexpr uint32_t HAS_MASK = 0x10000;
   uint32_t bits;
 
   __device__ float scale() const { return __uint_as_float(bits & SCALE); }
@@ -50,19 +51,15 @@ struct SplitPacker {
 
   __device__ void write(const Slices<float> &slices, int block) const {
     static_assert(SLICES == 2);
-    if (masks.data) {
-      char *own = masks.data + masks.index(block, slices[0].line) * sizeof(ValueMask) + Slice<float>::place();
-#pragma unroll
-      for (int i = 0; i < SLICES; i++)
-        own[i * PACK_THREADS] = nonzeros(slices[i]);
-    }
+    const uint32_t has_mask = write_masks(slices, block) ? BlockScale::HAS_MASK : 0;
     const Extent extents[] = {extent_of(slices[0]), extent_of(slices[1])};
     int common_exponent = 0;
     const bool common = seeks_common_scale && find_common_scale(extents, common_exponent);
     const int64_t square = planes.index(block, slices[0].line & -PACK_SIDE);
 #pragma unroll
     for (int i = 0; i < SLICES; i++)
-      split(slices[i], extents[i], square, common ? common_exponent : extents[i].scale_exponent(), common);
+      split(slices[i], extents[i], square, common ? common_exponent : extents[i].scale_exponent(),
+            has_mask | (common ? BlockScale::COMMON : 0));
   }
 
 private:
@@ -132,12 +129,24 @@ private:
     return warp_sum<PACK_LANES>(count);
   }
 
-  __device__ static char nonzeros(const Slice<float> &slice) {
-    unsigned bits = 0;
+  // A warp that sees no zero is spared the work, and returns false.
+  __device__ bool write_masks(const Slices<float> &slices, int block) const {
+    float least = INFINITY;
 #pragma unroll
-    for (int i = 0; i < VALUES; i++)
-      bits |= unsigned{slice[i] != 0} << i;
-    return static_cast<char>(bits);
+    for (int i = 0; i < SLICES * VALUES; i++)
+      least = fminf(least, fabsf(slices[i / VALUES][i % VALUES]));
+    if (!__any_sync(0xffffffff, least == 0) || !masks.data)
+      return false;
+    char *own = masks.data + masks.index(block, slices[0].line) * sizeof(ValueMask) + Slice<float>::place();
+#pragma unroll
+    for (int slice = 0; slice < SLICES; slice++) {
+      unsigned bits = 0;
+#pragma unroll
+      for (int i = 0; i < VALUES; i++)
+        bits |= unsigned{slices[slice][i] != 0} << i;
+      own[slice * PACK_THREADS] = static_cast<char>(bits);
+    }
+    return true;
   }
 
   // An array of __half2 would be stored a word at a time.
@@ -145,7 +154,7 @@ private:
 
   // `square` is the index of the first line of the block's square.
   __device__ void split(const Slice<float> &slice, Extent extent, int64_t square, int exponent,
-                        bool common) const {
+                        uint32_t flags) const {
     const float inverse = power_of_two(-exponent);
     const unsigned line = slice.line & (PACK_SIDE - 1);
     Vector<uint32_t, VALUES / 2> high, low;
@@ -164,8 +173,7 @@ private:
     const uint32_t scale =
         exponent > MOST_EXPONENT ? BlockScale::SCALE : __float_as_uint(power_of_two(exponent));
     const uint32_t own_scale = extent.largest ? __float_as_uint(power_of_two(extent.scale_exponent())) : 0;
-    const uint32_t facts = own_scale >> BlockScale::OWN_SHIFT | (common ? BlockScale::COMMON : 0) |
-                           lossy_count(slice, extent, exponent);
+    const uint32_t facts = own_scale >> BlockScale::OWN_SHIFT | flags | lossy_count(slice, extent, exponent);
     if (slice.place() == 0)
       reinterpret_cast<BlockScale *>(scales.data)[square + line] = {scale | facts};
   }

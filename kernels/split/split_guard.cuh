@@ -34,9 +34,7 @@ template <Tile TILE> class Guard {
   static constexpr int LINES = TILE.bm + TILE.bn, COUNT = TILE.bn / 2, THREADS = CONSUMERS<TILE>;
   static constexpr int WARPS = THREADS / WARP_SIZE;
   // Past so many sums, the whole tile is computed again faster.
-  static constexpr int MOST_PER_THREAD = 6, DEPTH_PER_SUM = 256, MOST_DENSE = 2 * WARPS;
-  // Each term of a sparse sum is a wait for memory, so a thread takes only so many in all.
-  static constexpr int LEAST_TERMS = 8, DEPTH_PER_TERM = 64, MOST_TERMS = 48;
+  static constexpr int MOST_PER_THREAD = 6, DEPTH_PER_SUM = 256, MOST_DENSE_PER_WARP = 3;
   static constexpr unsigned ALL = 0xffffffff;
   static_assert(LINES <= THREADS, "each line needs a thread to follow its range");
   static_assert(COUNT <= 64);
@@ -67,7 +65,10 @@ public:
       list[at++].place = {static_cast<uint8_t>(warp * WARP_ROWS + acc_row(i)),
                           static_cast<uint8_t>(acc_column(i))};
     }
-    if (!recompute(total, warp, depth, sums))
+    if (threadIdx.x < LINES)
+      sums.complete_masks(threadIdx.x < TILE.bm, threadIdx.x < TILE.bm ? threadIdx.x : threadIdx.x - TILE.bm);
+    ptx::barrier_sync<THREADS>(TILE_BARRIER);
+    if (any(!recompute(total, warp, sums)))
       return false;
     at = first;
 #pragma unroll
@@ -78,31 +79,27 @@ public:
   }
 
 private:
-  // Turns the places in the list into sums: the sparse ones first, a thread each, and then the others.
-  template <class Sums> __device__ bool recompute(int total, int warp, int depth, const Sums &sums) {
-    if (threadIdx.x == 0)
-      dense_count = 0;
-    ptx::barrier_sync<THREADS>(TILE_BARRIER);
-    int budget = min(LEAST_TERMS + depth / DEPTH_PER_TERM, MOST_TERMS), last_dense = 0;
-    for (int entry = threadIdx.x; entry < total && last_dense < MOST_DENSE; entry += THREADS) {
-      const int row = list[entry].place.x, column = list[entry].place.y;
-      const bool is_finite = isfinite(ranges[row].loss + ranges[TILE.bm + column].loss);
+  // Turns the warp's places in the list into sums. Neighbours there go to different warps.
+  template <class Sums> __device__ bool recompute(int total, int warp, const Sums &sums) {
+    int dense_left = MOST_DENSE_PER_WARP;
+    for (int first = warp; first < total; first += THREADS) {
+      const int entry = first + lane() * WARPS;
+      const uchar2 place = list[entry].place;
       float sum = 0;
-      if (sums.is_outside(row, column) || (is_finite && sums.sparse_sum(row, column, budget, sum)))
-        list[entry].sum = sum;
-      else if (last_dense = atomicAdd(&dense_count, 1); last_dense < MOST_DENSE)
-        dense[last_dense] = entry;
+      const bool is_dense = entry < total && !sums.is_outside(place.x, place.y) &&
+                            !(isfinite(ranges[place.x].loss + ranges[TILE.bm + place.y].loss) &&
+                              sums.sparse_sum(place.x, place.y, sum));
+      unsigned dense = __ballot_sync(ALL, is_dense);
+      if ((dense_left -= __popc(dense)) < 0)
+        return false;
+      for (; dense; dense &= dense - 1) {
+        const int owner = __ffs(static_cast<int>(dense)) - 1;
+        const float whole =
+            sums.dense_sum(__shfl_sync(ALL, place.x, owner), __shfl_sync(ALL, place.y, owner));
+        sum = lane() == owner ? whole : sum;
+      }
+      list[entry].sum = sum;
     }
-    __syncwarp();
-    if (any(last_dense >= MOST_DENSE))
-      return false;
-    for (int i = warp, count = warp_uniform(dense_count); i < count; i += WARPS) {
-      const float sum = sums.dense_sum(list[dense[i]].place.x, list[dense[i]].place.y);
-      __syncwarp();
-      if (lane() == 0)
-        list[dense[i]].sum = sum;
-    }
-    ptx::barrier_sync<THREADS>(TILE_BARRIER);
     return true;
   }
 
@@ -142,7 +139,6 @@ private:
     uchar2 place; // row and column
     float sum;
   } list[THREADS * MOST_PER_THREAD];
-  int dense_count, dense[MOST_DENSE]; // entries of the list
 };
 
 } // namespace hopper
