@@ -9,7 +9,7 @@
 #include "common/launch.cuh"
 #include "common/operand.cuh"
 #include "cost/block_cost.cuh"
-#include "output/output.cuh"
+#include "output/fused_store.cuh"
 #include "ptx/grid_dependency.cuh"
 #include "ptx/mma.cuh"
 #include "ptx/streaming.cuh"
@@ -42,6 +42,7 @@ template <class T> struct Arguments {
   Output<T> output;
   bool by_vectors;
   int prefetch_bytes; // of each line of B
+  FusingEpilogue<T> fusing;
 };
 
 // COUNT lines of an operand, 8 apart. One past the end repeats the last, into sums that are not stored.
@@ -154,7 +155,11 @@ __global__ __launch_bounds__(MOST_WARPS *WARP_SIZE) void multiply_few_rows(
 #pragma unroll
     for (unsigned warp = 0; warp < MOST_WARPS; warp++)
       total += warp < blockDim.x / WARP_SIZE ? sums[warp * WARP_SUMS + row * pitch(TILE) + line] : 0;
-    arguments.output.store(first_row + row, first_line + line, total);
+    if (arguments.fusing.fused)
+      store_with_epilogue(arguments.output, arguments.fusing, first_row + row, first_line + line,
+                          Vector<float, 1>{{total}});
+    else
+      arguments.output.store(first_row + row, first_line + line, total);
   }
 }
 
@@ -219,6 +224,7 @@ gemmlab_status run_as(const gemmlab_job &job, const gemmlab_operands &operands, 
   const Tile tile = tile_of(job.variant);
   Arguments<T> arguments = {operand_a<T>(problem, operands), operand_b<T>(problem, operands),
                             output_of<T>(job, operands)};
+  arguments.fusing = fusing_epilogue_of<T>(job, operands);
   arguments.by_vectors = arguments.a.divides_into(16) && arguments.b.divides_into(16);
   if (arguments.by_vectors)
     arguments.prefetch_bytes =
@@ -246,6 +252,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_few_rows = {
     .idea = "few rows: B streams into registers as mma.sync's tall operand",
     .arithmetic = "tensor",
     .types = TYPE_F16 | TYPE_BF16,
+    .flags = GEMMLAB_TAKES_EPILOGUE,
     .rung = 405,
     .variants = std::size(TILES) * std::size(WARPS),
     .refuse = refuse,

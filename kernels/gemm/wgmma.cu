@@ -7,6 +7,7 @@
 // to the problem (direct_cost.c), the last wave can be shared (stream_k.cuh), and TMA stores C
 // (tma_store.cuh).
 #include "hopper/direct_job.cuh"
+#include "hopper/register_epilogue.cuh"
 #include "hopper/tma_store.cuh"
 #include "hopper/transposed_tf32.cuh"
 
@@ -59,11 +60,14 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoader<T> {
       by_tma.forget();
       if (!complete<TILE>(acc, arguments, work))
         return;
-      if constexpr (sizeof(T) == 2)
+      if constexpr (sizeof(T) == 2) {
+        if (arguments.fusing.fused)
+          RegisterEpilogue<T, TILE.bn>(arguments.fusing, corner.column, arguments.output.n).apply(acc);
         if (arguments.stores_by_tma)
           return arguments.output.epilogue.alpha == 1
                      ? by_tma.store(acc, {}, corner) // spares the multiplications
                      : by_tma.store(acc, arguments.output.epilogue, corner);
+      }
       store_warp_tile(acc, arguments.output, corner, staging, arguments.width);
     }
 
@@ -97,6 +101,12 @@ size_t counter_bytes(const gemmlab_schedule &schedule) {
   return round_up(static_cast<int64_t>(stream_warps(schedule) * sizeof(int)), GROUP_BYTES);
 }
 
+const char *refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
+  if (gemmlab_has_epilogue(problem) && (problem->type == GEMMLAB_TF32 || problem->beta != 0))
+    return "it fuses an epilogue only in 16 bits, and with beta == 0";
+  return gemmlab_hopper_refusal(problem, card);
+}
+
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
   return gemmlab_wgmma_schedule(problem, card, variant).estimate_us;
 }
@@ -117,7 +127,10 @@ gemmlab_status run_as(const gemmlab_job &job, const gemmlab_operands &operands, 
   BoxArguments<T> arguments = {
       .staging_bytes = STAGING_BYTES,
       .stream = {reinterpret_cast<int *>(room), reinterpret_cast<float4 *>(room + counter_bytes(schedule))},
-      .output = output_of<T>(job, operands, schedule.splits)};
+      .output = output_of<T>(job, operands, schedule.splits),
+      .fusing = fusing_epilogue_of<T>(job, operands)};
+  if (arguments.fusing.fused) // which has applied alpha before the store
+    arguments.output.epilogue.alpha = 1;
   if constexpr (sizeof(T) == 4) {
     if (gemmlab_computes_transpose(&job.problem))
       return launch_scheme<TransposedTf32Scheme<TILE>>(job, operands, arguments, stream);
@@ -164,9 +177,10 @@ extern "C" const gemmlab_strategy gemmlab_strategy_wgmma = {
     .idea = "TMA feeds wgmma straight from the operands, in a persistent pipeline",
     .arithmetic = "tensor",
     .types = TYPE_TF32 | TYPE_F16 | TYPE_BF16,
+    .flags = GEMMLAB_TAKES_EPILOGUE,
     .rung = 500,
     .variants = GEMMLAB_WGMMA_VARIANTS,
-    .refuse = gemmlab_hopper_refusal,
+    .refuse = refuse,
     .estimate = estimate,
     .plan = plan,
     .run = run,

@@ -9,6 +9,7 @@
 #include "hopper/direct_job.cuh"
 #include "hopper/epilogue.cuh"
 #include "hopper/multiply.cuh"
+#include "output/fused_store.cuh"
 #include "ptx/named_barrier.cuh"
 
 namespace {
@@ -105,7 +106,11 @@ template <class T, Tile BLOCK> struct SwappedScheme : BoxLoader<T> {
       const Output<T> &output = arguments.output;
       const int stride = ROWS_AT_ONCE * gridDim.z;
       const auto four_of = [&](int row) { return *reinterpret_cast<const Four *>(sums + row * PITCH); };
-      if (output.is_plain() && output.rows_aligned && in_c.column + 4 <= output.n) {
+      if (arguments.fusing.fused) {
+#pragma unroll 1
+        for (; row < end; row += stride)
+          store_with_epilogue(output, arguments.fusing, in_c.row + row, in_c.column, four_of(row));
+      } else if (output.is_plain() && output.rows_aligned && in_c.column + 4 <= output.n) {
         T *first = output.c + in_c.row * output.ld + in_c.column;
 #pragma unroll 2
         for (; row < end; row += stride) {
@@ -138,7 +143,8 @@ gemmlab_status plan(gemmlab_job *job) {
 template <class T, Tile TILE>
 gemmlab_status run_as(const gemmlab_job &job, const gemmlab_operands &operands, cudaStream_t stream) {
   const gemmlab_schedule &schedule = kept<gemmlab_schedule>(job);
-  BoxArguments<T> arguments = {.output = output_of<T>(job, operands)};
+  BoxArguments<T> arguments = {.output = output_of<T>(job, operands),
+                               .fusing = fusing_epilogue_of<T>(job, operands)};
   bool copied = false;
   GEMMLAB_TRY(prepare_boxes(job, operands, true, arguments, copied, stream));
   using Scheme = SwappedScheme<T, TILE>;
@@ -171,6 +177,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_wgmma_swapped = {
     .idea = "few rows: B is wgmma's tall operand, and a cluster shares K",
     .arithmetic = "tensor",
     .types = TYPE_F16 | TYPE_BF16,
+    .flags = GEMMLAB_TAKES_EPILOGUE,
     .rung = 505,
     .variants = GEMMLAB_SWAPPED_VARIANTS,
     .refuse = refuse,

@@ -78,6 +78,7 @@ template <class T> struct BoxArguments {
   bool stores_by_tma;
   StreamRoom stream;
   Output<T> output;
+  FusingEpilogue<T> fusing; // the problem's own bias and activation
 };
 
 // The producers' half of a Scheme that loads boxes.

@@ -1,5 +1,6 @@
 #include "hopper/direct_cost.h"
 
+#include "common/problem.h"
 #include "cost/coefficients.h"
 #include "hopper/tensor_map.h"
 #include "output/split_k.h"
@@ -135,6 +136,14 @@ static double store_clocks(const product *on, const gemmlab_schedule *schedule) 
                                                     : 0);
 }
 
+/* The special-function unit sets the pace of GELU and SiLU. No product runs meanwhile. */
+static double epilogue_clocks(const gemmlab_problem *problem, gemmlab_hopper_tile tile) {
+  enum { BIASES_A_CLOCK = 64, GATES_A_CLOCK = 16 };
+  const double elements = gemmlab_has_epilogue(problem) ? tile.bm * tile.bn : 0;
+  const bool gated = problem->activation != GEMMLAB_LINEAR && problem->activation != GEMMLAB_RELU;
+  return elements / BIASES_A_CLOCK + (gated ? elements / GATES_A_CLOCK : 0);
+}
+
 /* The last of a tile's sharers waits for one write of partial sums, and then reads them all. */
 static double fixup_clocks(const product *on, const gemmlab_schedule *schedule) {
   const gemmlab_stream_k stream = schedule->stream;
@@ -157,7 +166,8 @@ static double wgmma_us(const product *on, const gemmlab_schedule *schedule) {
   const double stores = 1 + (waves - 1) * (schedule->stores_by_tma ? FITTED(card, "wgmma.tma_store_share")
                                                                    : FITTED(card, "wgmma.later_store_share"));
   const double clocks = steps * step_clocks(on, schedule, busy_share) +
-                        waves * FITTED(card, "wgmma.per_tile") + stores * store_clocks(on, schedule) +
+                        waves * (FITTED(card, "wgmma.per_tile") + epilogue_clocks(on->problem, tile)) +
+                        stores * store_clocks(on, schedule) +
                         (schedule->stream.tiles > 0 ? fixup_clocks(on, schedule) : 0);
   const bool starts_early = 2 * tiles <= resident; /* the next call, on idle SMs */
   const double start = (starts_early ? FITTED(card, "wgmma.early_start") : FITTED(card, "wgmma.start")) +
@@ -239,7 +249,8 @@ gemmlab_schedule gemmlab_wgmma_schedule(const gemmlab_problem *problem, const ge
                                                   ? GEMMLAB_TRANSPOSED_WIDTH_UNIT
                                                   : gemmlab_width_unit(on.left.k_major, on.right.k_major);
   gemmlab_schedule best = {.estimate_us = INFINITY};
-  if (bm == 192 && on.element_bytes == 4)
+  if ((bm == 192 && on.element_bytes == 4) ||
+      (VARIANTS[variant].sharing == SPLIT_K && gemmlab_has_epilogue(problem)))
     return best;
   for (int bn = (int)round_up(gemmlab_least_width(bm), unit); bn <= gemmlab_most_width(bm); bn += unit) {
     const gemmlab_hopper_tile tile = {bm, bn, MOST_STAGES, VARIANTS[variant].cluster_m,

@@ -119,7 +119,7 @@ private:
     return SLICES > 1 ? Turns<GROUPS>::barrier_of(slice()) : TILE_BARRIER;
   }
   __device__ static bool any_in_slice(bool vote) {
-    return warp_uniform(ptx::barrier_any<SLICE_THREADS>(slice_barrier(), vote));
+    return ptx::barrier_any<SLICE_THREADS>(slice_barrier(), vote);
   }
 
   template <int N> __device__ static bool suit_tf32(const Four (&fours)[N]) {

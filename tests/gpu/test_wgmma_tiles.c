@@ -63,5 +63,8 @@ int main(void) {
       const check_case the_case = case_in_layout(types[type], 776, 904, 328, layouts[layout]);
       check_every_tile(&the_case);
     }
+  const check_case with_epilogue =
+      featured_case(GEMMLAB_BF16, 776, 904, 328, (features){.bias = true, .activation = GEMMLAB_RELU}, 1);
+  check_every_tile(&with_epilogue);
   return conclusion();
 }
