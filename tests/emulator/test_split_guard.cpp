@@ -3,6 +3,8 @@
 #include "harness/check/verify.h"
 #include "mma/schedule.h"
 
+#include <initializer_list>
+
 #include "tests/emulator/cmocka_cpp.h"
 
 namespace {
