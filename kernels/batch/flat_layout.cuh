@@ -1,4 +1,4 @@
-// The host's half of batch_flat: how many items a block takes in a turn, and how they lie in shared memory.
+// The host's half of batch_flat: how many items a block takes, and how they lie in shared memory.
 #pragma once
 
 #include "batch/cost.h"
@@ -70,11 +70,11 @@ template <class Patches, class T> RunSize size_of(const Operand<T> &operand, int
   return size.with_gaps<Patches>(is_aligned(operand.data, 16), Patches::INPUT_GAP);
 }
 
-// As many blocks as the registers allow divide an SM's shared memory, and all take equally many turns. Blocks
-// have half of MOST_THREADS, unless one item needs more than their share.
+// As many items as fit WANTED_BYTES, but few enough to give each SM several blocks.
 template <class Patches, class T>
 Layout layout_of(const gemmlab_problem &problem, const gemmlab_operands &operands, const gemmlab_card &card) {
-  constexpr int ACC_BYTES = sizeof(AccumulatorOf<T>), RESERVED = GEMMLAB_SHARED_RESERVED_PER_BLOCK;
+  constexpr int ACC_BYTES = sizeof(AccumulatorOf<T>), WANTED_BYTES = 27 << 10, LARGE_BYTES = 32 << 10,
+                BLOCKS_FOR_AN_SM = 4;
   const int64_t m = problem.m, n = problem.n, batch = gemmlab_item_count(&problem);
   Layout layout;
   layout.dense_c = problem.ldc == n && (problem.stride_c == m * n || batch == 1);
@@ -88,17 +88,11 @@ Layout layout_of(const gemmlab_problem &problem, const gemmlab_operands &operand
   if (first > static_cast<int64_t>(card.shared_per_block))
     return layout;
 
-  const auto shared = static_cast<int64_t>(card.shared_per_sm);
-  const int64_t fitting = std::max<int64_t>(shared / (first + RESERVED), 1);
-  const bool halved = fitting > Patches::BLOCKS_PER_SM;
-  const int64_t per_sm =
-      std::min<int64_t>(fitting, halved ? 2 * Patches::BLOCKS_PER_SM : Patches::BLOCKS_PER_SM);
-  const int64_t most_items =
-      1 + std::max<int64_t>(shared / per_sm / 256 * 256 - RESERVED - first, 0) / further;
-  const int64_t resident = per_sm * card.sm_count, turns = ceil_div(batch, resident * most_items);
-  layout.items = static_cast<int>(ceil_div(batch, resident * turns));
-  layout.blocks = std::min(resident, ceil_div(batch, layout.items));
-  layout.threads = halved ? MOST_THREADS / 2 : MOST_THREADS;
+  const int64_t most_items = 1 + std::max<int64_t>(WANTED_BYTES - first, 0) / further;
+  layout.items =
+      static_cast<int>(std::min(most_items, ceil_div(batch, int64_t{BLOCKS_FOR_AN_SM} * card.sm_count)));
+  layout.blocks = ceil_div(batch, layout.items);
+  layout.threads = first > LARGE_BYTES ? MOST_THREADS : MOST_THREADS / 2;
   layout.a = a.place(layout.items, layout.bytes);
   layout.b = b.place(layout.items, layout.bytes);
   layout.sums = sums.place(layout.items, layout.bytes);

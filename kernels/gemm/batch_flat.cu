@@ -1,8 +1,8 @@
 // batch_tiled gives a block to each item, and a small item is a few short rows in a tile that is mostly
-// empty. But small items lie side by side in memory. So here a block takes many of them in a turn, and loads
-// and stores them as one flat run of aligned vectors, at any sides. They become matrices only in shared
-// memory, where threads or warps multiply them patch by patch. A block loads its next turn while it stores
-// the last, and several blocks share an SM, so that some load while others multiply.
+// empty. But small items lie side by side in memory. So here a block takes many of them, and loads and stores
+// them as one flat run of aligned vectors, at any sides. They become matrices only in shared memory, where
+// threads or warps multiply them patch by patch. Several blocks share an SM, and some load while others
+// multiply.
 #include "batch/flat_layout.cuh"
 #include "batch/inputs.cuh"
 #include "batch/outputs.cuh"
@@ -65,41 +65,6 @@ __device__ void store_elements(Staged<Acc> sums, unsigned count, int64_t first_i
   }
 }
 
-// The items that a block takes in one turn.
-template <class T> struct Turn {
-  const Arguments<T> &arguments;
-  unsigned first;
-
-  __device__ bool exists() const { return first < arguments.batch; }
-  __device__ unsigned items() const {
-    return min(arguments.batch - first, static_cast<unsigned>(arguments.layout.items));
-  }
-  __device__ RunLoader<T> a() const {
-    return loader(arguments.inputs.a, arguments.inputs.stride_a, arguments.layout.a);
-  }
-  __device__ RunLoader<T> b() const {
-    return loader(arguments.inputs.b, arguments.inputs.stride_b, arguments.layout.b);
-  }
-
-  __device__ RunLoader<T> loader(const Operand<T> &operand, int64_t stride, const RunLayout &layout) const {
-    return {operand.data + first * stride, (items() - 1) * static_cast<unsigned>(stride) + layout.extent,
-            layout, dynamic_shared<char>()};
-  }
-
-  __device__ void start_loading() const {
-    a().start_vectors();
-    b().start_vectors();
-    ptx::cp_async_commit();
-  }
-
-  __device__ void finish_loading() const {
-    a().copy_edges(0);
-    b().copy_edges(1);
-    ptx::cp_async_wait<0>();
-    __syncthreads();
-  }
-};
-
 template <class Patches, class T>
 __global__
 __launch_bounds__(MOST_THREADS,
@@ -107,31 +72,39 @@ __launch_bounds__(MOST_THREADS,
   using Acc = AccumulatorOf<T>;
   constexpr unsigned N = 16 / sizeof(Acc);
   const Layout &layout = arguments.layout;
-  const unsigned per_item = arguments.grid.m * arguments.grid.n;
-  Acc *run = reinterpret_cast<Acc *>(dynamic_shared<char>() + layout.sums.offset);
-  Turn<T> turn = {arguments, blockIdx.x * layout.items};
+  const Inputs<T> &inputs = arguments.inputs;
+  const unsigned first = blockIdx.x * layout.items;
+  const unsigned items = min(arguments.batch - first, static_cast<unsigned>(layout.items));
+  char *shared = dynamic_shared<char>();
+  const auto loader = [&](const T *data, int64_t stride, const RunLayout &own) {
+    return RunLoader<T>(data + first * stride, (items - 1) * static_cast<unsigned>(stride) + own.extent, own,
+                        shared);
+  };
+  const RunLoader<T> a = loader(inputs.a.data, inputs.stride_a, layout.a);
+  const RunLoader<T> b = loader(inputs.b.data, inputs.stride_b, layout.b);
   ptx::wait_for_previous_kernel();
   ptx::launch_dependents();
-  turn.start_loading();
-#pragma unroll 1
-  do {
-    turn.finish_loading();
-    const unsigned first = turn.first;
-    const Span<N> span = {(layout.shift_c + first * per_item) % N, turn.items() * per_item};
-    const Staged<Acc> sums = {run + span.shift, layout.sums.pitch, layout.sums.stride};
-    multiply_items<Patches>(arguments.grid, turn.items(), turn.a().staged(), turn.b().staged(), sums);
-    __syncthreads();
+  a.start_vectors();
+  b.start_vectors();
+  ptx::cp_async_commit();
+  a.copy_edges(0);
+  b.copy_edges(1);
+  ptx::cp_async_wait<0>();
+  __syncthreads();
 
-    turn.first += gridDim.x * layout.items;
-    if (turn.exists())
-      turn.start_loading();
-    arguments.outputs.visit([&](const auto &output) {
-      if (layout.dense_c && output.is_plain())
-        store_run(run, layout.sums, span, first, output);
-      else
-        store_elements(sums, span.count, first, output, arguments);
-    });
-  } while (turn.exists());
+  const unsigned per_item = arguments.grid.m * arguments.grid.n;
+  const Span<N> span = {(layout.shift_c + first * per_item) % N, items * per_item};
+  Acc *run = reinterpret_cast<Acc *>(shared + layout.sums.offset);
+  const Staged<Acc> sums = {run + span.shift, layout.sums.pitch, layout.sums.stride};
+  multiply_items<Patches>(arguments.grid, items, a.staged(), b.staged(), sums);
+  __syncthreads();
+
+  arguments.outputs.visit([&](const auto &output) {
+    if (layout.dense_c && output.is_plain())
+      store_run(run, layout.sums, span, first, output);
+    else
+      store_elements(sums, span.count, first, output, arguments);
+  });
 }
 
 enum Variant { BY_THREADS, BY_WARPS_16, BY_WARPS_32, VARIANTS };
@@ -179,24 +152,25 @@ const char *refuse(const gemmlab_problem *problem, const gemmlab_card *) {
 }
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
-  constexpr double TURN_WAIT_US = 2.2;
+  constexpr double BLOCK_WAIT_US = 2.2, MEMORY_SLACK = 1.05;
   double us = INFINITY;
   with_patches(*problem, *card, variant, [&]<class Patches, class T>(Patches, T) {
     const Layout layout = layout_of<Patches, T>(*problem, {}, *card);
     if (layout.items == 0)
       return GEMMLAB_OK;
     const PatchGrid grid = grid_of<Patches, T>(*problem, {}, layout);
-    const int64_t turns = ceil_div(gemmlab_item_count(problem), layout.items);
-    const double turn_us = gemmlab_clocks_to_us(
+    const auto per_sm = static_cast<double>(ceil_div(layout.blocks, card->sm_count));
+    const auto resident = static_cast<double>(
+        std::clamp<size_t>(card->shared_per_sm / (layout.bytes + GEMMLAB_SHARED_RESERVED_PER_BLOCK), 1,
+                           Patches::BLOCKS_PER_SM * MOST_THREADS / layout.threads));
+    const double block_us = gemmlab_clocks_to_us(
         card, layout.items * grid.per_item.value * patch_clocks<Patches, T>(*problem, *card, grid.aligned));
     // A run takes the space between its rows and items along.
     const double staged = static_cast<double>((layout.items - 1) * (problem->stride_a + problem->stride_b) +
                                               layout.a.extent + layout.b.extent);
-    const double staging_us = gemmlab_l2_us(card, static_cast<double>(turns) * staged * sizeof(T));
-    us =
-        gemmlab_overlapped_us(std::max(gemmlab_batch_traffic_us(problem, card), staging_us),
-                              static_cast<double>(ceil_div(turns, card->sm_count)) * turn_us,
-                              static_cast<double>(ceil_div(turns, layout.blocks)) * (TURN_WAIT_US + turn_us));
+    const double staging_us = gemmlab_l2_us(card, layout.blocks * staged * sizeof(T));
+    us = gemmlab_overlapped_us(MEMORY_SLACK * std::max(gemmlab_batch_traffic_us(problem, card), staging_us),
+                               per_sm * block_us, std::ceil(per_sm / resident) * (BLOCK_WAIT_US + block_us));
     return GEMMLAB_OK;
   });
   return us;

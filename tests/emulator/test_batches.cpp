@@ -43,12 +43,6 @@ void is_right_in_every_variant(const char *name) {
 void batch_tiled(void **) { is_right_in_every_variant("batch_tiled"); }
 void batch_flat(void **) { is_right_in_every_variant("batch_flat"); }
 
-// An SM with room for few items, so that each block takes many turns.
-void batch_flat_in_turns(void **) {
-  emulator::card.shared_per_sm = 4 << 10;
-  is_right_in_every_variant("batch_flat");
-}
-
 void best_takes_everything_on_turing(void **) {
   if (!gemmlab_strategy_find("batch_tiled"))
     skip();
@@ -73,7 +67,6 @@ int main(int argc, char **argv) {
     cmocka_set_test_filter(argv[1]);
   const CMUnitTest tests[] = {cmocka_unit_test_setup(batch_tiled, reset_card),
                               cmocka_unit_test_setup(batch_flat, reset_card),
-                              cmocka_unit_test_setup(batch_flat_in_turns, reset_card),
                               cmocka_unit_test_setup(best_takes_everything_on_turing, reset_card)};
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,7 +5,6 @@
 static const batch_case large_cases[] = {
     {.batch = 70001, .m = 3, .n = 2, .k = 5, .trans = "NN", .offset = 1},
     {.batch = 1500, .m = 16, .n = 16, .k = 16, .trans = "TN"},
-    {.batch = 2000, .m = 3, .n = 3, .k = 701, .trans = "NT"}, /* several turns for a block of batch_flat */
     /* Several tiles for each block of batch_wgmma, and several rounds of its ring. */
     {.batch = 300, .m = 8, .n = 8, .k = 200, .trans = "NT", .layout = ITEMS_INTERLEAVED},
     {.batch = 2, .m = 264, .n = 328, .k = 72, .trans = "NN"},
