@@ -208,7 +208,7 @@ static void try_tile(const product *on, gemmlab_hopper_tile tile, sharing sharin
   const int tiles = whole.rows * whole.columns, rest = tiles % resident;
   if (sharing == STREAM_K) {
     /* All clusters, or the same number for each tile. */
-    const int even = rest == 0 ? 0 : (int)fmin(resident / rest, MOST_SHARERS);
+    const int each = rest == 0 ? 0 : resident / rest, even = each < MOST_SHARERS ? each : MOST_SHARERS;
     const int choices[] = {even * rest, even < MOST_SHARERS ? resident : 2 * rest};
     for (int i = 0; i < 2; i++) {
       gemmlab_schedule streamed = whole;
