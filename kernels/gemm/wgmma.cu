@@ -104,6 +104,8 @@ size_t counter_bytes(const gemmlab_schedule &schedule) {
 const char *refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
   if (gemmlab_has_epilogue(problem) && (problem->type == GEMMLAB_TF32 || problem->beta != 0))
     return "it fuses an epilogue only in 16 bits, and with beta == 0";
+  if (problem->activation == GEMMLAB_SIGMOID)
+    return "it fuses no sigmoid";
   return gemmlab_hopper_refusal(problem, card);
 }
 
