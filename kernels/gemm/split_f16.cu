@@ -9,6 +9,7 @@
 // computed again from A and B before anything is stored; split/f16_scheme.cuh puts the parts together.
 #include "common/kept.h"
 #include "split/f16_scheme.cuh"
+#include "split/long_k.cuh"
 
 namespace {
 using namespace hopper;
@@ -62,7 +63,8 @@ gemmlab_status plan(gemmlab_job *job) {
   return keep(job, schedule);
 }
 
-gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+// The workspace is laid out for the whole of K, of which this may be a part.
+gemmlab_status run_part(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
   const auto &schedule = kept<gemmlab_schedule>(*job);
   const Tile tile = Tiles::tile(job->variant);
   char *planes = packed_room(*job, schedule), *scales = planes + Planes::bytes(tile, schedule),
@@ -76,9 +78,18 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
       launch_pack(Job{arguments.a, {arguments.planes.a, arguments.scales.a, arguments.masks.a, false}},
                   Job{arguments.b, {arguments.planes.b, arguments.scales.b, arguments.masks.b, true}},
                   job->card, stream));
+  gemmlab_schedule part = schedule;
+  part.steps = part.steps_per_split = static_cast<int>(ceil_div(job->problem.k, PACK_DEPTH));
+  gemmlab_split_schedule(&part, schedule.splits);
   return Tiles::with_tile(job->variant, [&]<Tile TILE>() {
-    return launch_pipeline<SplitScheme<TILE>>(*job, *operands, schedule, arguments, true, stream);
+    return launch_pipeline<SplitScheme<TILE>>(*job, *operands, part, arguments, true, stream);
   });
+}
+
+gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+  return in_runs_of_k(
+      *job, *operands, kept<gemmlab_schedule>(*job).splits * LONGEST_SUM,
+      [&](const gemmlab_job &part, const gemmlab_operands &from) { return run_part(&part, &from, stream); });
 }
 
 } // namespace

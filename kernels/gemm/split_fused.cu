@@ -8,6 +8,7 @@
 #include "hopper/cost.h"
 #include "output/split_k.h"
 #include "split/fused_tile.cuh"
+#include "split/long_k.cuh"
 
 #include <cmath>
 #include <iterator>
@@ -123,16 +124,23 @@ gemmlab_status plan(gemmlab_job *job) {
   return keep(job, grid);
 }
 
-gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+gemmlab_status run_part(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
   const auto &grid = kept<Grid>(*job);
+  const int64_t split_depth = round_up(ceil_div(job->problem.k, grid.splits), FUSED_DEPTH);
   const Arguments arguments = {fused_product(*job, *operands, grid.splits), TileOrder(grid.down, grid.across),
-                               static_cast<int>(grid.split_depth)};
+                               static_cast<int>(split_depth)};
   const Launch shape = {.grid = dim3(grid.down * grid.across, 1, grid.splits),
                         .block = static_cast<unsigned>(grid.kernel->shape.threads()),
                         .shared_bytes = grid.kernel->shared_bytes,
                         .dependent = true};
   GEMMLAB_TRY(launch(grid.kernel->function, shape, job->card, stream, arguments));
   return gemmlab_split_k_reduce(job, operands, grid.splits, stream);
+}
+
+gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+  return in_runs_of_k(
+      *job, *operands, kept<Grid>(*job).splits * LONGEST_SUM,
+      [&](const gemmlab_job &part, const gemmlab_operands &from) { return run_part(&part, &from, stream); });
 }
 
 } // namespace

@@ -1,9 +1,11 @@
 // f32 on the tensor cores. mma_sync is fast, but keeps only 11 bits of an f32 input. Here each value is split
 // in registers into a high and a low tf32, and three of the four products between the halves make up the
 // whole. The main loop is mma_sync's; docs/split-arithmetic.md has the error analysis.
+#include "common/kept.h"
 #include "fma/fma_tile.cuh"
 #include "mma/kernel.cuh"
 #include "split/fallback_count.cuh"
+#include "split/long_k.cuh"
 #include "split/tf32_halves.cuh"
 
 namespace {
@@ -123,6 +125,21 @@ double estimate_fallback(const gemmlab_problem *problem, const gemmlab_card *car
 
 gemmlab_status plan(gemmlab_job *job) { return gemmlab_mma_plan(&FAMILY, job); }
 
+gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+  constexpr int64_t LONGEST_SUM = 8192; // of K, in one accumulator: 512 additions
+  const auto &whole = kept<gemmlab_mma_grid>(*job);
+  return in_runs_of_k(
+      *job, *operands, whole.split.splits * LONGEST_SUM, [&](gemmlab_job part, const gemmlab_operands &from) {
+        gemmlab_mma_grid grid = whole;
+        if (part.problem.k < job->problem.k) {
+          grid.split.depth = static_cast<int>(gemmlab_mma_split_depth(part.problem.k, grid.split.splits));
+          grid.split.splits = static_cast<int>(ceil_div(part.problem.k, grid.split.depth));
+        }
+        part.state = &grid;
+        return gemmlab_mma_run(&part, &from, stream);
+      });
+}
+
 } // namespace
 
 extern "C" const gemmlab_strategy gemmlab_strategy_split_tf32 = {
@@ -137,7 +154,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_split_tf32 = {
     .refuse = gemmlab_mma_refuse,
     .estimate = estimate,
     .plan = plan,
-    .run = gemmlab_mma_run,
+    .run = run,
     .release = gemmlab_free_kept,
     .estimate_fallback = estimate_fallback,
 };

@@ -19,6 +19,10 @@ static const struct {
 } ways_to_split[GEMMLAB_MMA_SPLITS] = {
     {0}, {.cluster = 2}, {.cluster = 4}, {.cluster = 8}, {.blocks_per_sm = 1}, {.blocks_per_sm = 2}};
 
+int64_t gemmlab_mma_split_depth(int64_t k, int64_t splits) {
+  return round_up(ceil_div(k, splits), DEPTH_MULTIPLE);
+}
+
 static gemmlab_mma_grid grid_of(const gemmlab_mma_family *family, const gemmlab_problem *problem,
                                 const gemmlab_card *card, int variant) {
   const gemmlab_mma_grid unsuited = {0};
@@ -29,7 +33,7 @@ static gemmlab_mma_grid grid_of(const gemmlab_mma_family *family, const gemmlab_
   const int64_t tiles = ceil_div(problem->m, kernel->shape.bm) * ceil_div(problem->n, kernel->shape.bn);
   const int64_t filling = (int64_t)ways_to_split[way].blocks_per_sm * card->sm_count / tiles;
   const int64_t wanted = cluster ? cluster : filling > 1 ? filling : 1;
-  const int64_t even = round_up(ceil_div(problem->k, wanted), DEPTH_MULTIPLE);
+  const int64_t even = gemmlab_mma_split_depth(problem->k, wanted);
   const int64_t depth =
       even > kernel->shape.bk ? even : kernel->shape.bk; /* less than a stage is no faster */
   const int64_t splits = ceil_div(problem->k, depth);
@@ -88,7 +92,7 @@ gemmlab_status gemmlab_mma_run(const gemmlab_job *job, const gemmlab_operands *o
   gemmlab_status status = grid->kernel->launch(job, operands, split, grid->shared_bytes, stream);
   if (status == GEMMLAB_UNSUPPORTED && split.in_cluster) { /* the stream has too few SMs for it */
     split.splits = 2;
-    split.depth = (int)round_up(ceil_div(job->problem.k, 2), DEPTH_MULTIPLE);
+    split.depth = (int)gemmlab_mma_split_depth(job->problem.k, 2);
     status = grid->kernel->launch(job, operands, split, grid->shared_bytes, stream);
   }
   return status == GEMMLAB_OK ? gemmlab_split_k_reduce(job, operands, splits_in_workspace(split), stream)

@@ -66,6 +66,9 @@ double gemmlab_mma_estimate(const gemmlab_mma_family *family, const gemmlab_prob
                             const gemmlab_card *card, int variant);
 double gemmlab_mma_estimate_fallback(const gemmlab_mma_family *family, const gemmlab_problem *problem,
                                      const gemmlab_card *card, int variant);
+/* Of each of `splits` ranges of K. */
+int64_t gemmlab_mma_split_depth(int64_t k, int64_t splits);
+
 gemmlab_status gemmlab_mma_plan(const gemmlab_mma_family *family, gemmlab_job *job);
 gemmlab_status gemmlab_mma_run(const gemmlab_job *job, const gemmlab_operands *operands,
                                gemmlab_stream stream);

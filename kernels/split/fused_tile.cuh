@@ -11,6 +11,9 @@
 
 namespace hopper {
 
+// Of K, in one accumulator: 512 additions. See long_k.cuh.
+constexpr int64_t LONGEST_SUM = 16384;
+
 // A warpgroup takes 64 rows. A tile too small to keep the SM busy has several slices of such warpgroups,
 // which take the steps of K in turn.
 struct FusedShape {

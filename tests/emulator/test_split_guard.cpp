@@ -1,5 +1,6 @@
 // split_tf32 on inputs that a plain split gets wrong. The emulated tensor core truncates its sums and has no
 // subnormals, so these fail without the scaling, the short sums or the guard.
+#include "harness/check/layouts.h"
 #include "harness/check/verify.h"
 #include "mma/schedule.h"
 
@@ -47,11 +48,32 @@ void long_positive_sums_have_no_bias(void **) {
   assert_true(is_right(GEMMLAB_ANY_VARIANT, INPUTS_POSITIVE, 8, 8, 20000));
 }
 
+// Every transpose, then alpha and beta. However K is split, some accumulator would get over 8192 of it.
+void a_very_long_k_takes_several_runs(void **) {
+  gemmlab_card card;
+  assert_int_equal(gemmlab_current_card(&card), GEMMLAB_OK);
+  constexpr int SMALL_TILE = 5, ONE_BLOCK_AN_SM = 4;
+  for (int layout = 0; layout <= 4; layout++) {
+    const check_case the_case = case_in_layout(GEMMLAB_F32, 3, 5, int64_t{card.sm_count} * 8192 + 77, layout);
+    kernel_under_test tested = {.strategy = gemmlab_strategy_find("split_tf32"),
+                                .variant = SMALL_TILE * GEMMLAB_MMA_SPLITS + ONE_BLOCK_AN_SM};
+    assert_int_equal(
+        gemmlab_plan_create_with(&tested.plan, tested.strategy, tested.variant, &the_case.problem),
+        GEMMLAB_OK);
+    checker *checks = checker_create(&the_case);
+    const finding found = verify_inputs(checks, &tested, INPUTS_INTEGERS, 0);
+    checker_destroy(checks);
+    gemmlab_plan_destroy(tested.plan);
+    if (found.status != CHECK_RIGHT)
+      fail_msg("layout %d: %s", layout, found.note);
+  }
+}
+
 } // namespace
 
 int main() {
-  const CMUnitTest tests[] = {cmocka_unit_test(is_safe_on_every_hard_class_of_inputs),
-                              cmocka_unit_test(every_variant_can_fall_back),
-                              cmocka_unit_test(long_positive_sums_have_no_bias)};
+  const CMUnitTest tests[] = {
+      cmocka_unit_test(is_safe_on_every_hard_class_of_inputs), cmocka_unit_test(every_variant_can_fall_back),
+      cmocka_unit_test(a_very_long_k_takes_several_runs), cmocka_unit_test(long_positive_sums_have_no_bias)};
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

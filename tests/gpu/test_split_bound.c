@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { SIDE = 72, SHORT_K = 256, LONG_K = 65536, BLOCK = 64 };
+enum { SIDE = 72, SHORT_K = 256, LONGEST_SUM = 16384, LONG_K = 65536, BLOCK = 64 };
 
 typedef struct pair {
   float a, b;
@@ -115,8 +115,8 @@ int main(void) {
       {"ties in both parts", SHORT_K, {0x1.002ffep0f, 0x1.001ffep0f}, {0, 0}, 1, NEVER, true},
       {"products that alignment drops", BLOCK, {1, 1}, {0x1.ffcp-14f, 0x1p-12f}, BLOCK, NEVER, true},
       {"products that alignment halves", BLOCK, {1, 1}, {0x1.ffcp-13f, 0x1p-12f}, BLOCK, NEVER, true},
-      {"blocks that the total drops", LONG_K, {1, 1}, {0x1.ffcp-16f, 0x1p-15f}, LONG_K, NEVER, true},
-      {"steps that the total drops", LONG_K, {1, 1}, {0x1.ffcp-15f, 0x1p-15f}, LONG_K, NEVER, true},
+      {"blocks that the total drops", LONGEST_SUM, {1, 1}, {0x1.ffcp-16f, 0x1p-15f}, LONG_K, NEVER, true},
+      {"steps that the total drops", LONGEST_SUM, {1, 1}, {0x1.ffcp-15f, 0x1p-15f}, LONG_K, NEVER, true},
   };
   double highest = 0;
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
@@ -125,6 +125,6 @@ int main(void) {
     puts("skipped: this card or build has no split kernel");
     return EXIT_SKIPPED;
   }
-  REQUIRE(highest > LONG_K / 128.0); /* else these inputs would not try the bound */
+  REQUIRE(highest > LONGEST_SUM / 128.0); /* else these inputs would not try the bound */
   return conclusion();
 }

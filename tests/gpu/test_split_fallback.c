@@ -21,6 +21,8 @@ int main(void) {
   with_fixture(OWN_VARIANTS, case_in_layout(GEMMLAB_F32, 300, 201, 37, 9), is_right_on_hard_inputs);
   with_fixture(OWN_VARIANTS, case_in_layout(GEMMLAB_F32, 1030, 1700, 100, 3), is_right_on_hard_inputs);
   with_fixture(OWN_STRATEGIES, case_in_layout(GEMMLAB_F32, 2200, 1500, 130, 4), is_right_on_hard_inputs);
+  with_fixture(OWN_STRATEGIES, case_in_layout(GEMMLAB_F32, 1100, 1000, 16500, 9),
+               is_right_on_hard_inputs); /* two runs of K */
   if (expectations == 0) {
     puts("skipped: this card or build has no split kernel");
     return EXIT_SKIPPED;
