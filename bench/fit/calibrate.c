@@ -51,10 +51,20 @@ static double hoped_us(const calibration *all, const gemmlab_choice *choice) {
   return choice->estimate_us * (isinf(least) ? 1 / FIRST_DOUBT : fmin(least, 1));
 }
 
+/* `best_fma` chooses among the multiply-add kernels alone, so in f32 those compete only with each other. */
+static double rival_us(const calibration *all, const gemmlab_strategy *strategy) {
+  const bool only_fma = all->measured.problem.type == GEMMLAB_F32 && gemmlab_is_fma(strategy);
+  double fastest = INFINITY;
+  for (size_t i = 0; i < all->measured.count; i++)
+    if (!only_fma || gemmlab_is_fma(all->variants[i].strategy))
+      fastest = fmin(fastest, all->variants[i].us);
+  return fastest;
+}
+
 static bool prepare(const void *context, int candidate) {
   calibration *all = (calibration *)context;
   const gemmlab_choice *choice = &all->choices[candidate];
-  if (hoped_us(all, choice) > all->margin * fastest_us(&all->measured))
+  if (hoped_us(all, choice) > all->margin * rival_us(all, choice->strategy))
     return false;
   gemmlab_plan_destroy(all->plan);
   return gemmlab_plan_create_with(&all->plan, choice->strategy, choice->variant, &all->measured.problem) ==

@@ -71,7 +71,7 @@ static gemmlab_choice fastest_variant(const gemmlab_strategy *strategy, int want
   return fastest;
 }
 
-static bool is_fma(const gemmlab_strategy *strategy) { return strcmp(strategy->arithmetic, "fma") == 0; }
+bool gemmlab_is_fma(const gemmlab_strategy *strategy) { return strcmp(strategy->arithmetic, "fma") == 0; }
 
 /* Behind its equals, so that a tie goes to the lower rung and the lower variant. */
 static size_t insert(gemmlab_choice choices[], size_t count, gemmlab_choice choice) {
@@ -85,7 +85,7 @@ static size_t insert(gemmlab_choice choices[], size_t count, gemmlab_choice choi
 static void mark_risky(gemmlab_choice choices[], size_t count, const gemmlab_problem *problem,
                        const gemmlab_card *card) {
   size_t by_fma = 0;
-  while (by_fma < count && !is_fma(choices[by_fma].strategy))
+  while (by_fma < count && !gemmlab_is_fma(choices[by_fma].strategy))
     by_fma++;
   const double limit_us = by_fma < count ? worst_input_limit_us(choices[by_fma].estimate_us) : INFINITY;
   for (gemmlab_choice *choice = choices; choice < choices + count; choice++) {
@@ -109,7 +109,7 @@ size_t gemmlab_rank(const gemmlab_strategy *best, const gemmlab_problem *problem
   for (size_t i = 0; gemmlab_strategy_at(i) && gemmlab_reads_inputs(problem); i++) {
     const gemmlab_strategy *rival = gemmlab_strategy_at(i);
     if (!rival->estimate || refusal_of(rival, problem) ||
-        (best == &gemmlab_strategy_best_fma && !is_fma(rival)))
+        (best == &gemmlab_strategy_best_fma && !gemmlab_is_fma(rival)))
       continue;
     const gemmlab_way way = gemmlab_way_of(rival, problem, card);
     if (way.refusal || (rival->flags & GEMMLAB_NOT_FOR_PLAIN && suits_plain_kernels(&way.handed)))

@@ -22,6 +22,9 @@ typedef struct gemmlab_choice {
 gemmlab_choice gemmlab_choose(const gemmlab_strategy *strategy, int variant, const gemmlab_problem *problem,
                               const gemmlab_card *card);
 
+/* Whether `best_fma` may choose it. */
+bool gemmlab_is_fma(const gemmlab_strategy *strategy);
+
 enum { GEMMLAB_MOST_CHOICES = 512 };
 
 /* Every variant that takes the problem, of the strategies that `best` or `best_fma` chooses from, with the
