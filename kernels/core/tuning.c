@@ -5,6 +5,7 @@
 #include "common/problem.h"
 #include "common/status.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -76,11 +77,23 @@ static gemmlab_status read_text(const char *path, char **text) {
   return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "cannot read %s as an ordinary file of at most 16 MiB", path);
 }
 
-/* No cell that `tune` writes holds a separator or a quote, so quotes are only padding. */
+/* As strsep. A spreadsheet quotes a cell that holds the separator, such as a time with a decimal comma. */
+static char *take_cell(char **line, char separator) {
+  char *cell = *line, *end = cell;
+  if (!cell)
+    return NULL;
+  for (bool is_quoted = false; *end && (is_quoted || *end != separator); end++)
+    is_quoted ^= *end == '"';
+  *line = *end ? end + 1 : NULL;
+  *end = '\0';
+  return cell;
+}
+
+/* No cell that is read holds a quote, so at its ends they are only padding. */
 static size_t split_cells(char *line, char separator, char *cells[MOST_CELLS]) {
   static const char padding[] = " \"\xef\xbb\xbf"; /* with the bytes of a byte order mark */
   size_t count = 0;
-  for (char *cell; count < MOST_CELLS && (cell = strsep(&line, (char[]){separator, 0}));) {
+  for (char *cell; count < MOST_CELLS && (cell = take_cell(&line, separator));) {
     cell += strspn(cell, padding);
     for (char *end = cell + strlen(cell); end > cell && strchr(padding, end[-1]);)
       *--end = '\0';
@@ -89,13 +102,25 @@ static size_t split_cells(char *line, char separator, char *cells[MOST_CELLS]) {
   return count;
 }
 
+/* As in the program's other files. If "Out Type" were passed over, its rows would serve plain products. */
+static bool is_named(const char *cell, const char *name) {
+  for (;; cell++, name++) {
+    cell += strspn(cell, " _-");
+    name += strspn(name, "_");
+    if (tolower((unsigned char)*cell) != *name)
+      return false;
+    if (!*name)
+      return true;
+  }
+}
+
 /* Sets the places of the columns if these cells name all that are required. */
 static bool take_header(char *const cells[], size_t count, size_t places[COLUMN_COUNT]) {
   char names[] = ALL_COLUMNS, *rest = names;
   size_t found[COLUMN_COUNT] = {0};
   for (int column = 0; column < COLUMN_COUNT; column++) {
     const char *name = strsep(&rest, ",");
-    while (found[column] < count && strcasecmp(cells[found[column]], name) != 0)
+    while (found[column] < count && !is_named(cells[found[column]], name))
       found[column]++;
     if (found[column] == count && column < BATCH)
       return false;
@@ -106,17 +131,17 @@ static bool take_header(char *const cells[], size_t count, size_t places[COLUMN_
   return true;
 }
 
-static int64_t side_in(const char *cell) {
-  char *end;
-  const int64_t side = strtoll(cell, &end, 10);
-  return *end || side > INT64_C(1) << 40 ? 0 : side;
-}
-
-/* 0 for an empty cell, and -1, which no valid problem has, for one that holds no count. */
+/* 0 for an empty cell, and -1, which no valid problem has, for one that holds no count. pandas writes 96.0
+ * in a column that has empty cells; 1.000 may be a thousand. */
 static int64_t count_in(const char *cell) {
   char *end;
   const int64_t count = strtoll(cell, &end, 10);
-  return *end ? -1 : count;
+  return *end && strcmp(end, ".0") != 0 && strcmp(end, ".00") != 0 ? -1 : count;
+}
+
+static int64_t side_in(const char *cell) {
+  const int64_t side = count_in(cell);
+  return side > INT64_C(1) << 40 ? 0 : side;
 }
 
 /* The word's place in the list, where an empty cell is 0; or -1. */
@@ -167,7 +192,10 @@ static bool parse_row(const char *const cell[COLUMN_COUNT], tuned_row *row) {
   problem->ldb = problem->trans_b ? problem->k : problem->n;
   problem->ldc = problem->n;
   snprintf(row->card.text, sizeof row->card.text, "%s", cell[CARD]);
-  row->strategy = gemmlab_find_choice(cell[CHOICE], &row->variant);
+  gemmlab_choice_name choice = {""};
+  for (size_t i = 0; cell[CHOICE][i] && i + 1 < sizeof choice.text; i++)
+    choice.text[i] = (char)tolower((unsigned char)cell[CHOICE][i]);
+  row->strategy = gemmlab_find_choice(choice.text, &row->variant);
   return row->strategy && row->strategy->estimate && parse_features(cell, problem);
 }
 

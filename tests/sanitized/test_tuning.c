@@ -101,6 +101,22 @@ static void a_file_from_a_spreadsheet_reads_the_same(void **state) {
   }
 }
 
+static void features_survive_a_spreadsheet(void **state) {
+  (void)state;
+  gemmlab_problem wide = dense_problem(GEMMLAB_F16, 200, 300, 400, false, true), batch = the_problem();
+  batch.batch = 6, batch.stride_a = 80000, batch.stride_b = 120000, batch.stride_c = 60000;
+  use_text("Out Type," HEADER "f32,f16,200,300,400,NT,batch_tiled:2," GEMMLAB_VERSION "," CARD_NAME);
+  assert_string_equal(tuned_name(wide, &CARD).text, "none");
+  wide.out_type = GEMMLAB_OUT_F32;
+  assert_string_equal(tuned_name(wide, &CARD).text, "batch_tiled:2");
+
+  assert_int_equal(
+      use_text("batch," HEADER "6.0," ROW("batch_tiled:0") "6.000," ROW("batch_tiled:1")).damaged, 1);
+  assert_string_equal(tuned_name(batch, &CARD).text, "batch_tiled:0");
+
+  assert_int_equal(use_text("us," HEADER "\"1,5\"," ROW("ASYNC_PIPELINE:0")).usable, 1);
+}
+
 static void bad_rows_are_counted_and_not_used(void **state) {
   (void)state;
   const gemmlab_tuning_counts counts = use_text(
@@ -164,6 +180,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(a_row_serves_its_own_problem_and_card_alone),
                                      cmocka_unit_test(a_row_serves_its_own_features_alone),
                                      cmocka_unit_test(a_file_from_a_spreadsheet_reads_the_same),
+                                     cmocka_unit_test(features_survive_a_spreadsheet),
                                      cmocka_unit_test(bad_rows_are_counted_and_not_used),
                                      cmocka_unit_test(a_file_cut_anywhere_gives_its_choice_or_none),
                                      cmocka_unit_test(a_winner_must_be_right_and_beyond_the_noise),
