@@ -4,6 +4,7 @@
 #include "harness/check/layouts.h"
 #include "harness/workload/shapes.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,12 +67,12 @@ bool measurements_write_row(csv_writer *csv, const measured_problem *measured) {
   return csv_end_row(csv);
 }
 
-static bool read_card(const csv_table *table, gemmlab_card *card) {
+static bool read_card_in(const csv_table *table, size_t row, gemmlab_card *card) {
   static const char *const names[] = {
       "arch", "code_arch", "sm_count", "threads_per_sm", "shared_per_block", "shared_per_sm", "l2_bytes"};
   int64_t whole[sizeof names / sizeof *names];
   for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-    if (!csv_integer(table, 0, csv_column(table, names[i]), 1, INT32_MAX, &whole[i]))
+    if (!csv_integer(table, row, csv_column(table, names[i]), 1, INT32_MAX, &whole[i]))
       return false;
   *card = (gemmlab_card){.arch = (int)whole[0],
                          .code_arch = (int)whole[1],
@@ -80,8 +81,35 @@ static bool read_card(const csv_table *table, gemmlab_card *card) {
                          .shared_per_block = (size_t)whole[4],
                          .shared_per_sm = (size_t)whole[5],
                          .l2_bytes = (size_t)whole[6]};
-  return csv_real(table, 0, csv_column(table, "clock_ghz"), &card->clock_ghz) &&
-         csv_real(table, 0, csv_column(table, "memory_gb_per_s"), &card->memory_gb_per_s);
+  return csv_real(table, row, csv_column(table, "clock_ghz"), &card->clock_ghz) &&
+         csv_real(table, row, csv_column(table, "memory_gb_per_s"), &card->memory_gb_per_s);
+}
+
+static bool same_card(const gemmlab_card *a, const gemmlab_card *b) {
+  return a->arch == b->arch && a->code_arch == b->code_arch && a->sm_count == b->sm_count &&
+         a->threads_per_sm == b->threads_per_sm && a->shared_per_block == b->shared_per_block &&
+         a->shared_per_sm == b->shared_per_sm && a->l2_bytes == b->l2_bytes && a->clock_ghz == b->clock_ghz &&
+         a->memory_gb_per_s == b->memory_gb_per_s;
+}
+
+/* `calibrate` names the card in its first row alone. Sorting moves that row, and joining files repeats it;
+ * after both, nothing tells which of two cards a row is from. */
+static bool read_card(const csv_table *table, const char *path, gemmlab_card *card) {
+  const int column = csv_column(table, "arch");
+  for (size_t row = 0; row < csv_row_count(table); row++) {
+    gemmlab_card named;
+    if (!*csv_text(table, row, column))
+      continue;
+    if (!read_card_in(table, row, &named))
+      return false;
+    if (card->arch && !same_card(card, &named))
+      return csv_reject(
+          table, row, csv_column(table, "code_arch"),
+          "this row's card or build differs from an earlier row's; keep each in a file of its own");
+    *card = named;
+  }
+  return card->arch ||
+         complain("%s: no row describes the card, as the first that 'calibrate' writes does", path);
 }
 
 static bool read_problem(const csv_table *table, size_t row, gemmlab_problem *problem) {
@@ -98,13 +126,24 @@ static bool read_problem(const csv_table *table, size_t row, gemmlab_problem *pr
   return csv_real(table, row, csv_column(table, "beta"), &problem->beta);
 }
 
+/* In lower case, with no blanks but spaces. The caller frees it. */
+static char *plain_words(const char *cell) {
+  char *text = formatted("%s", cell);
+  for (char *at = text; *at; at++) {
+    if (strncmp(at, "\u00a0", 2) == 0)
+      at[0] = at[1] = ' ';
+    *at = (char)(isspace((unsigned char)*at) ? ' ' : tolower((unsigned char)*at));
+  }
+  return text;
+}
+
 /* Adds the variants that this build does not take to `stale`. */
 static bool read_times(const csv_table *table, size_t row, measured_problem *measured, size_t *stale) {
   const int column = csv_column(table, "times_us");
-  char *text = formatted("%s", csv_text(table, row, column)), *rest = text;
+  char *text = plain_words(csv_text(table, row, column)), *rest = text;
   const gemmlab_strategy *strategy = NULL;
-  bool valid = true;
-  for (char *word; valid && (word = strsep(&rest, " "));) {
+  bool valid = !*text || strchr(text, '=');
+  for (char *word; valid && (word = strtok_r(NULL, " ", &rest));) {
     char *end;
     const long variant = strtol(word, &end, 10);
     if (*end != '=') {
@@ -130,7 +169,7 @@ bool measurements_read(const char *path, measurements *read) {
   const size_t before = read->count;
   gemmlab_card card = {0};
   csv_table *table = csv_read(path, PROBLEM_COLUMNS "," CARD_COLUMNS);
-  bool valid = table && (csv_row_count(table) == 0 || read_card(table, &card));
+  bool valid = table && (csv_row_count(table) == 0 || read_card(table, path, &card));
   size_t stale = 0;
   for (size_t row = 0; valid && row < csv_row_count(table); row++) {
     measured_problem measured = {.card = card};

@@ -3,6 +3,7 @@
 #include "bench/fit/least_squares.h"
 #include "bench/fit/random_problems.h"
 #include "cost/correction.h"
+#include "harness/base/complain.h"
 #include "tests/support/scratch_file.h"
 
 #include <math.h>
@@ -116,9 +117,45 @@ static void corrections_learn_what_no_coefficient_can(void **state) {
   measurements_free(&all);
 }
 
+#define HEADER                                                                                               \
+  "type,m,n,k,trans,beta,times_us,arch,code_arch,sm_count,threads_per_sm,shared_per_block,shared_per_sm,l2_bytes,clock_ghz,memory_gb_per_s\n"
+#define ROW(times) "f32,16,16,16,NN,0," times ",,,,,,,,,\n"
+#define FIRST_ROW(code_arch)                                                                                 \
+  "f32,32,32,32,NN,0,small 0=1,90," code_arch ",132,2048,232448,233472,62914560,1.98,4814\n"
+
+/* The number of times read, or -1 if the file is refused. */
+static int times_in(const char *text) {
+  measurements all = {0};
+  int count = measurements_read(scratch_file("saved.csv", text), &all) ? 0 : -1;
+  for (size_t i = 0; count >= 0 && i < all.count; i++) {
+    assert_int_equal(all.problems[i].card.sm_count, 132);
+    count += (int)all.problems[i].count;
+  }
+  measurements_free(&all);
+  return count;
+}
+
+static void a_file_may_be_sorted_or_joined_but_is_of_one_card(void **state) {
+  (void)state;
+  assert_int_equal(times_in(HEADER ROW("small 0=1") FIRST_ROW("90")), 2);
+  assert_int_equal(times_in(HEADER FIRST_ROW("90") HEADER FIRST_ROW("90")), 2);
+  assert_int_equal(times_in(HEADER FIRST_ROW("90") HEADER FIRST_ROW("80")), -1);
+  assert_non_null(strstr(last_complaint(), "saved.csv:4"));
+  assert_int_equal(times_in(HEADER ROW("small 0=1")), -1);
+  assert_non_null(strstr(last_complaint(), "no row describes the card"));
+}
+
+static void no_time_is_lost_to_blanks_or_letter_case(void **state) {
+  (void)state;
+  assert_int_equal(times_in(HEADER FIRST_ROW("90") ROW("Small\u00a00=1  1=2\tSLICED_K 0=3")), 4);
+  assert_int_equal(times_in(HEADER FIRST_ROW("90") ROW("#NAME?")), -1);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(every_model_finds_its_coefficients),
                                      cmocka_unit_test(the_fit_finds_a_changed_coefficient),
-                                     cmocka_unit_test(corrections_learn_what_no_coefficient_can)};
+                                     cmocka_unit_test(corrections_learn_what_no_coefficient_can),
+                                     cmocka_unit_test(a_file_may_be_sorted_or_joined_but_is_of_one_card),
+                                     cmocka_unit_test(no_time_is_lost_to_blanks_or_letter_case)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
