@@ -129,6 +129,8 @@ static bool read_row(source_row from, saved_row *row) {
   int64_t format = NEWEST_FORMAT;
   if (!csv_row_is_whole(from.table, from.index))
     return reject(from, "kernel", "the row has fewer cells than the header; was the file cut short?");
+  if (!*text_of(from, "status")) /* before the format, which a row of totals adds up */
+    return reject(from, "status", "this row is no measurement; remove it");
   if (*text_of(from, "format") && !read_count(from, "format", &format))
     return false;
   if (format > NEWEST_FORMAT)

@@ -25,6 +25,11 @@ class CompareTest(ScratchTest):
         self.write("new.csv", new)
         return self.call(GEMMLAB, "compare", "base.csv", "new.csv", *options, status=status)
 
+    def test_a_row_of_totals_is_not_put_down_to_a_newer_release(self):
+        rows = HEADER + row() + row(m=32) + row(m=16)
+        printed = self.compare(rows, rows + "Total,,,112,192,192,,,,300,297,303,,3,\n", status=2)
+        self.assertIn("new.csv:5: status is '': this row is no measurement", printed)
+
     def test_the_status_follows_the_slowdown(self):
         for time, status in ((80, 0), (100, 0), (102.9, 0), (103, 4), (115, 4), (115.1, 1), (120, 1)):
             with self.subTest(time):
