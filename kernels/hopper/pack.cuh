@@ -80,8 +80,16 @@ template <class T, class Packer> struct PackJobs {
   unsigned blocks_of_a;
 };
 
+// Only Hopper runs it. Other cards' code would spill under Hopper's budget of registers.
+#if __CUDA_ARCH__ == 900
+constexpr int PACK_BLOCKS_PER_SM = 5;
+#else
+constexpr int PACK_BLOCKS_PER_SM = 1;
+#endif
+
 template <class T, class Packer>
-__global__ __launch_bounds__(PACK_THREADS, 5) void pack(const __grid_constant__ PackJobs<T, Packer> jobs) {
+__global__ __launch_bounds__(PACK_THREADS,
+                             PACK_BLOCKS_PER_SM) void pack(const __grid_constant__ PackJobs<T, Packer> jobs) {
   __shared__ Square<T> square;
   const bool of_a = blockIdx.x < jobs.blocks_of_a;
   const PackJob<T, Packer> &job = of_a ? jobs.a : jobs.b;

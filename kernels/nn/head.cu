@@ -64,8 +64,15 @@ __device__ float add_across_block(float (&sums)[ROWS * QUAD], WarpSums &warp_sum
   return sum;
 }
 
+// An SM gets MOST_THREADS at most. For older cards ptxas must be told, or it spills to make room for more.
+#if __CUDA_ARCH__ >= 900
+#define HEAD_BOUNDS __launch_bounds__(MOST_THREADS)
+#else
+#define HEAD_BOUNDS __launch_bounds__(MOST_THREADS, 1)
+#endif
+
 // A thread has TILES tiles, MOST_THREADS units apart.
-template <int TILES> __global__ __launch_bounds__(MOST_THREADS) void head(gemmlab_head_task task) {
+template <int TILES> __global__ HEAD_BOUNDS void head(gemmlab_head_task task) {
   // Turns alternate between two sets, so that one barrier a turn is enough.
   __shared__ WarpSums warp_sums[2];
   const gemmlab_loss_task &loss = task.loss;
