@@ -1,6 +1,7 @@
 #include "bench/cli/commands.h"
 #include "bench/cli/options.h"
 #include "build_info.h"
+#include "dropin/settings.h"
 #include "gemmlab.h"
 #include "harness/base/complain.h"
 #include "harness/base/memory_limit.h"
@@ -9,6 +10,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct {
@@ -18,6 +20,7 @@ static const struct {
 } commands[] = {
     {"run", command_run, "check and time matrix products"},
     {"check", command_check, "check them on hard shapes and inputs, with no timing"},
+    {"exec", command_exec, "run a program with gemmlab in the place of cuBLAS, where that is faster"},
     {"record", command_record, "run a program, and list its matrix products as a shapes file"},
     {"shapes", command_shapes, "turn logs, traces or a model's config.json into a shapes file"},
     {"step", command_step, "check and time one training step of a network"},
@@ -78,6 +81,9 @@ static void (*const before_libraries)(int, char **, char **)
 int main(int argc, char **argv) {
   open_closed_standard_streams();
   reserve_blas_buffer();
+  /* Where libgemmlab_cublas.so is left preloaded, what is measured or recorded as cuBLAS must still be
+   * cuBLAS. */
+  setenv(SETTINGS_VARIABLE, "off", true);
   /* A closed pipe or a limit on file size then fails the write, which can be reported. */
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);

@@ -27,7 +27,7 @@ LEFT_OUT := $(filter-out $(call kernels_of,$(BUILT_STRATEGIES)),$(call kernels_o
 
 OTHER_JSON_READER := $(if $(JSON_LIBS),harness/workload/no_json.c,harness/workload/json/%)
 PROGRAM_SOURCES := $(filter-out $(OTHER_JSON_READER),$(call sources,kernels/cpu kernels/nn kernels/reduce harness bench))
-LIBRARY_SOURCES := $(filter-out $(PROGRAM_SOURCES) $(LEFT_OUT),$(call sources,kernels))
+LIBRARY_SOURCES := $(filter-out $(PROGRAM_SOURCES) $(LEFT_OUT) kernels/dropin/%,$(call sources,kernels))
 # Make starts jobs in this order. The longest go first, so that no core is left with one at the end.
 SLOW_SOURCES := $(filter kernels/mma/%.cu kernels/gemm/split_%.cu kernels/gemm/wgmma%.cu,$(LIBRARY_SOURCES))
 LIBRARY_OBJECTS := $(call objects,$(SLOW_SOURCES) $(filter-out $(SLOW_SOURCES),$(LIBRARY_SOURCES)))
@@ -78,7 +78,7 @@ GENERATED_HEADERS := $(addprefix $(GENERATED)/,strategy_list.h cpu_strategy_list
 
 # ---- Compiling ----
 
-compile_c = $(CC_LAUNCHER) $(CC) $(C_FLAGS) $(if $(filter $(LIBRARY_SOURCES),$<),,-fopenmp) -MMD -MP -c $< -o $@
+compile_c = $(CC_LAUNCHER) $(CC) $(C_FLAGS) $(if $(filter $(LIBRARY_SOURCES) kernels/dropin/%,$<),,-fopenmp) -MMD -MP -c $< -o $@
 
 $(BUILD)/%.c.o: %.c $(GENERATED)/c_settings | $(GENERATED_HEADERS)
 	$(call step,cc) $(compile_c)

@@ -26,6 +26,7 @@ install: all ## the program, header, libraries, suites and plot scripts, under P
 	install -Dm644 kernels/gemmlab.h $(destination)/include/gemmlab.h
 	install -Dm644 $(BUILD)/libgemmlab.a $(destination)/lib/libgemmlab.a
 	install -D $(BUILD)/libgemmlab.so $(destination)/lib/$(SONAME)
+	install -D $(DROPIN) $(destination)/lib/$(notdir $(DROPIN))
 	ln -sf $(SONAME) $(destination)/lib/libgemmlab.so
 	printf '%s\n' "$$PKG_CONFIG_FILE" | install -Dm644 /dev/stdin $(destination)/lib/pkgconfig/gemmlab.pc
 	install -Dm644 LICENSE $(destination)/share/gemmlab/LICENSE

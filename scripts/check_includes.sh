@@ -5,7 +5,7 @@ order="kernels kernels/ptx kernels/common kernels/cost kernels/output kernels/fm
   kernels/hopper kernels/split kernels/batch kernels/baseline kernels/gemm kernels/cpu kernels/nn kernels/reduce kernels/core
   kernels/dropin
   harness/base harness/csv harness/measure harness/check harness/plugin harness/workload harness/results
-  bench/cli bench/shapes bench/run bench/tune bench/fit bench/check bench/gate bench/reduce bench/report bench/mlp bench"
+  bench/cli bench/exec bench/shapes bench/run bench/tune bench/fit bench/check bench/gate bench/reduce bench/report bench/mlp bench"
 
 grep -rnE --include='*.[ch]' --include='*.cu' --include='*.cuh' '^ *# *include *"' kernels harness bench |
   awk -F'[:"]' -v order="${order//$'\n'/}" '

@@ -3,6 +3,7 @@
 
 int command_run(int argc, char **argv);
 int command_check(int argc, char **argv);
+int command_exec(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_shapes(int argc, char **argv);
 int command_step(int argc, char **argv);

@@ -5,14 +5,10 @@
 #include "harness/base/process.h"
 #include "harness/workload/shapes_csv.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 }; /* as from a shell */
 
 static const command_syntax syntax = {
     .usage =
@@ -25,12 +21,7 @@ static int run_logged(char **command, const char *log_path) {
   setenv("CUBLASLT_LOG_LEVEL", "2", true);
   setenv("CUBLASLT_LOG_FILE", log_path, true);
   unsetenv("CUBLASLT_LOG_MASK");
-  const int status = process_run_in_front((const char *const *)command);
-  if (status != PROCESS_NOT_STARTED)
-    return status;
-  const int error = errno;
-  complain("cannot start %s: %s", command[0], strerror(error));
-  return error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
+  return process_run_in_front((const char *const *)command);
 }
 
 static void say_what_was_recorded(const shape_list *list, const char *path) {

@@ -1,11 +1,14 @@
 #include "harness/base/process.h"
 
+#include "harness/base/complain.h"
+
 #include "harness/base/interrupt.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -73,6 +76,7 @@ static void pass_on(int number, siginfo_t *origin, void *context) {
 }
 
 int process_run_in_front(const char *const argv[]) {
+  enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 };
   static const int signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
   const struct sigaction passing = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
   for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
@@ -81,5 +85,9 @@ int process_run_in_front(const char *const argv[]) {
     if (before.sa_handler != SIG_IGN) /* as under nohup */
       sigaction(signals[i], &passing, NULL);
   }
-  return process_run(argv, STDOUT_FILENO, STDERR_FILENO);
+  const int status = process_run(argv, STDOUT_FILENO, STDERR_FILENO), error = errno;
+  if (status != PROCESS_NOT_STARTED)
+    return status;
+  complain("cannot start %s: %s", argv[0], strerror(error));
+  return error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
 }

@@ -12,7 +12,7 @@ int process_run(const char *const argv[], int output, int errors);
 
 /* As process_run, for a user's command that this process stands in for. It has the same standard streams, and
  * gets the signals that ask a program to stop or to save its work. From here on these do not end this
- * process. */
+ * process. If it cannot be started, this complains and returns what a shell would. */
 int process_run_in_front(const char *const argv[]);
 
 /* In a child just forked from `parent`: has the system kill it when the parent ends. */

@@ -47,6 +47,8 @@ class InstallTest(ScratchTest):
         )
         self.assertEqual(self.read("gemm.csv").count(",ok,"), 2)
         self.call(program, "plot", ".")
+        mapped = self.call(program, "exec", "--", "cat", "/proc/self/maps")
+        self.assertIn(f"{PREFIX}/lib/libgemmlab_cublas.so", mapped)
         self.assertIn(
             "<svg",
             next(self.folder.glob("*.html")).read_text() + next(self.folder.rglob("*.svg")).read_text(),

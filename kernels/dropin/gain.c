@@ -1,0 +1,57 @@
+#include "dropin/gain.h"
+
+#include <string.h>
+
+enum { HOPPER = 90, TMA_ALIGNMENT = 16 };
+
+static int64_t longest_side(const gemmlab_problem *problem) {
+  const int64_t of_c = problem->m > problem->n ? problem->m : problem->n;
+  return of_c > problem->k ? of_c : problem->k;
+}
+
+/* cuBLAS gives each item a tile, which these leave nearly empty. */
+static bool is_batch_of_small_items(const gemmlab_problem *problem) {
+  return problem->batch > 1 && longest_side(problem) <= (problem->type == GEMMLAB_F64 ? 24 : 32);
+}
+
+/* These keep cuBLAS from its Hopper kernels. */
+static bool has_unaligned_rows(const gemmlab_problem *problem) {
+  const int64_t elements = TMA_ALIGNMENT / (int64_t)gemmlab_type_size(problem->type);
+  return problem->lda % elements || problem->ldb % elements || problem->ldc % elements;
+}
+
+/* A few tokens through a layer whose weights are too small to keep the memory busy. */
+static bool is_few_rows_by_small_weights(const gemmlab_problem *problem) {
+  return problem->m <= 48 && !problem->trans_a && problem->trans_b &&
+         (double)problem->n * (double)problem->k <= 1 << 23;
+}
+
+bool problem_may_gain(const gemmlab_problem *problem) {
+  if (problem->type == GEMMLAB_F32)
+    return true;
+  if (problem->bias || problem->activation != GEMMLAB_LINEAR || problem->out_type != GEMMLAB_OUT_DEFAULT)
+    return false;
+  if (problem->batch > 1)
+    return is_batch_of_small_items(problem);
+  switch (problem->type) {
+  case GEMMLAB_F64:
+    return longest_side(problem) <= 256;
+  case GEMMLAB_TF32:
+    return longest_side(problem) <= 256 || has_unaligned_rows(problem);
+  case GEMMLAB_F16:
+  case GEMMLAB_BF16:
+    return longest_side(problem) <= 64 || has_unaligned_rows(problem) ||
+           is_few_rows_by_small_weights(problem);
+  case GEMMLAB_F32:
+  case GEMMLAB_I32:
+    break;
+  }
+  return false;
+}
+
+/* Only Hopper has been measured. Elsewhere it takes f32 on the tensor cores, which cuBLAS leaves idle. */
+bool plan_gains(const gemmlab_problem *problem, const gemmlab_card *card, const char *arithmetic) {
+  if (problem->type == GEMMLAB_F32 && strcmp(arithmetic, "fma") != 0)
+    return true;
+  return card->code_arch == HOPPER && (problem->batch == 1 || is_batch_of_small_items(problem));
+}

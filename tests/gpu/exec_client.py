@@ -1,0 +1,33 @@
+"""For a test that is itself the program under `gemmlab exec`."""
+
+import contextlib
+import importlib.util
+import os
+import subprocess
+import sys
+
+from user_runs import GEMMLAB, SKIPPED
+
+
+def start_again_under_exec(package):
+    if "GEMMLAB_EXEC_REPORT" in os.environ:
+        return
+    has_gpu = subprocess.run([GEMMLAB, "info", "--device", "0"], capture_output=True).returncode == 0
+    if not has_gpu or not importlib.util.find_spec(package):
+        print(f"there is no GPU, or python3 lacks {package}")
+        sys.exit(SKIPPED)
+    os.execv(GEMMLAB, [GEMMLAB, "exec", "--take-all", "--", sys.executable, *sys.argv])
+
+
+def calls_taken():
+    """The first count in kernels/dropin/report.h."""
+    with open(os.environ["GEMMLAB_EXEC_REPORT"], "rb") as report:
+        return int.from_bytes(report.read(8), sys.byteorder)
+
+
+@contextlib.contextmanager
+def taking(calls, what):
+    before = calls_taken()
+    yield
+    assert calls_taken() - before >= calls, f"{what}: {calls_taken() - before} calls were taken, not {calls}"
+    print(f"ok: {what}", flush=True)
