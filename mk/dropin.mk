@@ -27,7 +27,7 @@ link_stand_in = $(call step,link) $(CC) $(C_FLAGS) $(filter %.c %.o %.a %.so.12 
                   -Wl,-rpath,'$$ORIGIN' $(foreach folder,$(CUDA_LIB_DIR),-L$(folder) -Wl,-rpath,$(folder)) -lm -ldl -lpthread
 CUDA_MAJOR := $(firstword $(subst ., ,$(CUDA_RELEASE)))
 
-# cuBLAS on the CPU. The names have a hash's place filled, as in a Python wheel, and the symbols the real versions.
+# cuBLAS on the CPU. The file is renamed, as in some Python wheels, and its symbols have the real versions.
 $(STAND_INS)/libcublas-cpu.so.%: tests/dropin/cublas_on_cpu.c $(wildcard tests/dropin/*.h)
 	@mkdir -p $(@D) && echo 'libcublas.so.$* { cublas*; };' > $@.map
 	$(call link_stand_in,-shared -DMAJOR=$* -Wl$(comma)-soname=$(@F)$(comma)--version-script=$@.map)

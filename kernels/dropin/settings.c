@@ -24,7 +24,7 @@ static bool take_word(const char *word) {
   return !*end && asked.memory_mib > 0 && asked.memory_mib <= INT32_MAX;
 }
 
-/* "off" is any word that is not known: it may have been meant to forbid something. */
+/* An unknown word acts as "off", since it may have been meant to forbid something. */
 static void read_settings(void) {
   const char *text = getenv(SETTINGS_VARIABLE), *tf32 = getenv("NVIDIA_TF32_OVERRIDE");
   char *words = strdup(text ? text : ""), *rest = words;
