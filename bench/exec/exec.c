@@ -105,14 +105,12 @@ int command_exec(int argc, char **argv) {
   if (!folder)
     return EXIT_ENVIRONMENT;
   /* The command may change its working folder. */
-  char *whole_folder = must_have(realpath(folder, NULL));
   char *tuning = getenv("GEMMLAB_TUNING") ? realpath(getenv("GEMMLAB_TUNING"), NULL) : NULL;
   if (tuning)
     setenv("GEMMLAB_TUNING", tuning, true);
-  const exec_report *report = preload_library(whole_folder) ? share_report(whole_folder) : NULL;
+  const exec_report *report = preload_library(folder) ? share_report(folder) : NULL;
   const int status = report ? process_run_in_front((const char *const *)argv + optind) : EXIT_ENVIRONMENT;
   temporary_folder_remove(folder);
-  free(whole_folder);
   free(tuning);
   if (!report || is_quiet)
     return status;

@@ -32,10 +32,7 @@ bool log_pipe_open(log_pipe *pipe, tally *tally) {
   *pipe = (log_pipe){.folder = temporary_folder_create(), .tally = tally};
   if (!pipe->folder)
     return false;
-  /* The command may change its working folder. */
-  char *folder = must_have(realpath(pipe->folder, NULL));
-  pipe->path = formatted("%s/cublaslt.log", folder);
-  free(folder);
+  pipe->path = formatted("%s/cublaslt.log", pipe->folder);
   const int reading =
       mkfifo(pipe->path, 0600) == 0 ? open(pipe->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
   pipe->writing = reading < 0 ? -1 : open(pipe->path, O_WRONLY | O_CLOEXEC);

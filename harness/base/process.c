@@ -1,7 +1,6 @@
 #include "harness/base/process.h"
 
 #include "harness/base/complain.h"
-
 #include "harness/base/interrupt.h"
 
 #include <errno.h>

@@ -11,11 +11,11 @@
 char *temporary_folder_create(void) {
   const char *chosen = getenv("TMPDIR"), *parent = chosen && *chosen ? chosen : P_tmpdir;
   char *folder = formatted("%s/gemmlab-XXXXXX", parent);
-  if (mkdtemp(folder))
-    return folder;
-  complain("cannot make a temporary folder in %s: %s", parent, strerror(errno));
+  char *absolute = mkdtemp(folder) ? realpath(folder, NULL) : NULL;
+  if (!absolute)
+    complain("cannot make a temporary folder in %s: %s", parent, strerror(errno));
   free(folder);
-  return NULL;
+  return absolute;
 }
 
 static int remove_entry(const char *path, const struct stat *entry, int kind, struct FTW *place) {
