@@ -33,7 +33,7 @@ static void baseline_is_right(const char *name, const gemmlab_problem *problem, 
 static void both_baselines_are_right(gemmlab_type type) {
   for (int trans = 0; trans < 4; trans++) {
     const gemmlab_problem problem = padded_problem(type, 136, 200, 1500, trans & 1, trans & 2, trans);
-    baseline_is_right("cublas", &problem, type != GEMMLAB_TF32);
+    baseline_is_right("cublas", &problem, true);
     baseline_is_right("cublaslt", &problem, true);
   }
   for (int i = 0; feature_case_at(type, i).name; i++) {
