@@ -1,21 +1,17 @@
 """For a test that is itself the program under `gemmlab exec`."""
 
 import contextlib
-import importlib.util
 import os
-import subprocess
 import sys
 
-from user_runs import GEMMLAB, SKIPPED
+from user_runs import GEMMLAB, need_gpu, need_packages
 
 
 def start_again_under_exec(package):
     if "GEMMLAB_EXEC_REPORT" in os.environ:
         return
-    has_gpu = subprocess.run([GEMMLAB, "info", "--device", "0"], capture_output=True).returncode == 0
-    if not has_gpu or not importlib.util.find_spec(package):
-        print(f"there is no GPU, or python3 lacks {package}")
-        sys.exit(SKIPPED)
+    need_gpu()
+    need_packages(package)
     os.execv(GEMMLAB, [GEMMLAB, "exec", "--take-all", "--", sys.executable, *sys.argv])
 
 

@@ -1,10 +1,8 @@
 #!/usr/bin/env python3
 """CuPy under `gemmlab exec`, against NumPy in f64."""
 
-import sys
-
 from exec_client import start_again_under_exec, taking
-from user_runs import SKIPPED
+from user_runs import skip
 
 start_again_under_exec("cupy")
 
@@ -12,8 +10,7 @@ import cupy  # noqa: E402
 import numpy  # noqa: E402
 
 if [int(part) for part in cupy.__version__.split(".")[:2]] >= [14, 3]:
-    print("this CuPy looks cuBLAS's functions up itself, where a preloaded library cannot stand in")
-    sys.exit(SKIPPED)
+    skip("this CuPy looks cuBLAS's functions up itself, where a preloaded library cannot stand in")
 
 random = numpy.random.default_rng(1)
 for dtype, limit in (("float32", 3e-6), ("float64", 1e-13)):

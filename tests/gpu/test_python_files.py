@@ -1,14 +1,9 @@
 #!/usr/bin/env python3
 """Python files on the card, with the real PyTorch, Triton and CuPy."""
 
-import importlib.util
-import sys
+from user_runs import EXAMPLES, Run, need_packages, run_all
 
-from user_runs import EXAMPLES, SKIPPED, Run, run_all
-
-if not all(importlib.util.find_spec(name) for name in ("torch", "triton", "cupy")):
-    print("python3 lacks PyTorch, Triton or CuPy")
-    sys.exit(SKIPPED)
+need_packages("torch", "triton", "cupy")
 
 FILES = {
     "returns.py": "def gemm_bf16(a, b):\n    return a @ b\n",

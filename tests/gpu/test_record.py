@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
 """gemmlab record on a real PyTorch program, which starts a child process and then crashes."""
 
-import importlib.util
 import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from user_runs import GEMMLAB, SKIPPED
+from user_runs import GEMMLAB, need_gpu, need_packages
 
 PROGRAM = """
 import os, subprocess, sys
@@ -33,10 +32,8 @@ WANTED = {
     ",f32,128,256,512,TN,1,,,,,1",
 }
 
-has_gpu = subprocess.run([GEMMLAB, "info", "--device", "0"], capture_output=True).returncode == 0
-if not has_gpu or not importlib.util.find_spec("torch"):
-    print("there is no GPU, or python3 lacks PyTorch")
-    sys.exit(SKIPPED)
+need_gpu()
+need_packages("torch")
 
 with tempfile.TemporaryDirectory() as folder:
     program, out = Path(folder, "program.py"), Path(folder, "out.csv")

@@ -2,15 +2,14 @@
 """`gemmlab step --data` on the card: the step and its gradients are right, before and after training."""
 
 import csv
-import os
 import random
 import struct
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-GEMMLAB = os.environ["GEMMLAB"]
+from user_runs import GEMMLAB, need_gpu
+
 SAMPLES, SIDE = 1024, 16
 
 
@@ -47,8 +46,7 @@ def rows_of_step(folder, *options):
     return list(csv.DictReader(subprocess.check_output(command, text=True).splitlines()))
 
 
-if subprocess.run([GEMMLAB, "info", "--device", "0"], capture_output=True).returncode != 0:
-    sys.exit(77)
+need_gpu()
 with tempfile.TemporaryDirectory() as scratch:
     write_data(Path(scratch))
     steps, gradients = rows_of_step(scratch), rows_of_step(scratch, "--gradients")

@@ -1,6 +1,7 @@
 """Runs gemmlab on users' kernel files, many at once, for the tests in this folder."""
 
 import csv
+import importlib.util
 import os
 import shlex
 import subprocess
@@ -14,6 +15,22 @@ from pathlib import Path
 GEMMLAB = os.environ["GEMMLAB"]
 EXAMPLES = Path("examples").resolve()
 SKIPPED = 77
+
+
+def skip(why):
+    print(why)
+    sys.exit(SKIPPED)
+
+
+def need_gpu():
+    if subprocess.run([GEMMLAB, "info", "--device", "0"], capture_output=True).returncode != 0:
+        skip("there is no GPU")
+
+
+def need_packages(*names):
+    for name in names:
+        if not importlib.util.find_spec(name):
+            skip(f"python3 lacks {name}")
 
 
 @dataclass
@@ -55,8 +72,7 @@ def complaints_about(run, folder, number):
 
 def run_all(files, runs):
     """Exits with the test's status."""
-    if subprocess.run([GEMMLAB, "info", "--device", "0"], capture_output=True).returncode != 0:
-        sys.exit(SKIPPED)
+    need_gpu()
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(len(runs)) as pool:
         folder = Path(name)
         (folder / "examples").symlink_to(EXAMPLES)
