@@ -38,13 +38,17 @@ typedef enum gemmlab_type {
   GEMMLAB_TF32 = 3, /* stored as f32; inputs may be rounded to 11 significant bits */
   GEMMLAB_F16 = 4,  /* f32 sums, f16 output */
   GEMMLAB_BF16 = 5, /* f32 sums, bf16 output */
+  GEMMLAB_E4M3 = 6, /* fp8, with scales; products join an f32 total at least every 128 of K */
+  GEMMLAB_I8 = 7,   /* signed; exact i32 sums, which wrap modulo 2^32 */
 } gemmlab_type;
 
-#define GEMMLAB_TYPE_COUNT 6
+#define GEMMLAB_TYPE_COUNT 6 /* the first six, whose C has the inputs' type; it never grows */
+#define GEMMLAB_TYPE_END 8   /* one past the last type */
 
-/* The type of C and of the bias. Besides their own type, f16 and bf16 inputs can give f32. */
+/* The type of C and of the bias. f16 and bf16 inputs give their own type or f32. e4m3, and i8 with scales,
+ * give bf16, f16 or f32. i8 without scales gives i32. */
 typedef enum gemmlab_out_type {
-  GEMMLAB_OUT_DEFAULT = 0, /* the inputs' type */
+  GEMMLAB_OUT_DEFAULT = 0, /* the inputs' type; bf16 for e4m3, and i32 for i8 */
   GEMMLAB_OUT_F32 = 1,
   GEMMLAB_OUT_F16 = 2,
   GEMMLAB_OUT_BF16 = 3,
@@ -59,19 +63,23 @@ typedef enum gemmlab_activation {
   GEMMLAB_SILU = 4,
 } gemmlab_activation;
 
-/* The f32 scales of 8-bit inputs. No type takes them yet, so only the default is valid. */
+/* An 8-bit input stands for its stored value times an f32 scale. The scales lie as cuBLASLt's do, whatever
+ * the transposes. With `row` and `block`, each item or group has scales of its own, behind those of the one
+ * before; an operand with a stride of 0 has one matrix's. */
 typedef enum gemmlab_scaling {
-  GEMMLAB_SCALING_DEFAULT = 0,
-  GEMMLAB_SCALING_TENSOR = 1, /* one for A and one for B */
-  GEMMLAB_SCALING_ROW = 2,    /* one for each row of op(A) and each column of op(B) */
-  GEMMLAB_SCALING_BLOCK = 3,  /* one for each 1 x 128 of op(A) and each 128 x 128 of op(B) */
+  GEMMLAB_SCALING_DEFAULT = 0, /* `tensor` for e4m3; none for the other types */
+  GEMMLAB_SCALING_TENSOR = 1,  /* scale_a[0] for all of A, and scale_b[0] for all of B; NULL means 1 */
+  GEMMLAB_SCALING_ROW = 2,     /* scale_a[i] for row i of op(A), and scale_b[j] for column j of op(B) */
+  /* For e4m3. With m4 for m, and k4 for k / 128, rounded up to multiples of 4, op(A)[i][p] has
+   * scale_a[p / 128 * m4 + i], and op(B)[p][j] has scale_b[j / 128 * k4 + p / 128]. */
+  GEMMLAB_SCALING_BLOCK = 3,
 } gemmlab_scaling;
 
 /* C = activation(alpha * op(A) * op(B) + beta * C + bias), in f32 or wider, rounded once.
  *
  * op(A) is m x k, op(B) is k x n and C is m x n. A leading dimension is the distance, in elements, between
- * the rows of a matrix as it is stored. For i32, alpha and beta are whole numbers, and there is no bias or
- * activation. */
+ * the rows of a matrix as it is stored. Where C is i32, alpha and beta are whole numbers, and there is no
+ * bias or activation. */
 typedef struct gemmlab_problem {
   gemmlab_type type;
   int64_t m, n, k;
@@ -112,7 +120,7 @@ typedef struct gemmlab_operands {
       /* Run g is the rows from the end of run g - 1, or from 0, up to group_ends[g]. An end below an earlier
        * one counts as that one, and an end past m as m. Rows after the last run are left as they are. */
       const int32_t *group_ends;
-      const float *scale_a, *scale_b;
+      const float *scale_a, *scale_b; /* see gemmlab_scaling */
       /* For a plan with `caller_workspace`: at least gemmlab_plan_workspace_bytes, with any contents. */
       void *workspace; /* aligned to GEMMLAB_WORKSPACE_ALIGNMENT */
       size_t workspace_bytes;
@@ -169,6 +177,9 @@ const char *gemmlab_type_name(gemmlab_type type);
 /* Bytes in one stored element; 0 for a value that is no type. */
 size_t gemmlab_type_size(gemmlab_type type);
 
+/* How many floats a valid problem's scale_a and scale_b hold, padding included; 0 without scales. */
+void gemmlab_scale_counts(const gemmlab_problem *problem, size_t *of_a, size_t *of_b);
+
 /* ---- Writing a strategy ---- */
 
 /* What a strategy may know about the card when it chooses. */
@@ -211,9 +222,9 @@ enum {
    * or a second pass, or refuses the problem. */
   GEMMLAB_TAKES_BATCH = 8,
   GEMMLAB_TAKES_GROUPS = 16,
-  GEMMLAB_TAKES_OUT_TYPE = 32,
+  GEMMLAB_TAKES_OUT_TYPE = 32, /* a C of another type than the inputs', which 8-bit inputs always have */
   GEMMLAB_TAKES_EPILOGUE = 64, /* the problem's bias and activation, in every floating type that it offers */
-  GEMMLAB_TAKES_SCALING = 128,
+  GEMMLAB_TAKES_SCALING = 128, /* which e4m3 always has */
 
   GEMMLAB_TAKES_SCALARS = 256, /* `run` may find another alpha and beta in the job than `plan` did */
   GEMMLAB_NOT_FOR_PLAIN = 512, /* `best` considers it only for a problem that uses one of the features */

@@ -67,6 +67,23 @@ HOST_DEVICE double half_value(uint64_t bits) {
   return double_of_bits(bits_of_double(size) | (bits & 0x8000) << 48);
 }
 
+/* e4m3 has no infinity, and one NaN for each sign. */
+HOST_DEVICE double e4m3_value(uint64_t bits) {
+  const int exponent = (int)(bits >> 3 & 15), fraction = (int)(bits & 7);
+  const double magnitude = exponent == 0 ? fraction : (8 + fraction) << (exponent - 1);
+  return (bits & 0x7f) == 0x7f ? NAN : (bits & 0x80 ? -0x1p-9 : 0x1p-9) * magnitude;
+}
+
+/* A finite value past the largest, 448, becomes that. */
+HOST_DEVICE uint64_t e4m3_bits(double value) {
+  const uint64_t sign = bits_of_double(value) >> 63 << 7;
+  if (!is_finite(value))
+    return sign | 0x7f;
+  const double magnitude = fmin(fabs(round_to_step(value, spacing_at(value, 4, -6))), 448);
+  return sign | (magnitude < 0x1p-6 ? (uint64_t)(magnitude * 0x1p9)
+                                    : (bits_of_float((float)magnitude) >> 20) - ((127 - 7) << 3));
+}
+
 /* Rounds once, to nearest. tf32 is stored as f32, and i32 wraps. */
 HOST_DEVICE uint64_t element_bits(gemmlab_type type, double value) {
   switch (type) {
@@ -83,6 +100,10 @@ HOST_DEVICE uint64_t element_bits(gemmlab_type type, double value) {
   case GEMMLAB_F32:
   case GEMMLAB_TF32:
     return bits_of_float((float)value);
+  case GEMMLAB_E4M3:
+    return e4m3_bits(value);
+  case GEMMLAB_I8:
+    return wrapped(value) & 0xff;
   }
   return 0;
 }
@@ -100,6 +121,10 @@ HOST_DEVICE double element_value(gemmlab_type type, uint64_t bits) {
   case GEMMLAB_F32:
   case GEMMLAB_TF32:
     return float_of_bits((uint32_t)bits);
+  case GEMMLAB_E4M3:
+    return e4m3_value(bits);
+  case GEMMLAB_I8:
+    return (int8_t)bits;
   }
   return NAN;
 }

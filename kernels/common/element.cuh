@@ -39,6 +39,9 @@ template <class Action> gemmlab_status with_element(gemmlab_type type, Action ac
     return call_if_built<TYPE_F16, __half>(action);
   case GEMMLAB_BF16:
     return call_if_built<TYPE_BF16, __nv_bfloat16>(action);
+  case GEMMLAB_E4M3:
+  case GEMMLAB_I8: // see common/eight_bits.cuh
+    break;
   }
   return gemmlab_fail(GEMMLAB_UNSUPPORTED, "it has no kernel for this type");
 }

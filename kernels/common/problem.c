@@ -1,5 +1,6 @@
 #include "common/problem.h"
 
+#include "common/scales.h"
 #include "common/status.h"
 #include "common/types.h"
 
@@ -12,6 +13,11 @@
 const char *gemmlab_type_name(gemmlab_type type) { return type_info_of(type).name; }
 
 size_t gemmlab_type_size(gemmlab_type type) { return (size_t)type_info_of(type).size; }
+
+void gemmlab_scale_counts(const gemmlab_problem *problem, size_t *of_a, size_t *of_b) {
+  *of_a = (size_t)gemmlab_scales_of_a(problem).count;
+  *of_b = (size_t)gemmlab_scales_of_b(problem).count;
+}
 
 static gemmlab_status check_matrix(const char *ld_name, int64_t ld, int64_t rows, int64_t columns,
                                    bool transposed) {
@@ -94,28 +100,50 @@ static gemmlab_status check_batch_and_groups(const gemmlab_problem *problem) {
   return GEMMLAB_OK;
 }
 
+/* Why these inputs cannot give this C, or NULL. */
+static const char *output_rule(const gemmlab_problem *problem) {
+  const gemmlab_type c_type = gemmlab_c_type(problem);
+  if (problem->type == GEMMLAB_E4M3)
+    return c_type == GEMMLAB_I32 ? "they give bf16, f16 or f32" : NULL;
+  if (problem->type == GEMMLAB_I8)
+    return (c_type == GEMMLAB_I32) == (problem->scaling == GEMMLAB_SCALING_DEFAULT)
+               ? NULL
+               : "without scales they give i32, and with scales the out_type must be bf16, f16 or f32";
+  if (c_type == problem->type || (c_type == GEMMLAB_F32 && gemmlab_type_size(problem->type) == 2))
+    return NULL;
+  return "of the wider types only f16 and bf16 have another, which is f32";
+}
+
+static gemmlab_status check_scaling(const gemmlab_problem *problem) {
+  if ((unsigned)problem->scaling > GEMMLAB_SCALING_BLOCK)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "scaling %d is no gemmlab_scaling", (int)problem->scaling);
+  if (problem->scaling != GEMMLAB_SCALING_DEFAULT && !gemmlab_is_8_bit(problem->type))
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "scaling is for 8-bit inputs, not for %s",
+                        gemmlab_type_name(problem->type));
+  if (problem->scaling == GEMMLAB_SCALING_BLOCK && problem->type == GEMMLAB_I8)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "block scales are for e4m3; i8 takes tensor or row scales");
+  return GEMMLAB_OK;
+}
+
 static gemmlab_status check_output(const gemmlab_problem *problem) {
-  const char *type = gemmlab_type_name(problem->type);
   if ((unsigned)problem->out_type > GEMMLAB_OUT_I32)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "out_type %d is no gemmlab_out_type",
                         (int)problem->out_type);
   const gemmlab_type c_type = gemmlab_c_type(problem);
-  if (c_type != problem->type && (c_type != GEMMLAB_F32 || gemmlab_type_size(problem->type) != 2))
-    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT,
-                        "%s inputs cannot give %s output; only f16 and bf16 have another, which is f32", type,
-                        gemmlab_type_name(c_type));
+  const char *rule = output_rule(problem);
+  if (rule)
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "%s inputs cannot give %s output; %s",
+                        gemmlab_type_name(problem->type), gemmlab_type_name(c_type), rule);
   if ((unsigned)problem->activation > GEMMLAB_SILU)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "activation %d is no gemmlab_activation",
                         (int)problem->activation);
   if (c_type == GEMMLAB_I32 && gemmlab_has_epilogue(problem))
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "a bias or an activation needs a floating type, not i32");
-  if (problem->scaling != GEMMLAB_SCALING_DEFAULT)
-    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "scaling is for 8-bit inputs, not for %s", type);
   return GEMMLAB_OK;
 }
 
-static gemmlab_status check_scalars(gemmlab_type type, double alpha, double beta) {
-  if (type != GEMMLAB_I32)
+static gemmlab_status check_scalars(gemmlab_type c_type, double alpha, double beta) {
+  if (c_type != GEMMLAB_I32)
     return GEMMLAB_OK;
   GEMMLAB_TRY(check_whole("alpha", alpha));
   return check_whole("beta", beta);
@@ -133,8 +161,9 @@ gemmlab_status gemmlab_check_problem(const gemmlab_problem *problem) {
   GEMMLAB_TRY(check_matrix("lda", problem->lda, problem->m, problem->k, problem->trans_a));
   GEMMLAB_TRY(check_matrix("ldb", problem->ldb, problem->k, problem->n, problem->trans_b));
   GEMMLAB_TRY(check_matrix("ldc", problem->ldc, problem->m, problem->n, false));
-  GEMMLAB_TRY(check_scalars(problem->type, problem->alpha, problem->beta));
+  GEMMLAB_TRY(check_scalars(gemmlab_c_type(problem), problem->alpha, problem->beta));
   GEMMLAB_TRY(check_batch_and_groups(problem));
+  GEMMLAB_TRY(check_scaling(problem));
   GEMMLAB_TRY(check_output(problem));
   return check_spare("problem", problem->spare, sizeof problem->spare);
 }
@@ -145,8 +174,9 @@ gemmlab_problem gemmlab_canonical(const gemmlab_problem *problem) {
     canonical.batch = canonical.stride_a = canonical.stride_c = 0;
   if (gemmlab_b_count(problem) == 1)
     canonical.stride_b = 0;
-  if (gemmlab_c_type(problem) == problem->type)
+  if (gemmlab_c_type(problem) == gemmlab_default_c_type(problem->type))
     canonical.out_type = GEMMLAB_OUT_DEFAULT;
+  canonical.scaling = gemmlab_scaling_of(problem);
   return canonical;
 }
 
@@ -157,6 +187,11 @@ static gemmlab_status check_pointer(const char *name, const void *pointer, gemml
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "operand %s is not aligned to one %s element", name,
                         gemmlab_type_name(type));
   return GEMMLAB_OK;
+}
+
+static gemmlab_status check_scales(const char *name, const float *scales, gemmlab_scaling scaling) {
+  const bool optional = scaling == GEMMLAB_SCALING_DEFAULT || scaling == GEMMLAB_SCALING_TENSOR;
+  return optional && !scales ? GEMMLAB_OK : check_pointer(name, scales, GEMMLAB_F32);
 }
 
 /* An operand that would be ignored is more likely a field forgotten in the problem. */
@@ -170,14 +205,16 @@ static gemmlab_status check_unused(const char *name, const void *pointer, bool a
 gemmlab_status gemmlab_check_operands(const gemmlab_problem *problem, const gemmlab_operands *operands) {
   if (!operands)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "the operands are NULL");
-  gemmlab_problem run = *problem;
+  gemmlab_problem run = gemmlab_canonical(problem);
   if (operands->scalars) {
     run.alpha = operands->scalars->alpha;
-    GEMMLAB_TRY(check_scalars(run.type, run.alpha, operands->scalars->beta));
+    GEMMLAB_TRY(check_scalars(gemmlab_c_type(&run), run.alpha, operands->scalars->beta));
   }
   if (gemmlab_reads_inputs(&run)) {
     GEMMLAB_TRY(check_pointer("a", operands->a, run.type));
     GEMMLAB_TRY(check_pointer("b", operands->b, run.type));
+    GEMMLAB_TRY(check_scales("scale_a", operands->scale_a, run.scaling));
+    GEMMLAB_TRY(check_scales("scale_b", operands->scale_b, run.scaling));
   }
   if (gemmlab_writes_c(&run)) {
     GEMMLAB_TRY(check_pointer("c", operands->c, gemmlab_c_type(&run)));

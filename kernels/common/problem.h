@@ -10,8 +10,8 @@ extern "C" {
 gemmlab_status gemmlab_check_problem(const gemmlab_problem *problem);
 gemmlab_status gemmlab_check_operands(const gemmlab_problem *problem, const gemmlab_operands *operands);
 
-/* The same problem with zero in each field that says nothing, such as a batch of 1 and its strides.
- * Strategies see this form. */
+/* The same problem with zero in each field that says nothing, such as a batch of 1 and its strides, but
+ * with e4m3's scaling spelled out. Strategies see this form. */
 gemmlab_problem gemmlab_canonical(const gemmlab_problem *problem);
 
 static inline bool gemmlab_writes_c(const gemmlab_problem *problem) {
@@ -31,6 +31,18 @@ static inline int64_t gemmlab_b_count(const gemmlab_problem *problem) {
   return problem->groups > 0 ? problem->groups : gemmlab_item_count(problem);
 }
 
+static inline bool gemmlab_is_8_bit(gemmlab_type type) { return type == GEMMLAB_E4M3 || type == GEMMLAB_I8; }
+
+static inline gemmlab_type gemmlab_default_c_type(gemmlab_type type) {
+  return type == GEMMLAB_E4M3 ? GEMMLAB_BF16 : type == GEMMLAB_I8 ? GEMMLAB_I32 : type;
+}
+
+/* With e4m3's default spelled out, so GEMMLAB_SCALING_DEFAULT means no scales. */
+static inline gemmlab_scaling gemmlab_scaling_of(const gemmlab_problem *problem) {
+  const bool implied = problem->type == GEMMLAB_E4M3 && problem->scaling == GEMMLAB_SCALING_DEFAULT;
+  return implied ? GEMMLAB_SCALING_TENSOR : problem->scaling;
+}
+
 /* The type of C and of the bias. tf32 is stored as f32, so it stays tf32 when f32 is asked for. */
 static inline gemmlab_type gemmlab_c_type(const gemmlab_problem *problem) {
   switch (problem->out_type) {
@@ -45,7 +57,7 @@ static inline gemmlab_type gemmlab_c_type(const gemmlab_problem *problem) {
   case GEMMLAB_OUT_I32:
     return GEMMLAB_I32;
   }
-  return problem->type;
+  return gemmlab_default_c_type(problem->type);
 }
 
 static inline size_t gemmlab_c_size(const gemmlab_problem *problem) {
@@ -61,7 +73,7 @@ static inline unsigned gemmlab_features(const gemmlab_problem *problem) {
   return (problem->batch > 1 ? GEMMLAB_TAKES_BATCH : 0) | (problem->groups > 0 ? GEMMLAB_TAKES_GROUPS : 0) |
          (gemmlab_c_type(problem) != problem->type ? GEMMLAB_TAKES_OUT_TYPE : 0) |
          (gemmlab_has_epilogue(problem) ? GEMMLAB_TAKES_EPILOGUE : 0) |
-         (problem->scaling != GEMMLAB_SCALING_DEFAULT ? GEMMLAB_TAKES_SCALING : 0);
+         (gemmlab_scaling_of(problem) != GEMMLAB_SCALING_DEFAULT ? GEMMLAB_TAKES_SCALING : 0);
 }
 
 /* The elements from the first of `count` matrices to the end of the last; 0 if they are empty. */

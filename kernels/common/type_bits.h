@@ -9,6 +9,8 @@
 #define TYPE_TF32 GEMMLAB_TYPE_BIT(GEMMLAB_TF32)
 #define TYPE_F16 GEMMLAB_TYPE_BIT(GEMMLAB_F16)
 #define TYPE_BF16 GEMMLAB_TYPE_BIT(GEMMLAB_BF16)
+#define TYPE_E4M3 GEMMLAB_TYPE_BIT(GEMMLAB_E4M3)
+#define TYPE_I8 GEMMLAB_TYPE_BIT(GEMMLAB_I8)
 
 /* The types that this build has kernels for: `make TYPES=...` leaves the others out. */
 #ifndef GEMMLAB_BUILT_TYPES

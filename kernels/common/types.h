@@ -35,6 +35,8 @@ HOST_DEVICE type_info type_info_of(gemmlab_type type) {
     ROW(GEMMLAB_TF32, "tf32", 4, 11, 0x7fa5a5a5, 0x1p-23, 0x1p-149, true)
     ROW(GEMMLAB_F16, "f16", 2, 11, 0x7d5a, 0x1p-23, 0x1p-149, true)
     ROW(GEMMLAB_BF16, "bf16", 2, 8, 0x7fa5, 0x1p-23, 0x1p-149, true)
+    ROW(GEMMLAB_E4M3, "e4m3", 1, 4, 0x7f, 0x1p-23, 0x1p-149, true)
+    ROW(GEMMLAB_I8, "i8", 1, 8, 0x5a, 0, 0, false)
   }
 #undef ROW
   const type_info none = {NULL, 0, 0, 0, 0, 0, false};

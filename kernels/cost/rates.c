@@ -1,5 +1,6 @@
 #include "cost/rates.h"
 
+#include "common/problem.h"
 #include "cost/coefficients.h"
 
 /* Dense rates from NVIDIA's architecture white papers. Where one compute capability covers both consumer and
@@ -20,11 +21,13 @@ gemmlab_unit gemmlab_fma_unit(gemmlab_type type) {
   case GEMMLAB_F64:
     return GEMMLAB_UNIT_F64;
   case GEMMLAB_I32:
+  case GEMMLAB_I8:
     return GEMMLAB_UNIT_I32;
   case GEMMLAB_F32:
   case GEMMLAB_TF32:
   case GEMMLAB_F16:
   case GEMMLAB_BF16:
+  case GEMMLAB_E4M3:
     return GEMMLAB_UNIT_F32;
   }
   return GEMMLAB_UNIT_COUNT;
@@ -57,8 +60,8 @@ double gemmlab_streaming_us(const gemmlab_card *card, double bytes) {
 }
 
 bool gemmlab_streams_weights(const gemmlab_problem *problem) {
-  return gemmlab_type_size(problem->type) == 2 && problem->m <= 128 &&
-         2 * (double)problem->n * (double)problem->k > 4e6;
+  const double size = (double)gemmlab_type_size(problem->type);
+  return size <= 2 && problem->m <= 128 && size * (double)problem->n * (double)problem->k > 4e6;
 }
 
 double gemmlab_traffic_us(const gemmlab_problem *problem, const gemmlab_card *card, double bytes) {
@@ -67,6 +70,7 @@ double gemmlab_traffic_us(const gemmlab_problem *problem, const gemmlab_card *ca
 
 double gemmlab_operands_us(const gemmlab_problem *problem, const gemmlab_card *card) {
   const double m = (double)problem->m, n = (double)problem->n, k = (double)problem->k;
-  const double elements = (m + n) * k + m * n * (problem->beta != 0 ? 2 : 1);
-  return gemmlab_traffic_us(problem, card, elements * (double)gemmlab_type_size(problem->type));
+  const double inputs = (m + n) * k * (double)gemmlab_type_size(problem->type);
+  const double output = m * n * (double)gemmlab_c_size(problem);
+  return gemmlab_traffic_us(problem, card, inputs + output * (problem->beta != 0 ? 2 : 1));
 }

@@ -44,6 +44,8 @@ bool problem_may_gain(const gemmlab_problem *problem) {
            is_few_rows_by_small_weights(problem);
   case GEMMLAB_F32:
   case GEMMLAB_I32:
+  case GEMMLAB_E4M3:
+  case GEMMLAB_I8:
     break;
   }
   return false;

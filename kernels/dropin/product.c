@@ -95,6 +95,8 @@ double value_at(gemmlab_type type, const void *element) {
   case GEMMLAB_BF16:
     return value_of_16_bits(element, 7);
   case GEMMLAB_I32:
+  case GEMMLAB_E4M3:
+  case GEMMLAB_I8:
     break;
   }
   return NAN;
