@@ -11,7 +11,8 @@ typedef gemmlab_status gemmlab_part_action(const gemmlab_problem *part, const ge
                                            void *context);
 
 /* Calls `action` for each item, each run that has rows, or else the whole problem, until one call fails.
- * `host_ends` are the groups' ends, in host memory. */
+ * `host_ends` are the groups' ends, in host memory. A run's block scales of A still lie as the whole
+ * problem's m has them. */
 gemmlab_status gemmlab_for_each_part(const gemmlab_problem *problem, const gemmlab_operands *operands,
                                      const int32_t *host_ends, gemmlab_part_action *action, void *context);
 

@@ -23,7 +23,7 @@ const gemmlab_strategy gemmlab_strategy_best = {
     .name = "best",
     .idea = "the fastest of gemmlab's own kernels for the problem and the card",
     .arithmetic = "varies",
-    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_TF32 | TYPE_F16 | TYPE_BF16,
+    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_TF32 | TYPE_F16 | TYPE_BF16 | TYPE_E4M3 | TYPE_I8,
     .rung = 810,
 };
 

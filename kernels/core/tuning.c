@@ -156,16 +156,19 @@ static int place_in(const char *cell, const char *const words[], int count) {
 static bool parse_features(const char *const cell[COLUMN_COUNT], gemmlab_problem *problem) {
   static const char *const out_types[] = {"", "f32", "f16", "bf16", "i32"};
   static const char *const activations[] = {"none", "relu", "sigmoid", "gelu", "silu"};
+  static const char *const scalings[] = {"none", "tensor", "row", "block"};
   const char *activation = cell[EPILOGUE];
   problem->bias = strcasecmp(activation, "bias") == 0 || strncasecmp(activation, "bias+", 5) == 0;
   if (problem->bias)
     activation += activation[4] ? 5 : 4;
   const int out_type = place_in(cell[OUT_TYPE], out_types, sizeof out_types / sizeof *out_types);
   const int function = place_in(activation, activations, sizeof activations / sizeof *activations);
-  if (out_type < 0 || function < 0 || *cell[SCALING] || gemmlab_check_problem(problem) != GEMMLAB_OK)
+  const int scaling = place_in(cell[SCALING], scalings, sizeof scalings / sizeof *scalings);
+  if (out_type < 0 || function < 0 || scaling < 0 || gemmlab_check_problem(problem) != GEMMLAB_OK)
     return false;
   problem->out_type = (gemmlab_out_type)out_type;
   problem->activation = (gemmlab_activation)function;
+  problem->scaling = (gemmlab_scaling)scaling;
   problem->batch = count_in(cell[BATCH]);
   problem->groups = count_in(cell[GROUPS]);
   problem->stride_a = problem->m * problem->k;

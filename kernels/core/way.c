@@ -10,9 +10,11 @@ bool gemmlab_is_built_in(const gemmlab_strategy *strategy) {
   return gemmlab_strategy_find(strategy->name) == strategy;
 }
 
-/* Items that share B, and whose rows of A and of C follow on, are one tall product. */
+/* Items that share B, and whose rows of A and of C follow on, are one tall product. Their row scales follow
+ * on too, but block scales are laid out by m. */
 static bool items_stack(const gemmlab_problem *p) {
-  return p->stride_b == 0 && !p->trans_a && p->stride_a == p->m * p->lda && p->stride_c == p->m * p->ldc;
+  return p->stride_b == 0 && !p->trans_a && p->stride_a == p->m * p->lda && p->stride_c == p->m * p->ldc &&
+         p->scaling != GEMMLAB_SCALING_BLOCK;
 }
 
 static void serve_batch(gemmlab_way *way, const gemmlab_strategy *strategy) {

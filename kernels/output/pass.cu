@@ -101,9 +101,13 @@ gemmlab_status gemmlab_pass(const gemmlab_problem *problem, const gemmlab_operan
                            .activation = problem->activation},
                           *card, stream);
   };
-  // C can be f32 in a build that leaves out f32 inputs.
+  // C can have a type that the build leaves out for inputs.
   const gemmlab_type type = gemmlab_c_type(problem);
-  return type == GEMMLAB_F32 ? run(float{}) : with_element(type, run);
+  return type == GEMMLAB_F32    ? run(float{})
+         : type == GEMMLAB_F16  ? run(__half{})
+         : type == GEMMLAB_BF16 ? run(__nv_bfloat16{})
+         : type == GEMMLAB_I32  ? run(uint32_t{})
+                                : with_element(type, run);
 }
 
 // It costs what the sum of split-K parts does, for the same bytes.

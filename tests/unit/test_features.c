@@ -1,5 +1,6 @@
 /* Batches, groups, epilogues and output types, as far as they need no GPU: what is valid, how a strategy that
  * lacks one is served, and the CPU strategies' answers. */
+#include "common/parts.h"
 #include "common/problem.h"
 #include "core/best.h"
 #include "core/way.h"
@@ -42,6 +43,12 @@ static void invalid_features_are_named(void **state) {
   ASSERT_INVALID(p.activation = (gemmlab_activation)-1, "activation -1");
   ASSERT_INVALID((p.type = GEMMLAB_I32, p.alpha = 1, p.bias = true), "floating");
   ASSERT_INVALID(p.scaling = GEMMLAB_SCALING_ROW, "8-bit");
+  ASSERT_INVALID((p.type = GEMMLAB_E4M3, p.scaling = (gemmlab_scaling)4), "scaling 4");
+  ASSERT_INVALID((p.type = GEMMLAB_E4M3, p.alpha = 1, p.out_type = GEMMLAB_OUT_I32), "cannot give i32");
+  ASSERT_INVALID(p.type = GEMMLAB_I8, "alpha is 0.125");
+  ASSERT_INVALID((p.type = GEMMLAB_I8, p.out_type = GEMMLAB_OUT_F32), "without scales they give i32");
+  ASSERT_INVALID((p.type = GEMMLAB_I8, p.alpha = 1, p.scaling = GEMMLAB_SCALING_ROW), "out_type must be");
+  ASSERT_INVALID((p.type = GEMMLAB_I8, p.alpha = 1, p.scaling = GEMMLAB_SCALING_BLOCK), "are for e4m3");
 }
 
 static bool writes_twice(const gemmlab_problem *p) {
@@ -81,6 +88,53 @@ static void an_operand_is_needed_just_where_it_is_asked_for(void **state) {
   p.out_type = GEMMLAB_OUT_F32;
   assert_int_equal(gemmlab_check_operands(&p, &operands), GEMMLAB_INVALID_ARGUMENT);
   assert_said(gemmlab_last_error(), "bias is not aligned to one f32");
+}
+
+static void only_a_single_scale_may_be_left_out(void **state) {
+  (void)state;
+  static float memory[2];
+  gemmlab_problem p = padded_problem(GEMMLAB_E4M3, 2, 3, 4, false, true, 0);
+  gemmlab_operands operands = {.a = memory, .b = (char *)memory + 1, .c = memory, .scale_a = memory};
+  assert_int_equal(gemmlab_check_operands(&p, &operands), GEMMLAB_OK);
+  p.scaling = GEMMLAB_SCALING_ROW;
+  assert_int_equal(gemmlab_check_operands(&p, &operands), GEMMLAB_INVALID_ARGUMENT);
+  assert_said(gemmlab_last_error(), "scale_b is NULL");
+  p.type = GEMMLAB_I8, p.scaling = GEMMLAB_SCALING_DEFAULT;
+  assert_int_equal(gemmlab_check_operands(&p, &operands), GEMMLAB_INVALID_ARGUMENT);
+  assert_said(gemmlab_last_error(), "scale_a is set");
+}
+
+static gemmlab_status keep_operands(const gemmlab_problem *part, const gemmlab_operands *operands,
+                                    void *last) {
+  (void)part;
+  *(gemmlab_operands *)last = *operands;
+  return GEMMLAB_OK;
+}
+
+static void each_part_gets_its_own_scales(void **state) {
+  (void)state;
+  static const float scales[2000];
+  static const int32_t ends[] = {1, 2, 5};
+  static const struct {
+    gemmlab_scaling scaling;
+    bool groups, shares_b;
+    int last_a, last_b;
+  } rows[] = {{GEMMLAB_SCALING_TENSOR, false, false, 0, 0},
+              {GEMMLAB_SCALING_ROW, false, false, 2 * 5, 2 * 130},
+              {GEMMLAB_SCALING_ROW, false, true, 2 * 5, 0},
+              {GEMMLAB_SCALING_ROW, true, false, 2, 2 * 130},
+              {GEMMLAB_SCALING_BLOCK, false, false, 2 * 3 * 8, 2 * 2 * 4}};
+  for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+    gemmlab_problem p = padded_problem(GEMMLAB_E4M3, 5, 130, 300, false, true, 0);
+    p.scaling = rows[i].scaling;
+    *(rows[i].groups ? &p.groups : &p.batch) = 3;
+    p.stride_b *= !rows[i].shares_b;
+    gemmlab_operands last = {0};
+    gemmlab_for_each_part(&p, &(gemmlab_operands){.scale_a = scales, .scale_b = scales}, ends, keep_operands,
+                          &last);
+    assert_ptr_equal(last.scale_a, scales + rows[i].last_a);
+    assert_ptr_equal(last.scale_b, scales + rows[i].last_b);
+  }
 }
 
 /* Returns how many of the cases the strategy takes. */
@@ -214,6 +268,8 @@ int main(void) {
       cmocka_unit_test(invalid_features_are_named),
       cmocka_unit_test(items_are_refused_just_where_they_overlap),
       cmocka_unit_test(an_operand_is_needed_just_where_it_is_asked_for),
+      cmocka_unit_test(only_a_single_scale_may_be_left_out),
+      cmocka_unit_test(each_part_gets_its_own_scales),
       cmocka_unit_test(the_cpu_strategies_take_every_feature),
       cmocka_unit_test(a_descriptor_without_the_flags_sees_no_new_field),
       cmocka_unit_test(a_run_may_bring_its_own_scalars),

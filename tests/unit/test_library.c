@@ -33,7 +33,7 @@ static void assert_refused(const char *strategy, const gemmlab_problem *problem,
 
 static void invalid_problems_are_named(void **state) {
   (void)state;
-  ASSERT_INVALID(problem.type = (gemmlab_type)6, "type 6");
+  ASSERT_INVALID(problem.type = (gemmlab_type)GEMMLAB_TYPE_END, "type 8");
   ASSERT_INVALID(problem.m = -1, "m = -1");
   ASSERT_INVALID(problem.n = INT64_MIN, "negative");
   ASSERT_INVALID(problem.k = -5, "k = -5");
