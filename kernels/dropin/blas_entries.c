@@ -67,6 +67,8 @@ static call_fate read_gemm(product *product, handle_functions *ask, const gemm_a
     return PASSED_DEVICE_SCALARS;
   if (sm_target != 0)
     return PASSED_ATTRIBUTE;
+  if (given->types.a == CUDA_R_8F_E4M3) /* only cuBLASLt has it */
+    return PASSED_INVALID;
   call_types types = given->types;
   call_fate fate = read_math_mode(math_mode, given, &types);
   if (fate == TAKEN)

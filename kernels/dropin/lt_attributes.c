@@ -26,10 +26,12 @@ static void *fresh_descriptor(descriptor_kind *kind) {
   return kind->is_layout ? (void *)layout : (void *)operation;
 }
 
+static bool is_among(uint64_t attributes, int id) { return id < 64 && attributes >> id & 1; }
+
 static bool list_defaults(descriptor_kind *kind, void *fresh) {
   for (int id = 0; id < ATTRIBUTE_IDS; id++) {
     attribute_default *next = &kind->unknown[kind->unknown_count];
-    if ((id < 64 && kind->known >> id & 1) || !ask(kind, fresh, id, NULL, 0, &next->bytes))
+    if (is_among(kind->known, id) || !ask(kind, fresh, id, NULL, 0, &next->bytes))
       continue;
     if (next->bytes > sizeof next->value || !read_attribute(kind, fresh, id, next->value, next->bytes))
       return false;
@@ -52,10 +54,12 @@ static void survey(descriptor_kind *kind) {
   pthread_mutex_unlock(&lock);
 }
 
-bool has_only_known_attributes(descriptor_kind *kind, void *descriptor) {
+bool has_only_known_attributes(descriptor_kind *kind, void *descriptor, uint64_t also_known) {
   if (!kind->is_surveyed)
     survey(kind);
   for (const attribute_default *usual = kind->unknown; usual < kind->unknown + kind->unknown_count; usual++) {
+    if (is_among(also_known, usual->id))
+      continue;
     uint8_t value[MOST_ATTRIBUTE_BYTES];
     if (!read_attribute(kind, descriptor, usual->id, value, usual->bytes) ||
         memcmp(value, usual->value, usual->bytes) != 0)

@@ -30,4 +30,5 @@ typedef struct descriptor_kind {
 
 bool read_attribute(descriptor_kind *kind, void *descriptor, int id, void *value, size_t bytes);
 
-bool has_only_known_attributes(descriptor_kind *kind, void *descriptor);
+/* `also_known` has bits as `known` does, for attributes that only some calls may set. */
+bool has_only_known_attributes(descriptor_kind *kind, void *descriptor, uint64_t also_known);

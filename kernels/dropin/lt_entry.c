@@ -98,7 +98,16 @@ static call_fate read_shape(product *product, const operation *asked, const layo
              : PASSED_INVALID;
 }
 
-static call_fate read_epilogue(product *product, const operation *asked, const layout *d) {
+static int32_t type_of_bias(const operation *asked, const layout matrices[MATRICES]) {
+  const int32_t unnamed = -1;
+  if (asked->bias_type != unnamed)
+    return asked->bias_type;
+  return matrices[A].type == CUDA_R_8F_E4M3 && matrices[D].type == CUDA_R_32F ? CUDA_R_16BF
+                                                                              : matrices[D].type;
+}
+
+static call_fate read_epilogue(product *product, const operation *asked, const layout matrices[MATRICES]) {
+  const layout *d = &matrices[D];
   const uint32_t activation = asked->epilogue & ~(uint32_t)CUBLASLT_EPILOGUE_BIAS;
   gemmlab_problem *problem = &product->problem;
   problem->bias = asked->epilogue & CUBLASLT_EPILOGUE_BIAS;
@@ -110,10 +119,37 @@ static call_fate read_epilogue(product *product, const operation *asked, const l
     return TAKEN;
   product->operands.bias = asked->bias;
   /* The bias has a value for each row of D, and those are gemmlab's columns only in BLAS's order. */
-  const int32_t type_of_d = -1;
-  return d->order == CUBLASLT_ORDER_COL && (asked->bias_type == type_of_d || asked->bias_type == d->type)
-             ? TAKEN
-             : PASSED_EPILOGUE;
+  return d->order == CUBLASLT_ORDER_COL && type_of_bias(asked, matrices) == d->type ? TAKEN : PASSED_EPILOGUE;
+}
+
+/* By number, since headers before CUDA 12.9 lack them. */
+enum { A_SCALE_MODE = 31, B_SCALE_MODE = 32 };
+enum { ONE_SCALE = 0, SCALE_A_LINE = 3, SCALE_128 = 4, SCALE_128_BY_128 = 5 };
+
+/* Fast accumulation only allows less precision than gemmlab's. */
+#define KNOWN_WITH_E4M3                                                                                      \
+  (BIT(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER) | BIT(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER) |                   \
+   BIT(A_SCALE_MODE) | BIT(B_SCALE_MODE) | BIT(CUBLASLT_MATMUL_DESC_FAST_ACCUM))
+
+/* cuBLASLt defines the scales' layouts for BLAS's order, where its A is gemmlab's B. */
+static call_fate read_scales(product *product, descriptor_kind *kind, void *descriptor, const layout *d) {
+  gemmlab_problem *problem = &product->problem;
+  if (!READ(kind, descriptor, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, product->operands.scale_a) ||
+      !READ(kind, descriptor, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, product->operands.scale_b))
+    return PASSED_INVALID;
+  int32_t mode_a = ONE_SCALE, mode_b = ONE_SCALE; /* in a release that has no modes */
+  READ(kind, descriptor, B_SCALE_MODE, mode_a);
+  READ(kind, descriptor, A_SCALE_MODE, mode_b);
+  const bool is_single_nt = problem->batch == 1 && !problem->trans_a && problem->trans_b;
+  if (mode_a == ONE_SCALE && mode_b == ONE_SCALE)
+    problem->scaling = GEMMLAB_SCALING_TENSOR;
+  else if (mode_a == SCALE_A_LINE && mode_b == SCALE_A_LINE && is_single_nt)
+    problem->scaling = GEMMLAB_SCALING_ROW;
+  else if (mode_a == SCALE_128 && mode_b == SCALE_128_BY_128 && is_single_nt && problem->m % 4 == 0)
+    problem->scaling = GEMMLAB_SCALING_BLOCK;
+  else
+    return PASSED_ATTRIBUTE;
+  return d->order == CUBLASLT_ORDER_COL ? TAKEN : PASSED_ATTRIBUTE;
 }
 
 static call_fate read_values(gemmlab_problem *problem, const matmul_arguments *given, const operation *asked,
@@ -130,11 +166,13 @@ static call_fate read_values(gemmlab_problem *problem, const matmul_arguments *g
   return fate == TAKEN && problem->beta != 0 && !is_in_place ? PASSED_SEPARATE_C : fate;
 }
 
-static call_fate check_other_attributes(lt_release *release, const matmul_arguments *given) {
+static call_fate check_other_attributes(lt_release *release, const matmul_arguments *given,
+                                        uint64_t also_known) {
   for (int i = 0; i < MATRICES; i++)
-    if (!has_only_known_attributes(&release->layouts, given->layouts[i]))
+    if (!has_only_known_attributes(&release->layouts, given->layouts[i], 0))
       return PASSED_ATTRIBUTE;
-  return has_only_known_attributes(&release->operations, given->descriptor) ? TAKEN : PASSED_ATTRIBUTE;
+  return has_only_known_attributes(&release->operations, given->descriptor, also_known) ? TAKEN
+                                                                                        : PASSED_ATTRIBUTE;
 }
 
 static call_fate read_matmul(product *product, lt_release *release, const matmul_arguments *given) {
@@ -149,12 +187,15 @@ static call_fate read_matmul(product *product, lt_release *release, const matmul
   product->stream = given->stream;
   call_fate fate = read_shape(product, &asked, matrices);
   if (fate == TAKEN)
-    fate = read_epilogue(product, &asked, &matrices[D]);
+    fate = read_epilogue(product, &asked, matrices);
   if (fate == TAKEN)
     fate = read_values(&product->problem, given, &asked, matrices);
+  const bool has_scales = product->problem.type == GEMMLAB_E4M3;
+  if (fate == TAKEN && has_scales)
+    fate = read_scales(product, &release->operations, given->descriptor, &matrices[D]);
   if (fate == TAKEN)
     fate = judge_problem(&product->problem);
-  return fate == TAKEN ? check_other_attributes(release, given) : fate;
+  return fate == TAKEN ? check_other_attributes(release, given, has_scales ? KNOWN_WITH_E4M3 : 0) : fate;
 }
 
 // clang-format off

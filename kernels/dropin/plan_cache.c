@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SET_BITS = 7, SETS = 1 << SET_BITS, WAYS = 8, KEY_WORDS = 18 };
+enum { SET_BITS = 7, SETS = 1 << SET_BITS, WAYS = 8, KEY_WORDS = 19 };
 
 typedef struct cache_entry {
   int64_t key[KEY_WORDS];
@@ -79,10 +79,10 @@ cached_plan *plan_for(const gemmlab_problem *p, int device) {
   plan_cache *cache = own_cache();
   if (!cache)
     return NULL;
-  const int64_t key[KEY_WORDS] = {device,       p->type,    p->out_type,  p->m,        p->n,
-                                  p->k,         p->trans_a, p->trans_b,   p->lda,      p->ldb,
-                                  p->ldc,       p->batch,   p->stride_a,  p->stride_b, p->stride_c,
-                                  p->beta != 0, p->bias,    p->activation};
+  const int64_t key[KEY_WORDS] = {device,       p->type,    p->out_type,   p->m,        p->n,
+                                  p->k,         p->trans_a, p->trans_b,    p->lda,      p->ldb,
+                                  p->ldc,       p->batch,   p->stride_a,   p->stride_b, p->stride_c,
+                                  p->beta != 0, p->bias,    p->activation, p->scaling};
   cache_entry *const set = set_of(cache, key), *oldest = set;
   for (cache_entry *entry = set; entry < set + WAYS; entry++) {
     if (entry->last_use && memcmp(entry->key, key, sizeof key) == 0) {

@@ -7,7 +7,7 @@
 #include <cublasLt.h>
 
 typedef struct product {
-  gemmlab_problem problem; /* its batch is 1 for a single product */
+  gemmlab_problem problem; /* its batch is 1 for a single product, and 8-bit inputs name their out_type */
   gemmlab_operands operands;
   gemmlab_stream stream;
 } product;
@@ -33,9 +33,7 @@ static inline bool is_operation(cublasOperation_t operation) {
   return operation == CUBLAS_OP_N || operation == CUBLAS_OP_T || operation == CUBLAS_OP_C;
 }
 
-static inline gemmlab_type type_of_c(const gemmlab_problem *problem) {
-  return problem->out_type == GEMMLAB_OUT_F32 ? GEMMLAB_F32 : problem->type;
-}
+gemmlab_type type_of_c(const gemmlab_problem *problem);
 
-/* The floating value at `element`, on the host. */
+/* The value of a scalar or of C at `element`, on the host. */
 double value_at(gemmlab_type type, const void *element);

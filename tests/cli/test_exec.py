@@ -43,18 +43,18 @@ class StandInTest(ScratchTest):
     def test_every_entry_point(self):
         for major in (12, 13):
             said = self.execute(client("every_entry_is_translated", f"gemm_client_{major}.so"), "--take-all")
-            self.assertIn("took 416 of 832 calls, with 50.0% of the arithmetic", said)
-            self.assertIn("passed on 416 calls (50.0%): pedantic mode", said)
+            self.assertIn("took 480 of 960 calls, with 50.0% of the arithmetic", said)
+            self.assertIn("passed on 480 calls (50.0%): pedantic mode", said)
 
     def test_calls_that_go_to_cublas(self):
         said = self.execute(client("doubtful_calls_are_passed_on"), "--take-all")
         wanted = {
-            "the arguments": 12,
+            "the arguments": 13,
             "there is": 3,
             "alpha and": 1,
             "an attribute": 1,
-            "pedantic mode,": 4,
-            "gemmlab lacks": 3,
+            "pedantic mode,": 5,
+            "gemmlab lacks": 4,
         }
         self.assertEqual(self.passed_on(said), wanted)
 
@@ -67,6 +67,12 @@ class StandInTest(ScratchTest):
         self.assertRegex(said, r"passed on 9 calls .*: an attribute is set")
         self.assertRegex(said, r"passed on 3 calls .*: gemmlab lacks this epilogue")
         self.assertRegex(said, r"passed on 2 calls .*: C is read from one matrix")
+
+    def test_8_bit_matmul(self):
+        said = self.execute(client("eight_bit_matmuls_are_translated", "matmul_client.so"), "--take-all")
+        self.assertRegex(said, r"took (\d+) of \1 calls")
+        said = self.execute(client("doubtful_8_bit_matmuls_are_passed_on", "matmul_client.so"), "--take-all")
+        self.assertIn("took 0 of", said)
 
     def test_precision(self):
         self.execute(client("tf32_is_used_where_allowed"))
@@ -91,7 +97,7 @@ class StandInTest(ScratchTest):
         self.assertIn("took 6 of 7 calls", self.execute(client("graphs_keep_workspaces_of_their_own")))
 
     def test_threads(self):
-        self.assertIn("took 3329 of 6657 calls", self.execute(client("many_threads"), "--take-all"))
+        self.assertIn("took 3841 of 7681 calls", self.execute(client("many_threads"), "--take-all"))
 
     def test_compare(self):
         said = self.execute(client("first_calls_are_compared"), "--compare")

@@ -1,7 +1,7 @@
 /* Stands in for gemmlab's kernels and for the CUDA runtime, inside the interposer. Arguments are checked by
  * the library's own code. Like the split kernels, an f32 plan for `best` needs a workspace as large as A and
  * B. */
-#include "common/problem.h"
+#include "common/scales.h"
 #include "common/status.h"
 #include "tests/dropin/stand_ins.h"
 
@@ -55,18 +55,27 @@ static cudaDataType stored_as(gemmlab_type type) {
   return type == GEMMLAB_F64    ? CUDA_R_64F
          : type == GEMMLAB_F16  ? CUDA_R_16F
          : type == GEMMLAB_BF16 ? CUDA_R_16BF
+         : type == GEMMLAB_E4M3 ? CUDA_R_8F_E4M3
+         : type == GEMMLAB_I8   ? CUDA_R_8I
+         : type == GEMMLAB_I32  ? CUDA_R_32I
                                 : CUDA_R_32F;
 }
+
+/* A host_array is smaller than one block. */
+static int64_t step_of(gemmlab_scale_layout scales) { return gemmlab_scale_index(scales, 0, 1, 0); }
 
 static void compute(const gemmlab_problem *p, const gemmlab_operands *operands, double added_error) {
   const cudaDataType inputs = stored_as(p->type), output = stored_as(gemmlab_c_type(p));
   const view c = view_of(output, operands->c, true, p->ldc, p->stride_c);
-  multiply_on_host((host_product){gemmlab_item_count(p), p->m, p->n, p->k, operands->scalars->alpha,
-                                  p->beta != 0 ? operands->scalars->beta : 0,
-                                  view_of(inputs, operands->a, !p->trans_a, p->lda, p->stride_a),
-                                  view_of(inputs, operands->b, !p->trans_b, p->ldb, p->stride_b), c,
-                                  (view){output, operands->bias, .across = 1}, c,
-                                  p->activation == GEMMLAB_RELU, p->activation == GEMMLAB_GELU});
+  multiply_on_host(
+      (host_product){gemmlab_item_count(p), p->m, p->n, p->k, operands->scalars->alpha,
+                     p->beta != 0 ? operands->scalars->beta : 0,
+                     view_of(inputs, operands->a, !p->trans_a, p->lda, p->stride_a),
+                     view_of(inputs, operands->b, !p->trans_b, p->ldb, p->stride_b), c,
+                     (view){output, operands->bias, .across = 1}, c, p->activation == GEMMLAB_RELU,
+                     p->activation == GEMMLAB_GELU,
+                     (view){CUDA_R_32F, operands->scale_a, .down = step_of(gemmlab_scales_of_a(p))},
+                     (view){CUDA_R_32F, operands->scale_b, .across = step_of(gemmlab_scales_of_b(p))}});
   if (added_error != 0)
     store(output, operands->c, 0, load(output, operands->c, 0) + added_error);
 }

@@ -62,8 +62,10 @@ static const form forms[] = {
     {GEMM_EX, CUDA_R_16BF, CUDA_R_16BF, CUBLAS_COMPUTE_32F, GEMMLAB_BF16},
     {GEMM_EX, CUDA_R_16BF, CUDA_R_32F, CUBLAS_COMPUTE_32F, GEMMLAB_BF16},
     {GEMM_EX, CUDA_R_16F, CUDA_R_16F, CUBLAS_COMPUTE_32F, GEMMLAB_F16},
+    {GEMM_EX, CUDA_R_8I, CUDA_R_32I, CUBLAS_COMPUTE_32I, GEMMLAB_I8},
+    {BATCH_EX, CUDA_R_8I, CUDA_R_32I, CUBLAS_COMPUTE_32I, GEMMLAB_I8},
 };
-enum { TF32_FORM = 9, BF16_FORM = 10 };
+enum { TF32_FORM = 9, BF16_FORM = 10, I8_FORM = 13 };
 
 /* It points into itself, so it stays where it was set up. */
 typedef struct test_case {
@@ -82,7 +84,7 @@ static void set_up(test_case *t, form f, double beta) {
   *t = (test_case){
       .entry = f.entry, .a = filled(f.inputs, 1), .b = filled(f.inputs, 2), .c = filled(f.output, 3)};
   t->handle.stream = &t->stream;
-  store(scalar_type(f.compute), &t->alpha, 0, -0.5);
+  store(scalar_type(f.compute), &t->alpha, 0, f.output == CUDA_R_32I ? -3 : -0.5);
   store(scalar_type(f.compute), &t->beta, 0, beta);
   t->call = (gemm_call){CUBLAS_OP_N,
                         CUBLAS_OP_N,
@@ -182,6 +184,9 @@ void doubtful_calls_are_passed_on(void) {
   PASSED_ON(GEMM_EX, t.call.algorithm = CUBLAS_GEMM_ALGO3);
   PASSED_ON(GEMM_EX, t.call.compute = CUBLAS_COMPUTE_32F_FAST_16F);
   PASSED_ON(GEMM_EX, t.call.type_b = CUDA_R_16F);
+  PASSED_ON(GEMM_EX, t.call.type_a = t.call.type_b = CUDA_R_8F_E4M3);
+  PASSED_ON(I8_FORM, t.call.compute = CUBLAS_COMPUTE_32I_PEDANTIC);
+  PASSED_ON(I8_FORM, t.call.type_c = CUDA_R_8I);
   PASSED_ON(GEMM_EX, t.call.type_a = t.call.type_b = t.call.type_c = CUDA_C_32F);
   CHANGED(SGEMM, , call(SGEMM, false, NULL, &t.call) == CUBLAS_STATUS_NOT_INITIALIZED);
   CHANGED(SGEMM, t.handle.math_mode = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION, is_taken(&t));

@@ -16,12 +16,19 @@ typedef union float_bits {
   uint32_t bits;
 } float_bits;
 
-/* An f16 has the bits of this many times its value as an f32, moved down. */
+/* An f16 or e4m3 has the bits of this many times its value as an f32, moved down. */
 #define HALF_SCALE 0x1p-112F
+#define E4M3_SCALE 0x1p-120F
 
 static inline double load(cudaDataType type, const void *values, int64_t at) {
   if (type == CUDA_R_64F || type == CUDA_R_32F)
     return type == CUDA_R_64F ? ((const double *)values)[at] : ((const float *)values)[at];
+  if (type == CUDA_R_32I || type == CUDA_R_8I)
+    return type == CUDA_R_32I ? ((const int32_t *)values)[at] : ((const int8_t *)values)[at];
+  if (type == CUDA_R_8F_E4M3) {
+    const uint32_t byte = ((const uint8_t *)values)[at];
+    return (float_bits){.bits = (byte & 0x80) << 24 | (byte & 0x7f) << 20}.value / E4M3_SCALE;
+  }
   const uint32_t bits = ((const uint16_t *)values)[at];
   return type == CUDA_R_16BF
              ? (float_bits){.bits = bits << 16}.value
@@ -29,11 +36,18 @@ static inline double load(cudaDataType type, const void *values, int64_t at) {
 }
 
 static inline void store(cudaDataType type, void *values, int64_t at, double value) {
-  const uint32_t bits = (float_bits){.value = (float)value * (type == CUDA_R_16F ? HALF_SCALE : 1)}.bits;
+  const float scale = type == CUDA_R_16F ? HALF_SCALE : type == CUDA_R_8F_E4M3 ? E4M3_SCALE : 1;
+  const uint32_t bits = (float_bits){.value = (float)value * scale}.bits;
   if (type == CUDA_R_64F)
     ((double *)values)[at] = value;
   else if (type == CUDA_R_32F)
     ((float *)values)[at] = (float)value;
+  else if (type == CUDA_R_32I)
+    ((int32_t *)values)[at] = (int32_t)value;
+  else if (type == CUDA_R_8I)
+    ((int8_t *)values)[at] = (int8_t)value;
+  else if (type == CUDA_R_8F_E4M3)
+    ((uint8_t *)values)[at] = (bits >> 24 & 0x80) | (bits >> 20 & 0x7f);
   else
     ((uint16_t *)values)[at] =
         type == CUDA_R_16BF ? bits >> 16 : (bits >> 16 & 0x8000) | (bits >> 13 & 0x7fff);
@@ -76,11 +90,16 @@ static inline double element(view matrix, int64_t item, int64_t row, int64_t col
   return load(matrix.type, matrix.values, place(matrix, item, row, column));
 }
 
+static inline double scaled(view matrix, view scales, int64_t item, int64_t row, int64_t column) {
+  return element(matrix, item, row, column) * (scales.values ? element(scales, item, row, column) : 1);
+}
+
 typedef struct host_product {
   int64_t batch, m, n, k;
   double alpha, beta;
   view a, b, c, bias, d;
   bool relu, gelu;
+  view scale_a, scale_b; /* shaped as A and B */
 } host_product;
 
 static inline void multiply_on_host(host_product p) {
@@ -89,7 +108,7 @@ static inline void multiply_on_host(host_product p) {
       const int64_t row = at / p.n, column = at % p.n;
       double x = p.bias.values ? element(p.bias, item, row, column) : 0;
       for (int64_t i = 0; i < p.k; i++)
-        x += p.alpha * element(p.a, item, row, i) * element(p.b, item, i, column);
+        x += p.alpha * scaled(p.a, p.scale_a, item, row, i) * scaled(p.b, p.scale_b, item, i, column);
       x += p.beta != 0 ? p.beta * element(p.c, item, row, column) : 0;
       x = p.relu ? fmax(x, 0) : p.gelu ? x / 2 * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) : x;
       store(p.d.type, (void *)p.d.values, place(p.d, item, row, column), x);

@@ -1,14 +1,14 @@
 /* A program that calls cublasLtMatmul. tests/cli/test_exec.py calls each public function here. */
 #include "tests/dropin/stand_ins.h"
 
-enum { A, B, C, D, M = 5, N = 3, K = 4 };
+enum { A, B, C, D, M = 5, N = 4, K = 3 };
 
 typedef struct test_case {
   struct CUstream_st stream;
   struct cublasContext handle;
   cublasLtMatmulDesc_t descriptor;
   cublasLtMatrixLayout_t layouts[4];
-  host_array a, b, d, bias;
+  host_array a, b, d, bias, scale_a, scale_b;
   float alpha, beta;
   const void *c;
   host_product wanted;
@@ -148,4 +148,89 @@ void doubtful_matmuls_are_passed_on(void) {
   PASSED_ON(0, LAY_OUT(A, LD, int64_t, M - 1));
   PASSED_ON(0, t->layouts[B] = NULL);
   PASSED_ON(0, t->descriptor = NULL);
+}
+
+/* By number, since headers before CUDA 12.9 lack them. */
+enum { A_SCALE_MODE = 31, B_SCALE_MODE = 32 };
+enum { ONE_SCALE = 0, SCALE_32_E8M0 = 2, SCALE_A_LINE = 3, SCALE_128 = 4, SCALE_128_BY_128 = 5 };
+
+static void set_types(test_case *t, cudaDataType inputs, cudaDataType output) {
+  for (int matrix = A; matrix <= D; matrix++)
+    LAY_OUT(matrix, TYPE, int32_t, matrix < C ? inputs : output);
+  t->wanted.a.type = t->wanted.b.type = inputs;
+  t->wanted.c.type = t->wanted.d.type = output;
+  t->a = filled(inputs, 1), t->b = filled(inputs, 2), t->d = filled(output, 3), t->bias = filled(output, 4);
+}
+
+/* False if this cuBLASLt is too old for the modes. */
+static bool set_up_e4m3(test_case *t, int way, cudaDataType output, int32_t mode_a, int32_t mode_b) {
+  set_up(t, way);
+  set_types(t, CUDA_R_8F_E4M3, output);
+  for (int i = 0; i < M; i++)
+    store(CUDA_R_32F, &t->scale_a, i, 2 + i), store(CUDA_R_32F, &t->scale_b, i, -7 - i);
+  SET(A_SCALE_POINTER, void *, &t->scale_a);
+  SET(B_SCALE_POINTER, void *, &t->scale_b);
+  t->wanted.scale_a = (view){CUDA_R_32F, &t->scale_a, .down = mode_a == SCALE_A_LINE};
+  t->wanted.scale_b = (view){CUDA_R_32F, &t->scale_b, .across = mode_b != ONE_SCALE};
+  return (mode_a == ONE_SCALE && mode_b == ONE_SCALE) ||
+         (cublasLtGetVersion() >= 120900 &&
+          !cublasLtMatmulDescSetAttribute(t->descriptor, (int)A_SCALE_MODE, &mode_a, sizeof mode_a) &&
+          !cublasLtMatmulDescSetAttribute(t->descriptor, (int)B_SCALE_MODE, &mode_b, sizeof mode_b));
+}
+
+void eight_bit_matmuls_are_translated(void) {
+  static const int32_t modes[][2] = {
+      {ONE_SCALE, ONE_SCALE}, {SCALE_A_LINE, SCALE_A_LINE}, {SCALE_128_BY_128, SCALE_128}};
+  static const cudaDataType outputs[] = {CUDA_R_16BF, CUDA_R_16F, CUDA_R_32F};
+  test_case storage, *t = &storage;
+  for (int i = 0; i < 18; i++) {
+    const bool is_plain = i < 9;
+    if (!set_up_e4m3(t, is_plain ? TRANS_A : TRANS_A | BETA, outputs[i / 3 % 3], modes[i % 3][0],
+                     modes[i % 3][1]))
+      continue;
+    if (!is_plain) {
+      SET(FAST_ACCUM, int8_t, 1);
+      SET(EPILOGUE, uint32_t, CUBLASLT_EPILOGUE_BIAS);
+      SET(BIAS_DATA_TYPE, int32_t, t->wanted.d.type);
+      t->wanted.bias = (view){t->wanted.d.type, &t->bias, .down = 1};
+    }
+    CHECK(is_taken(t) && t->stream.type == GEMMLAB_E4M3);
+  }
+  for (int way = 0; way < BF16; way++) {
+    set_up(t, way);
+    set_types(t, CUDA_R_8I, CUDA_R_32I);
+    SET(COMPUTE_TYPE, int32_t, CUBLAS_COMPUTE_32I);
+    SET(SCALE_TYPE, int32_t, CUDA_R_32I);
+    store(CUDA_R_32I, &t->alpha, 0, t->wanted.alpha = -3);
+    store(CUDA_R_32I, &t->beta, 0, t->wanted.beta);
+    CHECK(is_taken(t) && t->stream.type == GEMMLAB_I8);
+  }
+}
+
+#define E4M3_PASSED_ON(way, mode_a, mode_b, change)                                                          \
+  do {                                                                                                       \
+    if (set_up_e4m3(t, way, CUDA_R_32F, mode_a, mode_b)) {                                                   \
+      change;                                                                                                \
+      CHECK(is_passed_on(t));                                                                                \
+    }                                                                                                        \
+  } while (0)
+
+void doubtful_8_bit_matmuls_are_passed_on(void) {
+  test_case storage, *t = &storage;
+  E4M3_PASSED_ON(TRANS_A, ONE_SCALE, ONE_SCALE, SET(D_SCALE_POINTER, void *, &t->alpha));
+  E4M3_PASSED_ON(TRANS_A, ONE_SCALE, ONE_SCALE, SET(AMAX_D_POINTER, void *, &t->alpha));
+  E4M3_PASSED_ON(TRANS_A, ONE_SCALE, ONE_SCALE,
+                 SET(EPILOGUE, uint32_t, CUBLASLT_EPILOGUE_BIAS)); /* it is bf16 */
+  E4M3_PASSED_ON(TRANS_A, ONE_SCALE, ONE_SCALE, LAY_OUT(B, TYPE, int32_t, CUDA_R_8F_E5M2));
+  E4M3_PASSED_ON(TRANS_A, ONE_SCALE, ONE_SCALE, set_types(t, CUDA_R_8F_E4M3, CUDA_R_8F_E4M3));
+  E4M3_PASSED_ON(TRANS_A | D_BY_ROWS, ONE_SCALE, ONE_SCALE, );
+  E4M3_PASSED_ON(TRANS_A, SCALE_A_LINE, ONE_SCALE, );
+  E4M3_PASSED_ON(TRANS_A, SCALE_A_LINE, SCALE_A_LINE, SET(A_SCALE_POINTER, void *, NULL));
+  E4M3_PASSED_ON(TRANS_A | BATCH, SCALE_A_LINE, SCALE_A_LINE, );
+  E4M3_PASSED_ON(TRANS_A, SCALE_128, SCALE_128_BY_128, );
+  E4M3_PASSED_ON(TRANS_A, SCALE_128, SCALE_128, );
+  E4M3_PASSED_ON(TRANS_A, SCALE_32_E8M0, SCALE_32_E8M0, );
+  E4M3_PASSED_ON(0, SCALE_128_BY_128, SCALE_128, );
+  E4M3_PASSED_ON(TRANS_A, SCALE_128_BY_128, SCALE_128,
+                 for (int matrix = B; matrix <= D; matrix++) LAY_OUT(matrix, COLS, uint64_t, N - 1));
 }

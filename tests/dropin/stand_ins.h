@@ -57,7 +57,10 @@ struct cublasContext {
 };
 
 static inline cudaDataType scalar_type(cublasComputeType_t compute) {
-  return compute == CUBLAS_COMPUTE_64F ? CUDA_R_64F : compute == CUBLAS_COMPUTE_16F ? CUDA_R_16F : CUDA_R_32F;
+  return compute == CUBLAS_COMPUTE_64F   ? CUDA_R_64F
+         : compute == CUBLAS_COMPUTE_16F ? CUDA_R_16F
+         : compute == CUBLAS_COMPUTE_32I ? CUDA_R_32I
+                                         : CUDA_R_32F;
 }
 
 /* As BLAS defines it. */
