@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+import traceback
 
 from user_runs import GEMMLAB, need_gpu, need_packages
 
@@ -21,9 +22,17 @@ def calls_taken():
         return int.from_bytes(report.read(8), sys.byteorder)
 
 
+failures = []
+
+
 @contextlib.contextmanager
 def taking(calls, what):
+    """A failure is noted, and the test goes on."""
     before = calls_taken()
-    yield
-    assert calls_taken() - before >= calls, f"{what}: {calls_taken() - before} calls were taken, not {calls}"
-    print(f"ok: {what}", flush=True)
+    try:
+        yield
+        assert calls_taken() - before >= calls, f"{calls_taken() - before} calls were taken, not {calls}"
+    except Exception:
+        traceback.print_exc()
+        failures.append(what)
+    print(f"{'FAILED' if what in failures else 'ok'}: {what}", flush=True)

@@ -1,7 +1,10 @@
 #!/usr/bin/env python3
 """PyTorch under `gemmlab exec`, against the same operations in f64 on the CPU."""
 
-from exec_client import start_again_under_exec, taking
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from exec_client import failures, start_again_under_exec, taking
 
 start_again_under_exec("torch")
 
@@ -59,6 +62,21 @@ def two_streams():
             assert_close(result, wanted[turn % 2])
 
 
+def many_threads():
+    """Each has a stream, a handle and a shape of its own, and none has called CUDA before."""
+    pairs = [(torch.randn(900 + 100 * i, 1100), torch.randn(1100, 1000)) for i in range(4)]
+
+    def multiply(pair):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            a, b = (each.cuda() for each in pair)
+            return [each.cpu() for each in [a @ b for _ in range(10)]]
+
+    with taking(40, "many threads"), ThreadPoolExecutor(len(pairs)) as pool:
+        for (a, b), results in zip(pairs, pool.map(multiply, pairs), strict=True):
+            assert_close(results[0], a.double() @ b.double())
+            assert all(torch.equal(result, results[0]) for result in results)
+
+
 for dtype in LIMITS:
     check("mm", torch.mm, (1100, 1300), (1300, 900), dtype=dtype)
     check("linear", linear, (4, 300, 1024), (2048, 1024), (2048,), dtype=dtype)
@@ -70,7 +88,9 @@ check("broadcasting", torch.matmul, (3, 1, 50, 70), (4, 70, 30))
 check("slices", lambda a, b: a[3:900, 1:1001] @ b[5:, 7:1007].T, (1024, 1024), (1024, 1024))
 check("autograd", gradients, (1024, 1200), (1100, 1200), (1100,), calls=3)
 check("a graph", lambda a, b: (a @ b).relu() @ b.T, (1400, 1250), (1250, 1350), calls=2, on_gpu=in_graph)
+two_streams()
+many_threads()
 check(
     "torch.compile", lambda *x: linear(*x).relu(), (1024, 1000), (1500, 1000), (1500,), on_gpu=torch.compile
 )
-two_streams()
+sys.exit(len(failures) > 0)
