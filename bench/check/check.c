@@ -1,5 +1,6 @@
 #include "bench/check/check_report.h"
 #include "bench/cli/commands.h"
+#include "common/problem.h"
 #include "core/best.h"
 
 #include <stdlib.h>
@@ -84,13 +85,37 @@ static void add_default_cases(case_list *cases, const request *asked, gemmlab_ty
     add_huge_shapes(cases, type);
 }
 
-/* An epilogue or output that the user names goes on every hard case. Else a few cases of their own follow. */
-static void add_features(case_list *cases, const request *asked, features named) {
-  for (size_t i = 0; i < cases->count && !is_plain(named); i++)
-    cases->items[i].problem = with_features(cases->items[i].problem, named);
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT && is_plain(named) && !asked->classes; type++)
+static bool names_features(const options *options) {
+  return !is_plain(options->features) || options->scalings;
+}
+
+/* An epilogue, output or scaling that the user names goes on every hard case. */
+static void apply_features(case_list *cases, const options *options) {
+  case_list featured = {0};
+  for (const check_case *each = cases->items; each < cases->items + cases->count; each++) {
+    const unsigned scalings =
+        gemmlab_is_8_bit(each->problem.type) && options->scalings ? options->scalings : 1;
+    features named = options->features;
+    for (named.scaling = 0; named.scaling <= GEMMLAB_SCALING_BLOCK; named.scaling++)
+      if (scalings >> named.scaling & 1) {
+        add_case(&featured, *each);
+        featured.items[featured.count - 1].problem = with_features(each->problem, named);
+      }
+  }
+  free(cases->items);
+  *cases = featured;
+}
+
+/* Unless the user names features, a few cases of their own follow. A kernel file has its own layout and
+ * scaling. */
+static void add_features(case_list *cases, const request *asked, const options *options) {
+  if (names_features(options))
+    apply_features(cases, options);
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END && !names_features(options) && !asked->classes; type++)
     if (asked->types & GEMMLAB_TYPE_BIT(type))
       add_hard_features(cases, type);
+  if (options->kernel_files.count == 0)
+    adapt_8_bit_cases(cases, !names_features(options));
 }
 
 static void drop_invalid(case_list *cases) {
@@ -125,7 +150,7 @@ static case_list select_cases(const options *options, const request *asked) {
     usage_error(
         "--batched and --groups go with shapes that you name; the hard shapes have some of their own");
   case_list cases = {0};
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++) {
     if (!(asked->types & GEMMLAB_TYPE_BIT(type)))
       continue;
     for (size_t i = 0; i < shapes.count; i++)
@@ -135,7 +160,7 @@ static case_list select_cases(const options *options, const request *asked) {
       add_default_cases(&cases, asked, type);
   }
   if (!named)
-    add_features(&cases, asked, options->features);
+    add_features(&cases, asked, options);
   drop_invalid(&cases);
   if (cases.count == 0 && (!named || shapes.count > 0))
     usage_error("none of the chosen types has these --inputs; most classes are for f32 alone");
@@ -182,13 +207,13 @@ int command_check(int argc, char **argv) {
     asked.huge &= code != 'n';
   }
   free(usage);
-  asked.types = select_types(&options, GEMMLAB_ALL_TYPES);
+  asked.types = select_types(&options, default_types(&options, EVERY_TYPE));
 
   examination exam = {.cases = select_cases(&options, &asked),
                       .cpu_budget_s = options.cpu_budget_s,
                       .classes_are_named = asked.classes != 0,
                       .shapes_are_named = options.sizes.count + options.shape_files.count > 0,
-                      .features_are_named = !is_plain(options.features),
+                      .features_are_named = names_features(&options),
                       .brief = asked.variants};
   exam.kernels = select_kernels(&options, options.kernel_files.count > 0 ? "" : "all");
   if (asked.variants)

@@ -24,7 +24,7 @@ typedef struct closest {
 typedef struct report {
   const examination *exam;
   const benchmark *benchmark;
-  count (*counts)[GEMMLAB_TYPE_COUNT];
+  count (*counts)[GEMMLAB_TYPE_END];
   closest closest[INPUT_CLASS_COUNT];
   unsigned types;
   notes notes;
@@ -79,12 +79,12 @@ static void print_counts(const report *own, FILE *to) {
     if ((int)strlen(kernels->items[i].name) > width)
       width = (int)strlen(kernels->items[i].name);
   fprintf(to, "Cases that came out right ('of' means that the rest were skipped)\n%-*s", width, "kernel");
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
     if (own->types & GEMMLAB_TYPE_BIT(type))
       fprintf(to, " %11s", gemmlab_type_name(type));
   for (size_t i = 0; i < kernels->count; i++) {
     fprintf(to, "\n%-*s", width, kernels->items[i].name);
-    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
       if (own->types & GEMMLAB_TYPE_BIT(type))
         print_count(to, own->counts[i][type], own->exam->faults[i][type]);
   }
@@ -111,7 +111,7 @@ static void print_closest(const report *own, FILE *to) {
 static totals totals_of(const report *own, size_t first_kernel, size_t end) {
   totals sum = {0};
   for (size_t i = first_kernel; i < end; i++)
-    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++) {
       sum.right += own->counts[i][type].right;
       sum.skipped += own->counts[i][type].skipped;
       sum.failed += own->exam->faults[i][type];

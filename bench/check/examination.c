@@ -79,7 +79,7 @@ static bool admit(const void *context, size_t index, const kernel *kernel, resul
   const examination *exam = context;
   const gemmlab_problem *problem = &exam->cases.items[index].problem;
   if (!(kernel_types(kernel) & GEMMLAB_TYPE_BIT(problem->type)))
-    return result_fail(result, ROW_SKIPPED, "it has no kernel for this type");
+    return result_fail(result, ROW_SKIPPED, LACKS_TYPE);
   if (!is_meant_for(exam, kernel, problem))
     return result_fail(result, ROW_SKIPPED,
                        "the library would call it once for each item or group, or add a pass");

@@ -15,7 +15,7 @@ typedef struct examination {
   bool shapes_are_named, features_are_named;
   bool brief; /* one call a case, on the class that tells most */
   /* For each kernel and type. The parent counts in its copy, which a new worker inherits. */
-  int (*faults)[GEMMLAB_TYPE_COUNT];
+  int (*faults)[GEMMLAB_TYPE_END];
 } examination;
 
 /* Unasked, a user's kernel gets only the features that it takes itself, and no strategy a long loop. */

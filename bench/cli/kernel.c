@@ -4,6 +4,7 @@
 #include "core/best.h"
 #include "harness/plugin/plugin.h"
 
+#include <float.h>
 #include <string.h>
 
 kernel_under_test under_test(const kernel *kernel, gemmlab_plan *plan, gemmlab_stream stream) {
@@ -32,6 +33,11 @@ bool accept_finding(result *result, const finding *found) {
   if (found->status != CHECK_RIGHT)
     return result_fail(result, statuses[found->status], "%s", found->note);
   result_remark(result, "%s", found->note);
+  if (found->sum_bits)
+    result->metrics.sum_bits = found->sum_bits;
+  if (found->sum_bits && found->sum_bits < FLT_MANT_DIG)
+    result_remark(result, "its sums keep %d bits, where an f32 total every 128 of K keeps %d",
+                  found->sum_bits, FLT_MANT_DIG);
   if (found->reads_c)
     result_remark(result, "it reads C when beta is 0, which BLAS does not: NaN in C would stay there");
   if (found->flushes_subnormals)

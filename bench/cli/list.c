@@ -9,11 +9,11 @@
 static void print_strategy(const gemmlab_strategy *strategy) {
   char types[64] = "";
   size_t used = 0;
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
     if (strategy->types & GEMMLAB_TYPE_BIT(type))
       used += (size_t)snprintf(types + used, sizeof types - used, "%s%s", used ? "," : "",
                                gemmlab_type_name(type));
-  printf("%-16s %-26s %-11s %8d  %s\n", strategy->name, types, strategy->arithmetic,
+  printf("%-16s %-34s %-11s %8d  %s\n", strategy->name, types, strategy->arithmetic,
          gemmlab_variant_count(strategy), strategy->idea);
 }
 
@@ -22,7 +22,7 @@ int command_list(int argc, char **argv) {
                                      "usage: gemmlab list\n\nShows the strategies that --kernels takes.\n"};
   options options = default_options();
   next_option(argc, argv, &syntax, &options);
-  printf("%-16s %-26s %-11s %8s  %s\n", "kernel", "types", "arithmetic", "variants", "idea");
+  printf("%-16s %-34s %-11s %8s  %s\n", "kernel", "types", "arithmetic", "variants", "idea");
   for (size_t i = 0; strategy_at(i); i++)
     print_strategy(strategy_at(i));
   puts("\nFor gemmlab reduce:");

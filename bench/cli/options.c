@@ -213,6 +213,19 @@ static void set_epilogue(options *options, const char *text) {
   options->named_features.epilogue = true;
 }
 
+static void add_scalings(options *options, const char *text) {
+  word_list words = {0};
+  add_names(shape_option(options, "--scaling", text), &words, text);
+  for (size_t i = 0; i < words.count; i++) {
+    gemmlab_scaling scaling;
+    if (!scaling_from_name(words.items[i], &scaling))
+      usage_error("--scaling '%.200s' is not " SCALING_CHOICES, words.items[i]);
+    options->scalings |= 1U << scaling;
+    free(words.items[i]);
+  }
+  free((void *)words.items);
+}
+
 static void add_tokens(options *options, const char *text) {
   require(
       parse_integers(shape_option(options, "--tokens", text), text, FEATURES_MAX_COUNT, &options->tokens));
@@ -231,7 +244,7 @@ static const struct {
 } shared[] = {
     {WITH_KERNELS, "kernels", "A,B", add_kernels, "the strategies, by name; NAME:N forces a variant"},
     {WITH_SHAPES, "types", "A,B", add_types,
-     "f32, f64, i32, tf32, f16, bf16; overrides a shapes file's types"},
+     "f32, f64, i32, tf32, f16, bf16, e4m3, i8; overrides a file's types"},
     {WITH_SHAPES, "sizes", "LIST", add_sizes,
      "N, MxNxK or MxNxK:NT; a side may be a range: 64..1024, 8..64+8"},
     {WITH_SHAPES, "shapes", "FILE", add_shapes,
@@ -244,7 +257,9 @@ static const struct {
      "for a model's config.json: add each layer's two gradients"},
     {WITH_SHAPES, "batched", "N", set_batched, "make each shape a batch of N products"},
     {WITH_SHAPES, "groups", "N", set_groups, "cut each shape's rows into N runs, each with a B of its own"},
-    {WITH_SHAPES, "out-type", "T", set_out_type, "the type of C: " OUT_TYPE_CHOICES " (the inputs')"},
+    {WITH_SHAPES, "out-type", "T", set_out_type,
+     "the type of C: " OUT_TYPE_CHOICES " (the inputs'; e4m3: bf16, i8: i32)"},
+    {WITH_SHAPES, "scaling", "A,B", add_scalings, "the scales of 8-bit inputs: " SCALING_CHOICES},
     {WITH_SHAPES, "epilogue", "E", set_epilogue, EPILOGUE_CHOICES},
     {WITH_SHAPES, "trans", "A,B", add_trans, "every shape with each of these transposes: NN, NT, TN, TT"},
     {WITH_SHAPES, "shard", "I/N", set_shard, "only every Nth shape, from the Ith on; I counts from 1"},

@@ -52,9 +52,10 @@ typedef struct options {
   struct {
     bool batch, groups, out_type, epilogue;
   } named_features;
+  unsigned scalings;   /* a bit for each gemmlab_scaling that the user named; every shape is run with each */
   integer_list tokens; /* for a model's config.json, as is `training` */
   bool training;
-  word_list shape_options; /* the words that gave the last four, for another gemmlab */
+  word_list shape_options; /* the words that gave the last five, for another gemmlab */
   const char *shard;
   bool needs_gpu; /* the user asked for one, so its absence is a failure */
 } options;

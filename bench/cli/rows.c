@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 csv_writer *rows_create(const char *path, const benchmark *benchmark) {
   const char *const parts[] = {benchmark->key_columns, "cache,status,time_us,time_lo_us,time_hi_us,samples",
@@ -53,6 +54,21 @@ static void put_times(csv_writer *csv, const finished_case *done, const summary 
     csv_put_real(csv, benchmark->ratio_column, baseline->median / us->median);
 }
 
+/* Only where a baseline declined this case; one that lacks the whole type goes without saying. */
+static void explain_missing_ratio(const finished_case *done, result *view, cache_mode mode) {
+  const benchmark *benchmark = done->benchmark;
+  if (!result_has_time(view, mode) || !done->machine->has_gpu ||
+      baseline_time(benchmark, done->results, mode))
+    return;
+  for (size_t i = benchmark->kernel_count; i-- > 0;)
+    if (benchmark->kernels[i].baseline && done->results[i].status == ROW_SKIPPED &&
+        strcmp(done->results[i].note, LACKS_TYPE) != 0) {
+      result_remark(view, "no ratio, since %s was skipped: %s", benchmark->kernels[i].name,
+                    done->results[i].note);
+      return;
+    }
+}
+
 static bool write_row(csv_writer *csv, const finished_case *done, size_t kernel, const result *result,
                       cache_mode mode, uint64_t seed) {
   const benchmark *benchmark = done->benchmark;
@@ -76,7 +92,8 @@ bool rows_write(csv_writer *csv, const finished_case *done, unsigned caches, uin
     for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++) {
       if (!(caches & CACHE_BIT(mode)))
         continue;
-      const result view = result_in_mode(&done->results[i], mode);
+      result view = result_in_mode(&done->results[i], mode);
+      explain_missing_ratio(done, &view, mode);
       csv_put_text(csv, "cache", cache_mode_name(mode));
       if (!write_row(csv, done, i, &view, mode, seed))
         return false;

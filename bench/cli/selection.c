@@ -183,18 +183,40 @@ kernel_list select_kernels(options *options, const char *defaults) {
   return list;
 }
 
+static bool names_scales(const options *options) { return options->scalings > 1U << GEMMLAB_SCALING_DEFAULT; }
+
 unsigned select_types(const options *options, unsigned defaults) {
-  const char *names[GEMMLAB_TYPE_COUNT + 1] = {[GEMMLAB_TYPE_COUNT] = "all"};
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+  const char *names[GEMMLAB_TYPE_END + 1] = {[GEMMLAB_TYPE_END] = "all"};
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
     names[type] = gemmlab_type_name(type);
   unsigned types = 0;
   for (size_t i = 0; i < options->types.count; i++) {
     gemmlab_type type;
     if (!type_from_name(options->types.items[i], &type))
-      type = (gemmlab_type)choose_word("type", options->types.items[i], names, GEMMLAB_TYPE_COUNT + 1);
-    types |= type == GEMMLAB_TYPE_COUNT ? GEMMLAB_ALL_TYPES : GEMMLAB_TYPE_BIT(type);
+      type = (gemmlab_type)choose_word("type", options->types.items[i], names, GEMMLAB_TYPE_END + 1);
+    types |= type == GEMMLAB_TYPE_END ? EVERY_TYPE : GEMMLAB_TYPE_BIT(type);
   }
+  if (types && names_scales(options) && !(types & EIGHT_BIT_TYPES))
+    usage_error("--scaling is for the 8-bit types, e4m3 and i8");
   return types ? types : defaults;
+}
+
+unsigned default_types(const options *options, unsigned offered) {
+  return names_scales(options) ? EIGHT_BIT_TYPES & (offered & EIGHT_BIT_TYPES ? offered : ~0U) : offered;
+}
+
+static shape_list with_scalings(shape_list *given, unsigned scalings) {
+  shape_list list = {0};
+  for (gemmlab_scaling scaling = 0; scaling <= GEMMLAB_SCALING_BLOCK; scaling++)
+    for (size_t i = 0; i < given->count && scalings >> scaling & 1; i++) {
+      shape copy = given->items[i];
+      copy.features.scaling = scaling;
+      copy.name = copy.name ? must_have(strdup(copy.name)) : NULL;
+      shapes_append(&list, copy);
+    }
+  shapes_free(given);
+  shapes_merge_repeats(&list);
+  return list;
 }
 
 static shape_list with_transposes(shape_list *plain, const word_list *words) {
@@ -273,6 +295,8 @@ shape_list select_shapes(const options *options, const char *default_sizes) {
   if (options->sizes.count + options->shape_files.count == 0)
     require(shapes_add_sizes(&list, default_sizes));
   apply_features(&list, options);
+  if (options->scalings)
+    list = with_scalings(&list, options->scalings);
   if (options->transposes.count > 0)
     list = with_transposes(&list, &options->transposes);
   else

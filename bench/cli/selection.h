@@ -22,7 +22,12 @@ plugin_request select_request(const options *options);
 /* GEMMLAB_TYPE_BIT of each of --types, or `defaults`. */
 unsigned select_types(const options *options, unsigned defaults);
 
-/* The shapes of --sizes and --shapes, or of `default_sizes`, after --trans or --layout, and --shard. With
+/* Of `offered`, the types to run where neither the user nor a shape names one: with --scaling, those that
+ * have scales. */
+unsigned default_types(const options *options, unsigned offered);
+
+/* The shapes of --sizes and --shapes, or of `default_sizes`, after --scaling, --trans or --layout, and
+ * --shard. With
  * --types, none has a type of its own. */
 shape_list select_shapes(const options *options, const char *default_sizes);
 

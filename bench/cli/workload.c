@@ -171,7 +171,8 @@ static size_t cases_a_workload(const digest_list *cases) {
   for (size_t i = count; repeats && i < cases->count; i++) {
     const case_info *info = &cases->items[i].info, *first = &cases->items[i % count].info;
     repeats =
-        strcmp(info->label, first->label) == 0 && info->calls == first->calls &&
+        strncmp(info->label, first->label, strcspn(first->label, " ")) == 0 && info->work == first->work &&
+        info->calls == first->calls &&
         (info->name == first->name || (info->name && first->name && strcmp(info->name, first->name) == 0));
   }
   return repeats ? count : cases->count;

@@ -1,21 +1,21 @@
 #include "bench/run/sweep.h"
 
 #include "bench/cli/file_output.h"
+#include "common/problem.h"
 
 #include <stdlib.h>
 
 /* The types of the kernels that the run is about: the user's files if there are any, and never the baselines
  * unless they are alone. */
 static unsigned offered_types(const kernel_list *kernels) {
-  unsigned by_files = 0, by_others = 0;
+  unsigned by_files = 0, by_others = 0, by_baselines = GEMMLAB_ALL_TYPES;
   for (size_t i = 0; i < kernels->count; i++) {
     const kernel *kernel = &kernels->items[i];
-    if (!kernel->baseline)
-      *(kernel->foreign ? &by_files : &by_others) |= kernel_types(kernel);
+    *(kernel->baseline ? &by_baselines : kernel->foreign ? &by_files : &by_others) |= kernel_types(kernel);
   }
   if (by_files)
     return by_files;
-  return by_others ? by_others : GEMMLAB_ALL_TYPES;
+  return by_others ? by_others : by_baselines;
 }
 
 static const shape_list *shapes_in(const sweep *sweep, gemmlab_type type) {
@@ -52,16 +52,37 @@ static bool has_any_shape(const shape_list *shapes, gemmlab_type type) {
   return shapes->count == 0;
 }
 
+/* A wide type drops the scaling, and so would get each shape, and its calls, once for each that is named. */
+static shape_list shapes_for(const sweep *sweep, const options *options, gemmlab_type type,
+                             unsigned defaults) {
+  shape_list list = shapes_of_type(&sweep->shapes, type, defaults);
+  const bool repeats = !gemmlab_is_8_bit(type) && options->scalings;
+  /* cuBLASLt takes 8-bit operands in no other layout. */
+  const bool as_nt = gemmlab_is_8_bit(type) && options->sizes.count + options->shape_files.count +
+                                                       options->transposes.count +
+                                                       options->kernel_files.count ==
+                                                   0;
+  for (shape *each = list.items; each < list.items + list.count; each++) {
+    each->calls /= repeats ? __builtin_popcount(options->scalings) : 1;
+    each->trans_b |= as_nt;
+  }
+  return list;
+}
+
 /* A type that has the features of none of its shapes is left out. */
-static void choose_types(sweep *sweep, unsigned defaults) {
+static void choose_types(sweep *sweep, const options *options, unsigned defaults) {
   const unsigned types = shapes_types(&sweep->shapes, defaults);
-  if (shapes_types(&sweep->shapes, 0) != 0)
-    sweep->shapes_by_type = must_have(calloc(GEMMLAB_TYPE_COUNT, sizeof *sweep->shapes_by_type));
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+  if (shapes_types(&sweep->shapes, 0) != 0 || types & EIGHT_BIT_TYPES || options->scalings)
+    sweep->shapes_by_type = must_have(calloc(GEMMLAB_TYPE_END, sizeof *sweep->shapes_by_type));
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++) {
     if (sweep->shapes_by_type)
-      sweep->shapes_by_type[type] = shapes_of_type(&sweep->shapes, type, defaults);
-    if (types & GEMMLAB_TYPE_BIT(type) && has_any_shape(shapes_in(sweep, type), type))
+      sweep->shapes_by_type[type] = shapes_for(sweep, options, type, defaults);
+    if (!(types & GEMMLAB_TYPE_BIT(type)))
+      continue;
+    if (has_any_shape(shapes_in(sweep, type), type))
       sweep->types[sweep->type_count++] = type;
+    else if (options->types.count > 1)
+      complain("note: %s is left out: %s", gemmlab_type_name(type), gemmlab_last_error());
   }
   if (sweep->type_count == 0 && sweep->shapes.count > 0)
     usage_error("%s", gemmlab_last_error());
@@ -76,7 +97,7 @@ sweep select_sweep(options *options, const char *default_kernels) {
                  .seed = options->seed,
                  .cpu_budget_s = options->cpu_budget_s};
   sweep.kernels = select_kernels(options, default_kernels);
-  choose_types(&sweep, types ? types : offered_types(&sweep.kernels));
+  choose_types(&sweep, options, types ? types : default_types(options, offered_types(&sweep.kernels)));
   if (sweep.shapes.count > 0 && sweep_case_count(&sweep) == 0)
     usage_error("none of the chosen types has these --inputs; most classes are for f32 alone");
   return sweep;

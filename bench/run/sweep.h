@@ -8,8 +8,8 @@
 typedef struct sweep {
   kernel_list kernels;
   shape_list shapes;
-  shape_list *shapes_by_type; /* GEMMLAB_TYPE_COUNT lists if shapes name their own types; else NULL */
-  gemmlab_type types[GEMMLAB_TYPE_COUNT];
+  shape_list *shapes_by_type; /* GEMMLAB_TYPE_END lists if the types' shapes differ; else NULL */
+  gemmlab_type types[GEMMLAB_TYPE_END];
   size_t type_count;
   input_set inputs; /* none means uniform */
   bool has_calls;   /* the shapes come from a file, so their calls are weights */

@@ -62,7 +62,7 @@ static void put_rerun(const void *context, size_t index, const kernel *kernel, F
 static bool admit(const void *context, size_t index, const kernel *kernel, result *result) {
   const sweep *sweep = context;
   if (!(kernel_types(kernel) & GEMMLAB_TYPE_BIT(sweep_type(sweep, index))))
-    return result_fail(result, ROW_SKIPPED, "it has no kernel for this type");
+    return result_fail(result, ROW_SKIPPED, LACKS_TYPE);
   const bool is_probe = !sweep_shape(sweep, index);
   const gemmlab_problem problem = sweep_problem(sweep, index + is_probe);
   learn_output_of_file(kernel, &problem);
@@ -130,9 +130,9 @@ static bool verify(kernel_run *run) {
   const open_case *opened = run->shared;
   const kernel_under_test tested = under_test(run->kernel, run->own, run->stream);
   python_set_purpose(opened->checks ? CALLS_CHECKED : CALLS_PROBED);
-  const finding found =
-      opened->checks ? verify_before_timing(opened->checks, &tested)
-                     : verify_probes(&tested, sweep_type(opened->sweep, opened->index), opened->sweep->seed);
+  const gemmlab_problem first = sweep_problem(opened->sweep, opened->index + !opened->checks);
+  const finding found = opened->checks ? verify_before_timing(opened->checks, &tested)
+                                       : verify_probes(&tested, &first, opened->sweep->seed);
   python_set_purpose(CALLS_CHECKED);
   return accept_finding(run->result, &found);
 }

@@ -12,6 +12,8 @@ static void put_metrics(csv_writer *csv, const result *result, cache_mode mode) 
   csv_put_real(csv, "score", result->metrics.score);
   csv_put_real(csv, "estimate_us", result->metrics.estimate_us);
   csv_put_real(csv, "fallback_share", result->metrics.fallback_share);
+  if (result->metrics.sum_bits > 0)
+    csv_put_integer(csv, "sum_bits", result->metrics.sum_bits);
   if (result->timings[mode].copies > 0)
     csv_put_integer(csv, "copies", result->timings[mode].copies);
 }
@@ -27,7 +29,7 @@ void sweep_put_cells(const void *context, size_t index, const result *result, ca
   csv_put_integer(csv, "k", shape->k);
   csv_put_text(csv, "trans", shape_trans(shape));
   csv_put_text(csv, "inputs", input_class_name(sweep_inputs(context, index)));
-  put_features(csv, features_of(&problem));
+  put_features(csv, features_of(&problem), GEMMLAB_TYPE_BIT(problem.type));
   csv_put_text(csv, "name", shape->name);
   csv_put_integer(csv, "calls", shape->calls);
   csv_put_text(csv, "choice", result->choice);

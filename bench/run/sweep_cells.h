@@ -7,7 +7,7 @@
 #define SWEEP_KEY_COLUMNS "type,arithmetic,m,n,k,trans"
 #define SWEEP_EXTRA_COLUMNS                                                                                  \
   "name,calls,choice,bits,intensity,peak_gflops,peak_gbps,limit,limit_share,"                                \
-  "inputs," FEATURE_COLUMNS ",estimate_us,fallback_share,score,copies"
+  "inputs," FEATURE_COLUMNS ",estimate_us,fallback_share,score,copies,sum_bits"
 
 void sweep_put_cells(const void *context, size_t index, const result *result, cache_mode mode,
                      const machine *machine, csv_writer *csv);

@@ -2,6 +2,7 @@
 
 #include "bench/cli/label.h"
 #include "bench/cli/table.h"
+#include "common/problem.h"
 #include "core/best.h"
 #include "harness/base/text.h"
 #include "harness/check/explain.h"
@@ -25,6 +26,8 @@ typedef struct entry {
   summary us, baseline; /* with no samples where there is no time */
   limit limit;
   double bits;
+  int sum_bits; /* 0 where it is not measured */
+  bool is_exact;
   int low_mhz, rated_mhz; /* 0 unless the clock was too low for its time, or a baseline's, to count */
 } entry;
 
@@ -35,7 +38,7 @@ typedef struct record {
   int shape_width;
 } record;
 
-typedef record kernel_records[GEMMLAB_TYPE_COUNT][CACHE_MODE_COUNT];
+typedef record kernel_records[GEMMLAB_TYPE_END][CACHE_MODE_COUNT];
 
 typedef struct verdict {
   const sweep *sweep;
@@ -77,6 +80,8 @@ static entry entry_of(const verdict *verdict, size_t index, const result *result
   entry.us = result->timings[mode].us;
   entry.baseline = baseline ? *baseline : (summary){0};
   entry.bits = result->metrics.bits;
+  entry.sum_bits = result->metrics.sum_bits;
+  entry.is_exact = gemmlab_c_type(&problem) == GEMMLAB_I32;
   for (size_t i = 0; i < verdict->benchmark->kernel_count; i++)
     if (i == kernel || verdict->benchmark->kernels[i].baseline)
       note_low_clock(&entry, &results[i], mode);
@@ -133,7 +138,8 @@ static void print_entry(FILE *stream, const entry *entry, int shape_width) {
 typedef struct totals {
   summary us, compared_us, baseline;
   double least_us, log_ratios, bits;
-  size_t timed, compared, refused, failed;
+  int sum_bits;
+  size_t timed, exact, compared, refused, failed;
   const char *tf32_advice;
   const entry *lowest_clock; /* NULL if the card was not disturbed */
 } totals;
@@ -159,6 +165,9 @@ static totals totals_of(const record *record) {
     if (entry->low_mhz > 0 && (!totals.lowest_clock || entry->low_mhz < totals.lowest_clock->low_mhz))
       totals.lowest_clock = entry;
     totals.bits = fmin(totals.bits, entry->bits);
+    totals.exact += entry->is_exact;
+    if (entry->sum_bits && (!totals.sum_bits || entry->sum_bits < totals.sum_bits))
+      totals.sum_bits = entry->sum_bits;
     totals.least_us += calls * entry->limit.share * entry->us.median;
     add_weighted(&totals.us, &entry->us, calls);
     if (entry->baseline.samples == 0)
@@ -193,6 +202,20 @@ static void print_worst(FILE *stream, record *record) {
   fputc('\n', stream);
 }
 
+static void print_sum_bits(FILE *stream, int bits) {
+  if (bits == 0)
+    fprintf(stream, "  sums: their bits are measured only where K is %d or more, and N %d\n",
+            SUM_PROBE_LEAST_K, SUM_PROBE_COLUMNS);
+  else if (bits == FLT_MANT_DIG)
+    fprintf(stream, "  sums: keep %d bits, so they join an f32 total\n", bits);
+  else
+    fprintf(
+        stream,
+        "  sums: keep %d bits, as if summed in the tensor core alone. That is faster and less accurate than\n"
+        "  cuBLAS here, whose f32 total keeps %d.\n",
+        bits, FLT_MANT_DIG);
+}
+
 static void print_totals(FILE *stream, record *record, gemmlab_type type) {
   const totals totals = totals_of(record);
   if (totals.timed > 0) {
@@ -210,10 +233,12 @@ static void print_totals(FILE *stream, record *record, gemmlab_type type) {
             ratio_text(exp(totals.log_ratios / (double)totals.compared)).text);
   if (totals.compared > WORST_SHOWN)
     print_worst(stream, record);
-  if (totals.timed > 0 && type == GEMMLAB_I32)
+  if (totals.timed > 0 && totals.exact == totals.timed)
     fputs("  precision: exact\n", stream);
   else if (totals.timed > 0)
     fprintf(stream, "  precision: %.1f bits at worst\n", totals.bits);
+  if (totals.timed > 0 && type == GEMMLAB_E4M3)
+    print_sum_bits(stream, totals.sum_bits);
   if (totals.refused > 0)
     fprintf(stream, "  It refused %zu of %zu shapes, which the totals leave out.\n", totals.refused,
             record->count);
@@ -243,7 +268,7 @@ static void print_untried(FILE *stream, const plugin *plugin) {
       "padded rows or most edge shapes. This does:\n  gemmlab check %s",
       plugin->name, plugin->selector);
   const unsigned named = plugin->request.entry.name ? plugin->request.types & plugin->offer.types : 0;
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
     if (named & GEMMLAB_TYPE_BIT(type))
       fprintf(stream, " --types %s", gemmlab_type_name(type));
   fputc('\n', stream);
@@ -255,7 +280,7 @@ static void print_verdict(void *context, FILE *stream) {
     const kernel *kernel = &verdict->benchmark->kernels[i];
     if (kernel->plugin)
       print_resources(stream, kernel->plugin);
-    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
       for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++)
         if (verdict->records[i][type][mode].count > 0)
           print_record(stream, kernel->name, &verdict->records[i][type][mode], type, mode);
@@ -286,7 +311,7 @@ static void free_record(record *record) {
 void verdict_destroy(observer *observer) {
   verdict *verdict = observer->context;
   for (size_t i = 0; i < verdict->benchmark->kernel_count; i++)
-    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
       for (cache_mode mode = 0; mode < CACHE_MODE_COUNT; mode++)
         free_record(&verdict->records[i][type][mode]);
   free(verdict->records);

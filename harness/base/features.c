@@ -20,9 +20,17 @@ static const char *const EPILOGUES[][2] = {[GEMMLAB_LINEAR] = {"", "bias"},
                                            [GEMMLAB_GELU] = {"gelu", "bias+gelu"},
                                            [GEMMLAB_SILU] = {"silu", "bias+silu"}};
 
+static const char *const SCALINGS[] = {[GEMMLAB_SCALING_DEFAULT] = "",
+                                       [GEMMLAB_SCALING_TENSOR] = "tensor",
+                                       [GEMMLAB_SCALING_ROW] = "row",
+                                       [GEMMLAB_SCALING_BLOCK] = "block"};
+
 features features_for_type(features wanted, gemmlab_type type) {
-  if (gemmlab_c_type(&(gemmlab_problem){.type = type, .out_type = wanted.out_type}) == type)
+  if (gemmlab_c_type(&(gemmlab_problem){.type = type, .out_type = wanted.out_type}) ==
+      gemmlab_default_c_type(type))
     wanted.out_type = GEMMLAB_OUT_DEFAULT;
+  if (!gemmlab_is_8_bit(type) || (type == GEMMLAB_E4M3 && wanted.scaling == GEMMLAB_SCALING_TENSOR))
+    wanted.scaling = GEMMLAB_SCALING_DEFAULT;
   return wanted;
 }
 
@@ -31,7 +39,8 @@ features features_of(const gemmlab_problem *problem) {
                                       .groups = problem->groups,
                                       .out_type = problem->out_type,
                                       .bias = problem->bias,
-                                      .activation = problem->activation},
+                                      .activation = problem->activation,
+                                      .scaling = problem->scaling},
                            problem->type);
 }
 
@@ -47,6 +56,7 @@ gemmlab_problem with_features(gemmlab_problem problem, features wanted) {
   problem.out_type = wanted.out_type;
   problem.bias = wanted.bias;
   problem.activation = wanted.activation;
+  problem.scaling = features_for_type(wanted, problem.type).scaling;
   problem.stride_a = stride_of(problem.trans_a ? problem.k : problem.m, problem.lda);
   problem.stride_b = stride_of(problem.trans_b ? problem.n : problem.k, problem.ldb);
   problem.stride_c = stride_of(problem.m, problem.ldc);
@@ -54,9 +64,12 @@ gemmlab_problem with_features(gemmlab_problem problem, features wanted) {
 }
 
 int compare_features(features left, features right) {
-  const int64_t differences[] = {left.batch - right.batch, left.groups - right.groups,
+  const int64_t differences[] = {left.batch - right.batch,
+                                 left.groups - right.groups,
                                  (int)left.out_type - (int)right.out_type,
-                                 (int)left.activation - (int)right.activation, left.bias - right.bias};
+                                 (int)left.activation - (int)right.activation,
+                                 left.bias - right.bias,
+                                 (int)left.scaling - (int)right.scaling};
   for (size_t i = 0; i < COUNT_OF(differences); i++)
     if (differences[i] != 0)
       return differences[i] < 0 ? -1 : 1;
@@ -106,12 +119,29 @@ bool epilogue_from_name(const char *name, features *these) {
   return true;
 }
 
-/* `frames` holds what stands before and after the batch, the groups, the output type and the epilogue. */
-static features_words describe(features these, const char *const frames[4][2], const char *between) {
+const char *scaling_name(gemmlab_scaling scaling) { return SCALINGS[scaling]; }
+
+bool scaling_from_name(const char *name, gemmlab_scaling *scaling) {
+  static const char between[] = "-_ ";
+  if (strncasecmp(name, "per", 3) == 0)
+    name += 3 + strspn(name + 3, between);
+  for (*scaling = GEMMLAB_SCALING_TENSOR; *scaling < COUNT_OF(SCALINGS); ++*scaling) {
+    const size_t length = strlen(SCALINGS[*scaling]);
+    if (strncasecmp(name, SCALINGS[*scaling], length) == 0)
+      return !name[length] || strcasecmp(name + length + strspn(name + length, between), "wise") == 0;
+  }
+  *scaling = GEMMLAB_SCALING_DEFAULT;
+  return !*name || strcasecmp(name, "none") == 0;
+}
+
+/* `frames` holds what stands before and after the batch, the groups, the scaling, the output and the
+ * epilogue. */
+static features_words describe(features these, const char *const frames[5][2], const char *between) {
   char batch[24], groups[24];
   snprintf(batch, sizeof batch, "%.0" PRId64, these.batch); /* zero has no digits */
   snprintf(groups, sizeof groups, "%.0" PRId64, these.groups);
-  const char *const values[] = {batch, groups, out_type_name(these), epilogue_name(these)};
+  const char *const values[] = {batch, groups, scaling_name(these.scaling), out_type_name(these),
+                                epilogue_name(these)};
   features_words words = {""};
   for (size_t i = 0, used = 0; i < COUNT_OF(values); i++)
     if (*values[i])
@@ -121,12 +151,16 @@ static features_words describe(features these, const char *const frames[4][2], c
 }
 
 features_words features_text(features these) {
-  static const char *const frames[4][2] = {{"batch ", ""}, {"", " groups"}, {"", " out"}, {"", ""}};
+  static const char *const frames[5][2] = {
+      {"batch ", ""}, {"", " groups"}, {"", " scales"}, {"", " out"}, {"", ""}};
   return describe(these, frames, ", ");
 }
 
 features_words features_options(features these) {
-  static const char *const frames[4][2] = {
-      {" --batched ", ""}, {" --groups ", ""}, {" --out-type ", ""}, {" --epilogue ", ""}};
+  static const char *const frames[5][2] = {{" --batched ", ""},
+                                           {" --groups ", ""},
+                                           {" --scaling ", ""},
+                                           {" --out-type ", ""},
+                                           {" --epilogue ", ""}};
   return describe(these, frames, "");
 }

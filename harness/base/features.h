@@ -10,6 +10,9 @@ extern "C" {
 
 #define FEATURES_MAX_COUNT INT32_MAX /* of a batch's items, or of groups */
 
+#define EIGHT_BIT_TYPES (GEMMLAB_TYPE_BIT(GEMMLAB_E4M3) | GEMMLAB_TYPE_BIT(GEMMLAB_I8))
+#define EVERY_TYPE (GEMMLAB_ALL_TYPES | EIGHT_BIT_TYPES)
+
 /* All zero is a plain product. */
 typedef struct features {
   int64_t batch; /* 0, never 1, for a single product */
@@ -17,9 +20,11 @@ typedef struct features {
   gemmlab_out_type out_type;
   bool bias;
   gemmlab_activation activation;
+  gemmlab_scaling scaling;
 } features;
 
-/* An output type that is the inputs' own becomes the default, here and in the next two. */
+/* An output type or a scaling that is the type's own becomes the default, and a type wider than 8 bits loses
+ * its scaling, here and in the next two. */
 features features_for_type(features wanted, gemmlab_type type);
 
 features features_of(const gemmlab_problem *problem);
@@ -32,7 +37,7 @@ int compare_features(features left, features right);
 
 static inline bool is_plain(features these) { return compare_features(these, (features){0}) == 0; }
 
-/* "f32", or "" for the inputs' type. */
+/* "f32", or "" for the default. */
 const char *out_type_name(features these);
 
 /* "bias+gelu", or "" for none. */
@@ -45,6 +50,13 @@ bool epilogue_from_name(const char *name, features *these);
 /* False for a type that C cannot be asked to have. */
 bool out_type_from_type(gemmlab_type type, gemmlab_out_type *out_type);
 #define OUT_TYPE_CHOICES "f32, f16, bf16 or i32"
+
+/* "row", or "" for the default. */
+const char *scaling_name(gemmlab_scaling scaling);
+
+/* Takes those names and their usual spellings (rowwise, per-tensor, ...) in any letter case, and "none". */
+bool scaling_from_name(const char *name, gemmlab_scaling *scaling);
+#define SCALING_CHOICES "tensor, row, block or none"
 
 typedef struct features_words {
   char text[128];

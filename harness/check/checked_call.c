@@ -13,7 +13,7 @@ enum { MOST_REFERENCES = 4 };
 struct checker {
   check_case the_case;
   operand_set operands[SIDE_COUNT];
-  expected classes[INPUT_CLASS_COUNT], flushed[INPUT_CLASS_COUNT];
+  expected classes[INPUT_CLASS_COUNT], flushed[INPUT_CLASS_COUNT], redrawn;
 };
 
 double checker_reference_bytes(const gemmlab_problem *problem) {
@@ -39,6 +39,7 @@ void checker_destroy(checker *checks) {
     expected_free(&checks->classes[inputs]);
     expected_free(&checks->flushed[inputs]);
   }
+  expected_free(&checks->redrawn);
   operands_free(&checks->operands[ON_DEVICE]);
   operands_free(&checks->operands[ON_HOST]);
   free(checks);
@@ -50,7 +51,13 @@ const gemmlab_operands *checker_operands(const checker *checks, bool on_host) {
   return &checks->operands[on_host].pointers;
 }
 
+static bool is_redrawn(const checker *checks, const call_spec *call) {
+  return call->rescaled && is_8_bit(checks->the_case.problem.type);
+}
+
 static expected *expected_for(checker *checks, const call_spec *call) {
+  if (is_redrawn(checks, call))
+    return &checks->redrawn;
   return &(call->subnormals == SUBNORMAL_INPUTS_FLUSHED_TOO ? checks->flushed
                                                             : checks->classes)[call->inputs];
 }
@@ -71,7 +78,10 @@ static gemmlab_status describe_call(checker *checks, const kernel_under_test *te
                       .zeroed_c = call->conditions & ZEROS_IN_C,
                       .rubbish_in_c =
                           call->conditions & RUBBISH_IN_C || takes_beta(tested, the_case->problem.type)};
-  if (call->rescaled)
+  data->values.unit_scales = the_case->unit_scales;
+  if (is_redrawn(checks, call))
+    data->values.key = scrambled(data->values.key);
+  else if (call->rescaled)
     data->values.factor = rescaling_factor(data->problem.type);
   /* Only a baseline is told the runs when it is planned. The others must read them anew in every call. */
   const bool is_baseline = tested->strategy->flags & GEMMLAB_BASELINE;
@@ -197,6 +207,31 @@ uint64_t checker_peek(const checker *checks, const kernel_under_test *tested, ma
   uint64_t bits = 0; /* CUDA's hosts are little-endian */
   operands_peek(operands, &bits, (const char *)operands->buffers[matrix].memory + (size_t)index * size, size);
   return bits;
+}
+
+int measure_sum_bits(checker *checks, const kernel_under_test *tested) {
+  const gemmlab_problem *problem = &checks->the_case.problem;
+  if (problem->type != GEMMLAB_E4M3 || problem->m == 0 || problem->n < SUM_PROBE_COLUMNS ||
+      problem->k < SUM_PROBE_LEAST_K || !(problem->alpha > 0))
+    return 0;
+  operand_set *operands = &checks->operands[runs_on_host(tested)];
+  test_data data;
+  if (describe_call(checks, tested, &(call_spec){.inputs = INPUTS_INTEGERS, .conditions = ZEROS_IN_C},
+                    &data) != GEMMLAB_OK)
+    return 0;
+  draw *values = &data.values;
+  values->measures_sums = values->unit_scales = true;
+  values->vectors[MATRIX_B] = values->items[MATRIX_B] * values->lines[MATRIX_B];
+  if (operands_fill(operands, &data, tested->stream) != GEMMLAB_OK || wait_for_fill(tested) != GEMMLAB_OK ||
+      gemmlab_plan_run(tested->plan, &operands->pointers, tested->stream) != GEMMLAB_OK ||
+      wait_for_fill(tested) != GEMMLAB_OK)
+    return 0;
+  const buffer *c = &data.buffers[MATRIX_C];
+  int kept = 0;
+  while (kept < SUM_PROBE_COLUMNS &&
+         element_value(c->type, checker_peek(checks, tested, MATRIX_C, c->start + kept)) > 0)
+    kept++;
+  return 1 + kept;
 }
 
 gemmlab_status plan_for_case(gemmlab_plan **plan, const gemmlab_strategy *strategy, int variant,

@@ -15,7 +15,8 @@ typedef enum subnormals {
 
 typedef struct call_spec {
   input_class inputs;
-  bool rescaled; /* the same values times a factor: other inputs, with no other reference; and other runs */
+  bool rescaled; /* the same values times a factor: other inputs, with no other reference; and other runs.
+                    8-bit values have no room for a factor, and are drawn anew */
   unsigned conditions;
   subnormals subnormals;
   double limit;           /* 0 for the class's own */
@@ -44,6 +45,10 @@ outcome checked_call(checker *checks, const kernel_under_test *tested, const cal
 /* Judges what the last call left once more, by the terms of `call`. If it is right by those, so is *seen now.
  */
 bool checker_accepts(checker *checks, const kernel_under_test *tested, const call_spec *call, outcome *seen);
+
+/* How many bits the sums of an e4m3 kernel keep from one block of K to the next: 24 if they are in f32. 0
+ * where the case is too small to tell, or the call fails. It overwrites the operands. */
+int measure_sum_bits(checker *checks, const kernel_under_test *tested);
 
 /* With a new plan and new operands, so the outcome's tables and reference are gone. */
 outcome checked_call_afresh(const check_case *the_case, const kernel_under_test *tested,

@@ -13,6 +13,7 @@ typedef struct check_case {
   input_class inputs; /* what the timed calls see */
   int offset;         /* elements by which the operands miss a 256-byte boundary */
   bool unguarded;     /* buffers of the exact size, so that compute-sanitizer sees every stray access */
+  bool unit_scales;   /* for a diagnosis */
 } check_case;
 
 /* The strategy under test. Its descriptor lets a diagnosis plan other shapes. */
@@ -53,8 +54,8 @@ void checker_destroy(checker *checks);
  * the checks before and after timing leave the case's own inputs in them. */
 const gemmlab_operands *checker_operands(const checker *checks, bool on_host);
 
-/* The device's buffer that holds A, B, C, the bias or the groups' ends (0 to 4), with its guard bands. One
- * that the problem does not use has no bytes. */
+/* The device's buffer that holds A, B, C, the bias, the groups' ends or the scales (0 to 6), with its guard
+ * bands. One that the problem does not use has no bytes. */
 void *checker_buffer(const checker *checks, int matrix, size_t *bytes);
 
 /* Puts the case's own inputs in place. */

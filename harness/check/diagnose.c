@@ -120,13 +120,18 @@ static fault_kind kind_of_mixed_sides(const check_case *the_case, const kernel_u
   return FAULT_VALUES;
 }
 
-/* `otherwise` if it is wrong without the activation, and as a single product, too. */
+/* `otherwise` if it is wrong with scales of 1, without the activation, and as a single product, too. */
 static fault_kind kind_of_feature(const check_case *the_case, const kernel_under_test *tested,
                                   const call_spec *call, fault_kind otherwise) {
   const gemmlab_problem *p = &the_case->problem;
-  check_case linear = *the_case, single = *the_case;
+  check_case unscaled = *the_case, linear = *the_case, single = *the_case;
+  unscaled.unit_scales = true;
   linear.problem.activation = GEMMLAB_LINEAR;
   single.problem.batch = single.problem.groups = 0;
+  /* On reals, equal scales would also hide a loss of precision. */
+  if (gemmlab_scaling_of(p) != GEMMLAB_SCALING_DEFAULT && call->inputs == INPUTS_INTEGERS &&
+      is_right_at(&unscaled, tested, call, p->m, p->n, p->k))
+    return FAULT_SCALES;
   if (p->activation != GEMMLAB_LINEAR && is_right_at(&linear, tested, call, p->m, p->n, p->k))
     return FAULT_ACTIVATION;
   if (gemmlab_b_count(p) > 1 && is_right_at(&single, tested, call, p->m, p->n, p->k))
@@ -142,7 +147,7 @@ static fault_kind kind_from_more_calls(checker *checks, const kernel_under_test 
   const fault_kind plain = kind_from_tally(&found->seen);
   /* In i32, adding a sum of zero leaves the poison as it was, so gaps prove nothing. */
   const bool vague = plain == FAULT_NOT_FINITE || plain == FAULT_VALUES ||
-                     (plain == FAULT_GAPS && problem->type == GEMMLAB_I32);
+                     (plain == FAULT_GAPS && gemmlab_c_type(problem) == GEMMLAB_I32);
   if (vague && reads_stale_shared_memory(checks, tested, found->call))
     return FAULT_SHARED_MEMORY;
   const bool varies = vague && changes_between_calls(checks, tested, found);
@@ -192,6 +197,8 @@ static diagnosis diagnose_outcome(checker *checks, const kernel_under_test *test
     found.kind = kind_of_timed_fault(checks, tested, &found);
   else if (before && kind_from_tally(seen) == FAULT_NO_OUTPUT)
     found.kind = FAULT_STOPPED;
+  else if (telling && (found.scales = find_scale_mix_up(checks, tested, seen)).mistake != SCALES_NO_MATCH)
+    found.kind = FAULT_SCALES;
   else if ((telling || call->rescaled) &&
            (found.mixed_up = find_mix_up(checks, tested, seen)).kind != MIX_UP_NONE)
     found.kind = FAULT_MIX_UP;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/check/mix_ups.h"
+#include "harness/check/scale_mix_ups.h"
 
 typedef enum fault_kind {
   FAULT_OTHER_STREAM,
@@ -14,6 +15,7 @@ typedef enum fault_kind {
   FAULT_ONLY_SQUARES,
   FAULT_ONLY_CUBES,
   FAULT_MIX_UP,
+  FAULT_SCALES,
   FAULT_TRANSPOSED,
   FAULT_COLUMN_MAJOR,
   FAULT_READS_TRANSPOSED,
@@ -40,6 +42,7 @@ typedef struct diagnosis {
   outcome seen;
   witness example;
   mix_up mixed_up;      /* for FAULT_MIX_UP */
+  scale_mix_up scales;  /* for FAULT_SCALES */
   int64_t depth_summed; /* for FAULT_K_TAIL */
   unsigned by_columns;  /* for FAULT_READS_TRANSPOSED: a bit for each matrix that it takes as column-major */
 } diagnosis;

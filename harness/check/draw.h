@@ -6,17 +6,28 @@
  * are numbered on from one item to the next. */
 #pragma once
 
+#include "common/scales.h"
 #include "harness/check/element.h"
 #include "harness/check/inputs.h"
 
 #include <float.h>
 
-typedef enum matrix_name { MATRIX_A, MATRIX_B, MATRIX_C, BIAS, GROUP_ENDS, OPERAND_COUNT } matrix_name;
+typedef enum matrix_name {
+  MATRIX_A,
+  MATRIX_B,
+  MATRIX_C,
+  BIAS,
+  GROUP_ENDS,
+  SCALE_A,
+  SCALE_B,
+  OPERAND_COUNT
+} matrix_name;
 
 enum { MATRIX_COUNT = MATRIX_C + 1 };
 
 typedef struct draw {
-  gemmlab_type type;
+  gemmlab_type type, c_type; /* the second is what C's values and the bias are rounded to */
+  gemmlab_scaling scaling;
   input_class inputs;
   uint64_t key; /* from the seed and the class */
   int64_t depth;
@@ -24,6 +35,8 @@ typedef struct draw {
   int64_t vectors[2];         /* that all the lines are taken from: fewer than those, in a large case */
   double factor;              /* on every value of A and B; it changes no significant bit */
   bool flushed;               /* the reference takes subnormal values as zeros */
+  bool unit_scales;           /* every scale is 1 */
+  bool measures_sums;         /* the values are those of sum_probe_value, and there is no reference */
   bool tabled;
   const void *tables[2]; /* the vectors of A and of B in the draw's type, on the side that reads them */
 } draw;
@@ -52,21 +65,46 @@ HOST_DEVICE double scale_between(uint64_t hash, int low, int high) {
 }
 
 /* The independent streams of a draw. Each matrix has one of each kind. */
-enum { OF_VALUES = 0, OF_VECTOR_CHOICE = MATRIX_COUNT, OF_POSITIONS = 2 * MATRIX_COUNT };
+enum {
+  OF_VALUES = 0,
+  OF_VECTOR_CHOICE = MATRIX_COUNT,
+  OF_POSITIONS = 2 * MATRIX_COUNT,
+  OF_LINE_SCALES = 3 * MATRIX_COUNT,
+  OF_BLOCK_SCALES = 4 * MATRIX_COUNT
+};
 
 HOST_DEVICE uint64_t stream_key(const draw *from, int kind, int matrix) {
   return from->key + (uint64_t)(kind + matrix) * 0xd1b54a32d192ed03;
 }
 
+HOST_DEVICE bool side_is_pooled(const draw *from, matrix_name side) {
+  return from->vectors[side] < from->items[side] * from->lines[side];
+}
+
+HOST_DEVICE bool shares_scales(const draw *from, matrix_name side) {
+  return side == MATRIX_B && from->scaling == GEMMLAB_SCALING_BLOCK;
+}
+
+/* Numbers the blocks of B's columns that share their scales, by the first line of each. */
+HOST_DEVICE int64_t block_of_line(const draw *from, int64_t line) {
+  return line - line % from->lines[MATRIX_B] % GEMMLAB_SCALE_BLOCK;
+}
+
 HOST_DEVICE int64_t vector_of_line(const draw *from, matrix_name side, int64_t line) {
   const int64_t lines = from->lines[side];
-  if (from->vectors[side] == from->items[side] * lines)
+  if (!side_is_pooled(from, side))
     return line;
   /* To keep a matrix's structure, neighbours share a vector, and each item is the one before moved by a line.
    */
   if (from->tabled)
     return (line + line / lines) % lines * from->vectors[side] / lines;
-  return between(hashed(stream_key(from, OF_VECTOR_CHOICE, side), line), 0, from->vectors[side] - 1);
+  const uint64_t key = stream_key(from, OF_VECTOR_CHOICE, side);
+  if (!shares_scales(from, side))
+    return between(hashed(key, line), 0, from->vectors[side] - 1);
+  /* Columns that share their scales take their vectors from one block of the pool. */
+  const int64_t blocks = from->vectors[side] / GEMMLAB_SCALE_BLOCK;
+  return between(hashed(~key, block_of_line(from, line)), 0, blocks - 1) * GEMMLAB_SCALE_BLOCK +
+         between(hashed(key, line), 0, GEMMLAB_SCALE_BLOCK - 1);
 }
 
 /* Where a value stands, and the hashes that it is made from. */
@@ -110,6 +148,10 @@ HOST_DEVICE double not_finite_or(const draw *from, spot at, double ordinary) {
   /* Inf times a tiny value is Inf, but NaN in a kernel that has let the value vanish. */
   const double tiny = from->type == GEMMLAB_F16 ? 0x1p-8 : 0x1p-50;
   return at.own % 16 == 0 ? 0 : at.own % 16 == 1 ? ordinary * tiny : ordinary;
+}
+
+HOST_DEVICE bool is_among_few_terms(const draw *from, spot at) {
+  return at.side == MATRIX_A || between(scrambled(at.own), 0, from->depth - 1) < 64;
 }
 
 /* No class overflows a partial sum while K is below 2^32. */
@@ -159,16 +201,58 @@ HOST_DEVICE double hard_value(const draw *from, spot at) {
   }
 }
 
+/* As stored: the values fill the type's range, as quantised ones do. */
+HOST_DEVICE double eight_bit_value(const draw *from, spot at) {
+  const double unit = uniform_value(at.own), value = unit * largest_in_8_bits(from->type);
+  switch (from->inputs) {
+  case INPUTS_FEW_TERMS:
+    return is_among_few_terms(from, at) ? value : 0;
+  case INPUTS_POSITIVE:
+    return fabs(value);
+  case INPUTS_WIDE:
+    return copysign(e4m3_value((uint64_t)between(at.own, 0, 0x7e)), unit);
+  case INPUTS_SWAMPED: /* the most that a tensor core can drop: each small product is just below its last bit
+                        */
+    return at.k % GEMMLAB_SCALE_BLOCK == 0 ? 256 : (1 - fabs(unit) / 8) * scale_between(at.of_vector, 0, 2);
+  case INPUTS_NOT_FINITE:
+    return not_finite_or(from, at, value);
+  default:
+    return from->type == GEMMLAB_I8 ? (int8_t)at.own : value;
+  }
+}
+
+/* Column j of C is 2^14, plus a product j + 1 bits further down, minus 2^14. The three lie in different
+ * blocks of K, and what is left suits any type of C. */
+enum { SUM_PROBE_COLUMNS = 23, SUM_PROBE_LEAST_K = 3 * GEMMLAB_SCALE_BLOCK };
+
+HOST_DEVICE double sum_probe_value(const draw *from, matrix_name side, int64_t line, int64_t k) {
+  if (side == MATRIX_C)
+    return 0;
+  if (k == 0 || k == from->depth - 1)
+    return k > 0 && side == MATRIX_A ? -0x1p7 : 0x1p7;
+  /* It takes two positions to span the depths with normal values. */
+  const int depth = (int)(line % from->lines[side] % SUM_PROBE_COLUMNS) + 1, is_deep = depth > 13;
+  if (side == MATRIX_A)
+    return k == GEMMLAB_SCALE_BLOCK ? 0x1p7 : k == GEMMLAB_SCALE_BLOCK + 1 ? 0x1p-3 : 0;
+  return k == GEMMLAB_SCALE_BLOCK + is_deep ? power_of_two((is_deep ? 17 : 7) - depth) : 0;
+}
+
+HOST_DEVICE gemmlab_type type_drawn(const draw *from, matrix_name side) {
+  return side == MATRIX_C ? from->c_type : from->type;
+}
+
 HOST_DEVICE double unrounded_value(const draw *from, spot at) {
   if (from->inputs == INPUTS_INTEGERS)
     return small_integer(at.own);
-  if (from->type == GEMMLAB_I32)
+  if (type_drawn(from, at.side) == GEMMLAB_I32)
     return (int32_t)at.own;
+  if (is_8_bit(type_drawn(from, at.side)))
+    return eight_bit_value(from, at);
   const double value = uniform_value(at.own);
   if (from->inputs == INPUTS_UNIFORM || at.side == MATRIX_C)
     return value;
   if (from->inputs == INPUTS_FEW_TERMS)
-    return at.side == MATRIX_A || between(scrambled(at.own), 0, from->depth - 1) < 64 ? value : 0;
+    return is_among_few_terms(from, at) ? value : 0;
   if (from->inputs == INPUTS_NEAR_TF32)
     return float_of_bits(bits_of_float((float)value) | 0x1fff);
   return hard_value(from, at);
@@ -180,11 +264,13 @@ HOST_DEVICE uint64_t vector_hash(const draw *from, matrix_name side, int64_t vec
 
 /* Element k of a vector, before the draw's factor. For MATRIX_C, the vector is the row and k the column. */
 HOST_DEVICE double vector_value(const draw *from, matrix_name side, int64_t vector, int64_t k) {
+  if (from->measures_sums)
+    return sum_probe_value(from, side, vector, k);
   if (from->tabled && side != MATRIX_C)
     return element_value(from->type, element_load(from->type, from->tables[side], vector * from->depth + k));
   const uint64_t of_vector = vector_hash(from, side, vector);
   const spot at = {side, k, of_vector, hashed(of_vector, k)};
-  return element_rounded(from->type, unrounded_value(from, at));
+  return element_rounded(type_drawn(from, side), unrounded_value(from, at));
 }
 
 HOST_DEVICE double input_value(const draw *from, matrix_name side, int64_t line, int64_t k) {

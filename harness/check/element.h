@@ -1,4 +1,4 @@
-/* One stored element of any type, as bits and as a double, which holds every value of all six. The host and
+/* One stored element of any type, as bits and as a double, which holds every value of each. The host and
  * the device compile the same lines, so they agree to the bit. */
 #pragma once
 
@@ -79,7 +79,7 @@ HOST_DEVICE uint64_t e4m3_bits(double value) {
   const uint64_t sign = bits_of_double(value) >> 63 << 7;
   if (!is_finite(value))
     return sign | 0x7f;
-  const double magnitude = fmin(fabs(round_to_step(value, spacing_at(value, 4, -6))), 448);
+  const double magnitude = fmin(fabs(round_to_step(value, spacing_at(value, 4, -6))), 448.0);
   return sign | (magnitude < 0x1p-6 ? (uint64_t)(magnitude * 0x1p9)
                                     : (bits_of_float((float)magnitude) >> 20) - ((127 - 7) << 3));
 }
@@ -134,16 +134,24 @@ HOST_DEVICE double element_rounded(gemmlab_type type, double value) {
 }
 
 HOST_DEVICE bool is_16_bit(gemmlab_type type) { return type_info_of(type).size == 2; }
+HOST_DEVICE bool is_8_bit(gemmlab_type type) { return type_info_of(type).size == 1; }
+
+/* What a quantiser maps the largest value to. */
+HOST_DEVICE double largest_in_8_bits(gemmlab_type type) { return type == GEMMLAB_I8 ? 127 : 448; }
 
 HOST_DEVICE uint64_t element_load(gemmlab_type type, const void *array, int64_t index) {
   if (type_info_of(type).size == 8)
     return ((const uint64_t *)array)[index];
+  if (is_8_bit(type))
+    return ((const uint8_t *)array)[index];
   return is_16_bit(type) ? ((const uint16_t *)array)[index] : ((const uint32_t *)array)[index];
 }
 
 HOST_DEVICE void element_store(gemmlab_type type, void *array, int64_t index, uint64_t bits) {
   if (type_info_of(type).size == 8)
     ((uint64_t *)array)[index] = bits;
+  else if (is_8_bit(type))
+    ((uint8_t *)array)[index] = (uint8_t)bits;
   else if (is_16_bit(type))
     ((uint16_t *)array)[index] = (uint16_t)bits;
   else

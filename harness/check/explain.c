@@ -6,7 +6,9 @@
 
 #include <inttypes.h>
 
-static const char *const matrix_letters[] = {"A", "B", "C", "bias", "group_ends"};
+#define E4M3_ADVICE "e4m3 adds the tensor core's sums to an f32 total at least every 128 of K"
+
+static const char *const matrix_letters[] = {"A", "B", "C", "bias", "group_ends", "scale_a", "scale_b"};
 
 static const char *const fixed_causes[] = {
     [FAULT_OTHER_STREAM] = "the work is not on the stream that was passed in, so the timer would miss it: "
@@ -56,7 +58,7 @@ static void put_setting(FILE *to, const check_case *the_case) {
   const gemmlab_problem *problem = &the_case->problem;
   fputs("at ", to);
   put_size(to, problem);
-  if (gemmlab_features(problem))
+  if (!is_plain(features_of(problem)))
     fprintf(to, " (%s)", features_text(features_of(problem)).text);
   if (!has_dense_items(problem))
     fprintf(to, " with strides %" PRId64 ", %" PRId64 ", %" PRId64, problem->stride_a, problem->stride_b,
@@ -93,7 +95,10 @@ static void put_precision_cause(FILE *to, const kernel_under_test *tested, const
   const test_data *data = &found->seen.data;
   const gemmlab_type type = data->problem.type;
   const double bits = bits_delivered(type, relative_error(&found->seen.found));
-  if (type_info_of(type).precision > 11)
+  if (is_8_bit(type))
+    fprintf(to, "it loses bits of precision: %s, and the scales are f32",
+            type == GEMMLAB_I8 ? "i8 keeps its sums in i32" : E4M3_ADVICE);
+  else if (type_info_of(type).precision > 11)
     fprintf(
         to,
         "it delivers about %.0f bits of precision, where %s has %d: look for inputs or sums in a narrower type",
@@ -116,9 +121,10 @@ static void put_values_cause(FILE *to, const diagnosis *found) {
     fputs(" on small integers, whose sums are exact: look for a wrong index or bound, a missing barrier, or "
           "sums in a narrower type",
           to);
-  else if (input_class_is_uneven(inputs))
-    fprintf(to, " (the worst error is %.3g eps * |A||B|, and the limit %.3g)", found->seen.found.worst_score,
-            data->allowed.limit);
+  else if (input_class_is_uneven(inputs) && !data->allowed.exact)
+    fprintf(to, " (the worst error is %.3g eps * |A||B|, and the limit %.3g)%s",
+            found->seen.found.worst_score, data->allowed.limit,
+            data->problem.type == GEMMLAB_E4M3 ? ": " E4M3_ADVICE : "");
   else
     fputs(", though small integers came out right: look for a conversion of the inputs, or for values kept "
           "from an earlier call",
@@ -185,6 +191,9 @@ static void put_cause(FILE *to, const kernel_under_test *tested, const diagnosis
   case FAULT_MIX_UP:
     put_mix_up(to, found);
     break;
+  case FAULT_SCALES:
+    explain_scale_mix_up(to, found->scales, found->seen.data.values.scaling);
+    break;
   case FAULT_LAST_ITEMS:
     fprintf(to,
             "the items from %" PRId64
@@ -205,7 +214,8 @@ static void put_cause(FILE *to, const kernel_under_test *tested, const diagnosis
   case FAULT_NOT_FINITE:
     fprintf(to, "C holds NaN or Inf where it should not (%" PRId64 " in all)%s", counts->not_finite,
             input_class_is_uneven(found->call.inputs) ? ""
-                                                      : ": note that the memory around A and B holds NaN");
+            : found->seen.data.values.scaling ? ": note that the memory around A, B and the scales holds NaN"
+                                              : ": note that the memory around A and B holds NaN");
     break;
   case FAULT_ZEROS:
     fputs("C is all zeros, which is wrong at any scale", to);
@@ -249,7 +259,7 @@ static void put_position(FILE *to, const test_data *data, const witness *example
   else if (!at.inside)
     fprintf(to, "the padding after row %" PRId64 " of %s", at.row, letter);
   else if (example->matrix >= BIAS)
-    fprintf(to, "%s[%" PRId64 "]", letter, at.column);
+    fprintf(to, "%s[%" PRId64 "]", letter, at.row * in->ld + at.column);
   else
     fprintf(to, "%s[%" PRId64 "][%" PRId64 "]", letter, at.row, at.column);
   if (in->items > 1 && example->index >= in->start && example->index < end && at.row < in->rows)

@@ -3,6 +3,8 @@
 #include "common/problem.h"
 #include "harness/base/complain.h"
 
+#include <stdlib.h>
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 void add_case(case_list *list, check_case the_case) {
@@ -92,12 +94,51 @@ void add_hard_features(case_list *list, gemmlab_type type) {
       {150, 136, 72, {.groups = 4, .out_type = GEMMLAB_OUT_F32}, 1},
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
-    const check_case made =
-        featured_case(type, cases[i].m, cases[i].n, cases[i].k, cases[i].extras, cases[i].layout);
-    if (made.problem.out_type == cases[i].extras.out_type &&
-        gemmlab_check_problem(&made.problem) == GEMMLAB_OK)
+    features extras = cases[i].extras;
+    if (type == GEMMLAB_I8 && (extras.out_type || extras.bias || extras.activation)) {
+      extras.scaling = GEMMLAB_SCALING_ROW;
+      extras.out_type = extras.out_type ? extras.out_type : GEMMLAB_OUT_BF16;
+    }
+    const check_case made = featured_case(type, cases[i].m, cases[i].n, cases[i].k, extras, cases[i].layout);
+    if (made.problem.out_type == extras.out_type && gemmlab_check_problem(&made.problem) == GEMMLAB_OK)
       add_case(list, made);
   }
+}
+
+/* Kind 0 is the type's default. A case with an epilogue or an output of its own needs scales in i8. */
+static check_case with_scaling(check_case made, int kind, int turn) {
+  static const gemmlab_out_type outputs[] = {GEMMLAB_OUT_BF16, GEMMLAB_OUT_F32, GEMMLAB_OUT_BF16,
+                                             GEMMLAB_OUT_F16};
+  gemmlab_problem *p = &made.problem;
+  p->scaling = (gemmlab_scaling)(kind + (p->type == GEMMLAB_E4M3));
+  if (p->scaling == GEMMLAB_SCALING_DEFAULT && (gemmlab_has_epilogue(p) || p->out_type))
+    p->scaling = GEMMLAB_SCALING_ROW;
+  if (p->scaling != GEMMLAB_SCALING_DEFAULT && !p->out_type)
+    p->out_type = outputs[turn % COUNT_OF(outputs)];
+  return made;
+}
+
+void adapt_8_bit_cases(case_list *list, bool every_scaling) {
+  enum { SCALINGS = 3, MOST_REPEATED_SIDE = 1 << 15 };
+  case_list adapted = {0};
+  int turn = 0;
+  for (const check_case *each = list->items; each < list->items + list->count; each++) {
+    const gemmlab_problem *p = &each->problem;
+    if (!gemmlab_is_8_bit(p->type)) {
+      add_case(&adapted, *each);
+      continue;
+    }
+    const bool is_usual = !p->trans_a && padding_of(p) == PADDING_NONE && p->m < MOST_REPEATED_SIDE &&
+                          p->n < MOST_REPEATED_SIDE &&
+                          (!p->trans_b || gemmlab_b_count(p) > 1 || gemmlab_has_epilogue(p));
+    check_case made = case_transposed(each, false, !is_usual || !p->trans_b);
+    if (is_usual)
+      made = case_aligned(&made);
+    for (int i = 0; i < (is_usual && every_scaling ? SCALINGS : 1); i++, turn++)
+      add_case(&adapted, every_scaling ? with_scaling(made, turn % SCALINGS, turn) : made);
+  }
+  free(list->items);
+  *list = adapted;
 }
 
 void add_huge_shapes(case_list *list, gemmlab_type type) {

@@ -29,6 +29,11 @@ void add_long_sums(case_list *list, gemmlab_type type, input_class inputs, bool 
 /* A few batches, groups, epilogues and outputs, as far as the type has them. */
 void add_hard_features(case_list *list, gemmlab_type type);
 
+/* Fits the list's 8-bit cases to what fast kernels take: B is transposed, and a plain layout gets aligned
+ * rows. With `every_scaling`, the cases also take the scalings and outputs in turn, and the plain ones every
+ * scaling. */
+void adapt_8_bit_cases(case_list *list, bool every_scaling);
+
 void add_every_layout(case_list *list, gemmlab_type type, int64_t m, int64_t n, int64_t k, features extras);
 
 void add_case(case_list *list, check_case the_case);

@@ -134,6 +134,16 @@ check_case case_reshaped(const check_case *the_case, int64_t m, int64_t n, int64
   return made;
 }
 
+check_case case_aligned(const check_case *the_case) {
+  const gemmlab_problem *from = &the_case->problem;
+  check_case made = *the_case;
+  storage kind = storage_of(*from);
+  kind.rows = PADDING_ALIGNED;
+  if ((from->lda | from->ldb | from->ldc) % ROW_ALIGNMENT != 0)
+    set_sides(&made.problem, from->m, from->n, from->k, kind);
+  return made;
+}
+
 check_case case_transposed(const check_case *the_case, bool a, bool b) {
   const gemmlab_problem *from = &the_case->problem;
   check_case made = *the_case;

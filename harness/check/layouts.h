@@ -34,6 +34,9 @@ check_case featured_case(gemmlab_type type, int64_t m, int64_t n, int64_t k, fea
 /* The case with each named operand transposed once more. */
 check_case case_transposed(const check_case *the_case, bool a, bool b);
 
+/* The case with every row padded to a multiple of 16 elements, if one is not already. */
+check_case case_aligned(const check_case *the_case);
+
 /* The case at other sizes, in the same layout. */
 check_case case_reshaped(const check_case *the_case, int64_t m, int64_t n, int64_t k);
 

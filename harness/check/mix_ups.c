@@ -12,11 +12,6 @@ typedef struct evidence {
   const outcome *seen;
 } evidence;
 
-static double stored_value(const test_data *data, matrix_name side, int64_t index) {
-  const buffer *in = &data->buffers[side];
-  return element_value(in->type, starting_bits(data, side, position_of(in, index)));
-}
-
 /* The sum behind an element of C, if the items of one input are taken to lie `stride` apart. */
 static reference_cell product_at_stride(const test_data *data, position at, matrix_name strided,
                                         int64_t stride) {
@@ -29,7 +24,8 @@ static reference_cell product_at_stride(const test_data *data, position at, matr
       b->start + item * (strided == MATRIX_B ? stride : b->stride) + at.column * (p->trans_b ? b->ld : 1);
   reference_cell sum = {0};
   for (int64_t k = 0; k < p->k; k++)
-    sum.product += stored_value(data, MATRIX_A, of_a + k * (p->trans_a ? a->ld : 1)) *
+    sum.product += scale_of_term(data, at, k) *
+                   stored_value(data, MATRIX_A, of_a + k * (p->trans_a ? a->ld : 1)) *
                    stored_value(data, MATRIX_B, of_b + k * (p->trans_b ? 1 : b->ld));
   return sum;
 }

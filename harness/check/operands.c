@@ -25,6 +25,19 @@ static buffer matrix_of(gemmlab_type type, int64_t rows, int64_t columns, bool t
                   .stride = items > 1 ? stride : 0};
 }
 
+static buffer scales_of(const gemmlab_problem *p, bool of_b) {
+  const gemmlab_scale_layout layout = gemmlab_scales_of(p, of_b);
+  const int64_t items = layout.matrix_step ? layout.count / layout.matrix_step : 1;
+  const int64_t k_blocks = ceil_div(p->k, GEMMLAB_SCALE_BLOCK);
+  int64_t rows = 1, columns = layout.count / items, ld = columns;
+  if (p->scaling == GEMMLAB_SCALING_BLOCK) {
+    rows = of_b ? ceil_div(p->n, GEMMLAB_SCALE_BLOCK) : k_blocks;
+    columns = of_b ? k_blocks : p->m;
+    ld = of_b ? layout.line_step : layout.k_step;
+  }
+  return matrix_of(GEMMLAB_F32, rows, columns, false, ld, items, layout.matrix_step);
+}
+
 /* With no memory, start or length yet, and no items if the problem does not use it. */
 static buffer layout_of(const gemmlab_problem *p, matrix_name matrix) {
   const int64_t items = gemmlab_item_count(p);
@@ -38,6 +51,8 @@ static buffer layout_of(const gemmlab_problem *p, matrix_name matrix) {
     return matrix_of(gemmlab_c_type(p), 1, p->n, false, p->n, 1, 0);
   if (matrix == GROUP_ENDS && p->groups > 0)
     return matrix_of(GEMMLAB_I32, 1, p->groups, false, p->groups, 1, 0);
+  if (matrix >= SCALE_A && gemmlab_scaling_of(p) != GEMMLAB_SCALING_DEFAULT)
+    return scales_of(p, matrix == SCALE_B);
   return (buffer){0};
 }
 
@@ -93,7 +108,9 @@ static gemmlab_status allocate_all(operand_set *set, const gemmlab_problem *prob
                                      .b = starts[MATRIX_B],
                                      .c = starts[MATRIX_C],
                                      .bias = starts[BIAS],
-                                     .group_ends = starts[GROUP_ENDS]};
+                                     .group_ends = starts[GROUP_ENDS],
+                                     .scale_a = starts[SCALE_A],
+                                     .scale_b = starts[SCALE_B]};
   if (set->on_host)
     return GEMMLAB_OK;
   return allocate((void **)&set->device_tallies, MOST_DEVICE_TALLIES * sizeof(tally), false);

@@ -181,6 +181,17 @@ static void fill_line(const line *made) {
   }
 }
 
+/* The line's largest value becomes the type's. The scales are drawn apart from this. */
+static void quantise(const line *made) {
+  double largest = DBL_MIN;
+  for (int64_t k = 0; k < made->length; k++)
+    largest = fmax(largest, fabs(made->values[k]));
+  for (int64_t k = 0; k < made->length; k++) {
+    const double value = made->values[k] / largest * largest_in_8_bits(made->from->type);
+    made->values[k] = made->from->type == GEMMLAB_I8 ? round(value) : value;
+  }
+}
+
 void *ordinary_table(const draw *from, matrix_name side) {
   const int64_t vectors = from->vectors[side], length = from->depth;
   const gemmlab_type type = from->type;
@@ -195,6 +206,8 @@ void *ordinary_table(const draw *from, matrix_name side) {
       made.index = vector * from->lines[side] / vectors;
       made.hash = vector_hash(from, side, vector);
       fill_line(&made);
+      if (is_8_bit(type))
+        quantise(&made);
       for (int64_t k = 0; k < length; k++)
         element_store(type, table, vector * length + k, element_bits(type, made.values[k]));
     }

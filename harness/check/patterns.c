@@ -34,7 +34,7 @@ static double read_as(const test_data *data, matrix_name matrix, bool by_columns
                       int64_t column) {
   const buffer *in = &data->buffers[matrix];
   const int64_t offset = by_columns ? column * in->rows + row : row * in->columns + column;
-  return element_value(data->problem.type, starting_bits(data, matrix, position_of(in, in->start + offset)));
+  return stored_value(data, matrix, in->start + offset);
 }
 
 /* Whether C is right if the matrices in the mask are taken as column-major. */
@@ -43,13 +43,13 @@ static bool is_right_by_columns(const checker *checks, const kernel_under_test *
   const test_data *data = &seen->data;
   const gemmlab_problem *p = &data->problem;
   if (p->trans_a || p->trans_b || padding_of(p) != PADDING_NONE || p->alpha != 1 || p->beta != 0 ||
-      gemmlab_features(p) & ~(unsigned)GEMMLAB_TAKES_OUT_TYPE)
+      gemmlab_features(p) & ~(unsigned)(GEMMLAB_TAKES_OUT_TYPE | GEMMLAB_TAKES_SCALING))
     return false;
   for (int sample = 0; sample < SAMPLES; sample++) {
     const position at = sample_position(seen, sample);
     double sum = 0;
     for (int64_t k = 0; k < p->k; k++)
-      sum += read_as(data, MATRIX_A, mask >> MATRIX_A & 1, at.row, k) *
+      sum += scale_of_term(data, at, k) * read_as(data, MATRIX_A, mask >> MATRIX_A & 1, at.row, k) *
              read_as(data, MATRIX_B, mask >> MATRIX_B & 1, k, at.column);
     const int64_t offset = mask >> MATRIX_C & 1 ? at.column * p->m + at.row : at.row * p->n + at.column;
     if (value_in_c(checks, tested, seen, offset) != element_rounded(c_type_of(data), sum))
@@ -78,7 +78,8 @@ int64_t depth_summed(const checker *checks, const kernel_under_test *tested, con
     const int64_t of_a = line_behind(data, MATRIX_A, at), of_b = line_behind(data, MATRIX_B, at);
     reference_cell sum = {0};
     for (int64_t depth = 1; depth < k; depth++) {
-      sum.product += input_value(&data->values, MATRIX_A, of_a, depth - 1) *
+      sum.product += scale_of_term(data, at, depth - 1) *
+                     input_value(&data->values, MATRIX_A, of_a, depth - 1) *
                      input_value(&data->values, MATRIX_B, of_b, depth - 1);
       if (k - depth <= longest)
         matches[k - depth] += would_pass(data, got, completed(data, sum, at));

@@ -7,6 +7,7 @@
 #include "common/problem.h"
 #include "harness/base/complain.h"
 #include "harness/check/large_array.h"
+#include "harness/check/scale_values.h"
 
 #include <cblas.h>
 #include <stdlib.h>
@@ -57,6 +58,8 @@ static bool exceeds(const draw *from, double products, double elements) {
 
 draw draw_for(const gemmlab_problem *problem, uint64_t seed, input_class inputs) {
   draw made = {.type = problem->type,
+               .c_type = is_8_bit(problem->type) ? gemmlab_c_type(problem) : problem->type,
+               .scaling = gemmlab_scaling_of(problem),
                .inputs = inputs,
                .key = hashed(scrambled(seed), inputs),
                .depth = problem->k,
@@ -77,7 +80,7 @@ draw draw_for(const gemmlab_problem *problem, uint64_t seed, input_class inputs)
   if (gemmlab_b_count(problem) > 1 ? exceeds(&made, FULL_BATCH_CHECK_PRODUCTS, FULL_BATCH_CHECK_ELEMENTS)
                                    : exceeds(&made, FULL_CHECK_PRODUCTS, FULL_CHECK_ELEMENTS)) {
     *a = smaller(*a, POOL_VECTORS);
-    *b = smaller(*b, POOL_VECTORS);
+    *b = smaller(*b, shares_scales(&made, MATRIX_B) ? POOL_BLOCKS * GEMMLAB_SCALE_BLOCK : POOL_VECTORS);
   }
   return made;
 }
@@ -94,9 +97,13 @@ static void cut_panel(gemmlab_type type, panel *values, int count) {
 static void make_panel(const work *job, matrix_name side, span vectors, span depth, panel *values) {
   const draw from = *job->from;
   for (int vector = 0; vector < vectors.count; vector++)
-    for (int k = 0; k < depth.count; k++)
-      values->whole[vector * depth.count + k] =
-          vector_value(&from, side, vectors.first + vector, depth.first + k);
+    for (int block = 0; block < depth.count; block += GEMMLAB_SCALE_BLOCK) {
+      const double scale =
+          block_scale(&from, side, vectors.first + vector, (depth.first + block) / GEMMLAB_SCALE_BLOCK);
+      for (int k = block; k < smaller(block + GEMMLAB_SCALE_BLOCK, depth.count); k++)
+        values->whole[vector * depth.count + k] =
+            scale * vector_value(&from, side, vectors.first + vector, depth.first + k);
+    }
   for (int i = 0; from.flushed && i < vectors.count * depth.count; i++)
     values->whole[i] = fabs(values->whole[i]) < FLT_MIN ? 0 : values->whole[i];
   if (job->cut)
@@ -185,7 +192,7 @@ reference_cell *reference_compute(const draw *from) {
   const size_t count = reference_bytes(from) / sizeof(reference_cell);
   work job = {.from = from,
               .cut = (f64 || from->type == GEMMLAB_I32) && !exact && from->inputs != INPUTS_NOT_FINITE,
-              .with_magnitude = !exact && from->type != GEMMLAB_I32,
+              .with_magnitude = !exact && from->c_type != GEMMLAB_I32,
               .tiles_per_row = pieces(from->vectors[MATRIX_B]),
               .panels = pieces(from->depth),
               .cells = zeroed_array(count, sizeof(reference_cell)),

@@ -12,7 +12,7 @@ typedef struct reference_cell {
  * gives every element of C, at a cost that grows with K alone. */
 #define FULL_CHECK_PRODUCTS 0x1p33
 #define FULL_CHECK_ELEMENTS 0x1p24
-enum { POOL_VECTORS = 251 };
+enum { POOL_VECTORS = 251, POOL_BLOCKS = 7 /* of columns that share their scales */ };
 
 /* Of the products of all items' lines with each other, a batch needs few, so it turns to the pool sooner. */
 #define FULL_BATCH_CHECK_PRODUCTS 0x1p27
@@ -27,14 +27,13 @@ enum { POOL_VECTORS = 251 };
 draw draw_for(const gemmlab_problem *problem, uint64_t seed, input_class inputs);
 
 static inline bool draw_is_pooled(const draw *from) {
-  return from->vectors[MATRIX_A] < from->items[MATRIX_A] * from->lines[MATRIX_A] ||
-         from->vectors[MATRIX_B] < from->items[MATRIX_B] * from->lines[MATRIX_B];
+  return side_is_pooled(from, MATRIX_A) || side_is_pooled(from, MATRIX_B);
 }
 
 static inline size_t reference_bytes(const draw *from) {
   return (size_t)(from->vectors[MATRIX_A] * from->vectors[MATRIX_B]) * sizeof(reference_cell);
 }
 
-/* A row for each vector of A and a column for each of B, without the draw's factor. The caller frees it. NULL
- * if the host has too little memory. */
+/* A row for each vector of A and a column for each of B, without the draw's factor and the lines' scales. The
+ * caller frees it. NULL if the host has too little memory. */
 reference_cell *reference_compute(const draw *from);

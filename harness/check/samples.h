@@ -30,6 +30,20 @@ static inline double value_at(const checker *checks, const kernel_under_test *te
   return value_in_c(checks, tested, seen, index_of(c, at) - c->start);
 }
 
+/* What stands at `index` of an input's buffer. */
+static inline double stored_value(const test_data *data, matrix_name matrix, int64_t index) {
+  const buffer *in = &data->buffers[matrix];
+  return element_value(in->type, starting_bits(data, matrix, position_of(in, index)));
+}
+
+/* What the scales multiply term k of an element's sum by. */
+static inline double scale_of_term(const test_data *data, position at, int64_t k) {
+  if (data->values.scaling == GEMMLAB_SCALING_DEFAULT)
+    return 1;
+  return scale_value(&data->values, MATRIX_A, line_behind(data, MATRIX_A, at), k / GEMMLAB_SCALE_BLOCK) *
+         scale_value(&data->values, MATRIX_B, line_behind(data, MATRIX_B, at), k / GEMMLAB_SCALE_BLOCK);
+}
+
 static inline bool would_pass(const test_data *data, double got, expectation expected) {
   tally unused = empty_tally();
   return judge_value(data, got, expected, &unused);

@@ -6,6 +6,7 @@
 #include "harness/check/expectation.h"
 #include "harness/check/reference.h"
 #include "harness/check/routing.h"
+#include "harness/check/scale_values.h"
 
 typedef struct test_data {
   gemmlab_problem problem;
@@ -31,8 +32,9 @@ typedef struct tally {
 } tally;
 
 HOST_DEVICE tally empty_tally(void) {
-  const tally empty = {0, 0, 0, 0, 0, 0, 0, NOWHERE, {NOWHERE, NOWHERE, NOWHERE, NOWHERE, NOWHERE},
-                       0, 0, 0, 0, 0};
+  const tally empty = {
+      0, 0, 0, 0, 0, 0, 0, NOWHERE, {NOWHERE, NOWHERE, NOWHERE, NOWHERE, NOWHERE, NOWHERE, NOWHERE},
+      0, 0, 0, 0, 0};
   return empty;
 }
 
@@ -80,7 +82,15 @@ HOST_DEVICE int64_t stacked_row(const test_data *data, position in_c) {
 HOST_DEVICE bool may_be_read(const test_data *data, matrix_name matrix) {
   if (matrix == MATRIX_C)
     return data->problem.beta != 0 || data->rubbish_in_c;
-  return matrix < MATRIX_C ? data->problem.alpha != 0 : !data->awaits_writer;
+  return matrix == BIAS || matrix == GROUP_ENDS ? !data->awaits_writer : data->problem.alpha != 0;
+}
+
+/* The buffers' columns are lines, except that B's block scales have a row for each block of lines. */
+HOST_DEVICE double stored_scale(const draw *from, matrix_name side, position at) {
+  const int64_t first = at.item * from->lines[side];
+  const bool shared = shares_scales(from, side);
+  return scale_value(from, side, first + (shared ? at.row * GEMMLAB_SCALE_BLOCK : at.column),
+                     shared ? at.column : at.row);
 }
 
 HOST_DEVICE double starting_value(const test_data *data, matrix_name matrix, position at) {
@@ -90,6 +100,8 @@ HOST_DEVICE double starting_value(const test_data *data, matrix_name matrix, pos
     return bias_value(&data->values, at.column);
   if (matrix == GROUP_ENDS)
     return (double)run_end(&data->runs, at.column);
+  if (matrix >= SCALE_A)
+    return stored_scale(&data->values, matrix == SCALE_A ? MATRIX_A : MATRIX_B, at);
   const bool rows_are_lines = matrix == MATRIX_A ? !data->problem.trans_a : data->problem.trans_b;
   return input_value(&data->values, matrix,
                      at.item * data->values.lines[matrix] + (rows_are_lines ? at.row : at.column),
@@ -114,7 +126,7 @@ HOST_DEVICE expectation scaled(const test_data *data, reference_cell cell, posit
   const double beta = data->problem.beta, square = data->values.factor * data->values.factor;
   const double old = beta == 0 ? 0 : starting_value(data, MATRIX_C, at);
   expectation sum = {0, 0, 0};
-  if (data->problem.type == GEMMLAB_I32) {
+  if (c_type_of(data) == GEMMLAB_I32) {
     const uint32_t scale = wrapped(data->problem.alpha) * wrapped(square);
     sum.value = (int32_t)(scale * wrapped(cell.product) + wrapped(beta) * wrapped(old));
     return sum;
@@ -147,8 +159,12 @@ HOST_DEVICE int64_t line_behind(const test_data *data, matrix_name side, positio
 }
 
 HOST_DEVICE reference_cell product_of_lines(const test_data *data, int64_t of_a, int64_t of_b) {
-  return data->reference[vector_of_line(&data->values, MATRIX_A, of_a) * data->values.vectors[MATRIX_B] +
-                         vector_of_line(&data->values, MATRIX_B, of_b)];
+  const draw *from = &data->values;
+  const reference_cell cell = data->reference[vector_of_line(from, MATRIX_A, of_a) * from->vectors[MATRIX_B] +
+                                              vector_of_line(from, MATRIX_B, of_b)];
+  const double scale = line_scale(from, MATRIX_A, of_a) * line_scale(from, MATRIX_B, of_b);
+  const reference_cell made = {scale * cell.product, scale * cell.magnitude};
+  return made;
 }
 
 HOST_DEVICE reference_cell product_behind(const test_data *data, position at) {

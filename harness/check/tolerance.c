@@ -1,6 +1,7 @@
 #include "harness/check/tolerance.h"
 
 #include "common/problem.h"
+#include "common/scales.h"
 #include "common/types.h"
 
 #include <math.h>
@@ -19,8 +20,16 @@
 /* PTX bounds the relative error of tanh.approx.f32 by 2^-11, and the gate is (1 + tanh) / 2. */
 #define HARDWARE_TANH_GATE_ERROR 0x1p-12
 
+/* The tensor cores of Ada and Hopper cut each term of an fp8 sum off 13 bits below the largest. */
+#define E4M3_SUM_UNIT 0x1p-13
+
 static double score_limit(gemmlab_type type, double k, input_class inputs) {
   double limit = BLAS_SCORE_LIMIT;
+  if (type == GEMMLAB_I8)
+    return limit;
+  if (type ==
+      GEMMLAB_E4M3) /* until it joins the f32 total, each term may lose a unit, all on the same side */
+    return limit + (input_class_is_uneven(inputs) ? fmin(k, GEMMLAB_SCALE_BLOCK) : 0);
   if (type_info_of(type).truncated_sums)
     limit += TENSOR_DRIFT_PER_ROOT_K * sqrt(inputs == INPUTS_FEW_TERMS ? fmin(k, 64) : k);
   if (type == GEMMLAB_TF32 && inputs != INPUTS_NEAR_TF32)
@@ -31,11 +40,12 @@ static double score_limit(gemmlab_type type, double k, input_class inputs) {
 }
 
 tolerance tolerance_of(const gemmlab_problem *problem, input_class inputs) {
-  const type_info type = type_info_of(problem->type);
+  const bool scales_integers = problem->type == GEMMLAB_I8 && gemmlab_c_type(problem) != GEMMLAB_I32;
+  const type_info type = type_info_of(scales_integers ? GEMMLAB_F32 : problem->type);
   const double k = fmax(1, (double)problem->k);
   return (tolerance){
       .exact = inputs == INPUTS_INTEGERS || type.unit == 0,
-      .unit = type.unit,
+      .unit = problem->type == GEMMLAB_E4M3 ? E4M3_SUM_UNIT : type.unit,
       .underflow = k * fmax(1, fabs(problem->alpha)) * type.underflow,
       .limit = score_limit(problem->type, k, inputs),
       .gate_error =

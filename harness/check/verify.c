@@ -95,7 +95,8 @@ static finding success(const outcome *seen) {
     fputs("; large case: neighbouring lines of A and B hold the same values", note);
   else if (draw_is_pooled(values))
     fprintf(note, "%slarge case: checked with the lines of A and B drawn from %d random vectors",
-            inputs != INPUTS_UNIFORM ? "; " : "", POOL_VECTORS);
+            inputs != INPUTS_UNIFORM ? "; " : "",
+            shares_scales(values, MATRIX_B) ? POOL_BLOCKS * GEMMLAB_SCALE_BLOCK : POOL_VECTORS);
   fclose(note);
   return result;
 }
@@ -126,7 +127,7 @@ static outcome call_allowing_flushes(checker *checks, const kernel_under_test *t
                                      bool *flushes) {
   outcome seen = checked_call(checks, tested, call);
   if (!outcome_is_wrong(&seen) || seen.late || !input_class_is_uneven(call->inputs) ||
-      seen.data.problem.type == GEMMLAB_F64)
+      seen.data.problem.type == GEMMLAB_F64 || is_8_bit(seen.data.problem.type))
     return seen;
   call_spec results = *call, inputs_too = *call;
   results.subnormals = SUBNORMAL_RESULTS_FLUSHED;
@@ -209,6 +210,7 @@ finding verify_before_timing(checker *checks, const kernel_under_test *tested) {
   calls[count++] = (call_spec){.inputs = INPUTS_UNIFORM, .rescaled = true, .conditions = BEHIND_WRITER};
   finding result = check_calls(checks, tested, calls, count, own);
   result.reads_c = result.status == CHECK_RIGHT && reads_c_needlessly(checks, tested);
+  result.sum_bits = result.status == CHECK_RIGHT ? measure_sum_bits(checks, tested) : 0;
   return restaged(checks, tested, result);
 }
 
@@ -264,7 +266,8 @@ finding verify_case(const check_case *the_case, const kernel_under_test *tested)
   return result;
 }
 
-finding verify_probes(const kernel_under_test *tested, gemmlab_type type, uint64_t seed) {
+finding verify_probes(const kernel_under_test *tested, const gemmlab_problem *like, uint64_t seed) {
+  const gemmlab_type type = like->type;
   /* The first is larger than most tiles on every side, which gives the clearest diagnosis. */
   static const struct {
     int64_t m, n, k;
@@ -279,6 +282,10 @@ finding verify_probes(const kernel_under_test *tested, gemmlab_type type, uint64
                                                  side_for_kernel(tested, 2, probes[i].k), tested->trans_a,
                                                  tested->trans_b),
                         .seed = seed};
+    if (is_8_bit(type)) { /* a user's function serves one kind of scales and of C */
+      probe.problem.scaling = like->scaling;
+      probe.problem.out_type = like->out_type;
+    }
     if (tested->f32_output_types & GEMMLAB_TYPE_BIT(type))
       probe.problem.out_type = GEMMLAB_OUT_F32;
     probe.problem.alpha = probes[i].alpha;

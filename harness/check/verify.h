@@ -26,6 +26,7 @@ typedef struct finding {
   double error;                  /* relative, in the Frobenius norm */
   double bits;                   /* of precision, as that error implies */
   double score;                  /* the worst element's error over eps * (|A| |B|) */
+  int sum_bits;                  /* that an e4m3 kernel's sums keep; 0 if it was not measured */
   uint64_t checksum;             /* of C's bits */
   char note[FINDING_NOTE_BYTES]; /* one line: why it is not right, or a remark on the method, or empty */
 } finding;
@@ -43,8 +44,9 @@ finding verify_replay(checker *checks, const kernel_under_test *tested, replay_f
                       void *context);
 
 /* Tries a few small odd and non-square shapes, in the kernel's layout and rounded up to its multiples, and
- * passes over those that it refuses. One that takes beta gets several alphas and betas. Needs no plan. */
-finding verify_probes(const kernel_under_test *tested, gemmlab_type type, uint64_t seed);
+ * passes over those that it refuses. One that takes beta gets several alphas and betas. They have the type of
+ * `like`, and in 8 bits its scaling and output. Needs no plan. */
+finding verify_probes(const kernel_under_test *tested, const gemmlab_problem *like, uint64_t seed);
 
 /* One call on one class of inputs, which stay in the operands. A `limit` above 0 replaces the class's own
  * limit on the score. */

@@ -76,6 +76,10 @@ gemmlab_operands copies_operands(const operand_copies *copies, const gemmlab_ope
     own.bias = moved(operands->bias, 3);
   if (own.group_ends)
     own.group_ends = reinterpret_cast<const int32_t *>(moved(operands->group_ends, 4));
+  if (own.scale_a) {
+    own.scale_a = reinterpret_cast<const float *>(moved(operands->scale_a, 5));
+    own.scale_b = reinterpret_cast<const float *>(moved(operands->scale_b, 6));
+  }
   return own;
 }
 

@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-enum { COPIED_BUFFERS = 5 };
+enum { COPIED_BUFFERS = 7 };
 
 typedef struct device_buffer {
   void *memory;

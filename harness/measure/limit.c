@@ -19,11 +19,12 @@ static const struct {
   double products; /* that the unit computes for each one of the problem's */
 } ways[] = {
     {TYPE(F16) | TYPE(BF16), GEMMLAB_UNIT_TENSOR_F16, "tensor", 1},
+    {TYPE(E4M3) | TYPE(I8), GEMMLAB_UNIT_TENSOR_I8, "tensor", 1},
     {TYPE(TF32), GEMMLAB_UNIT_TENSOR_TF32, "tensor", 1},
     {TYPE(F64), GEMMLAB_UNIT_TENSOR_F64, "tensor", 1},
-    {TYPE(F32) | TYPE(TF32) | TYPE(F16) | TYPE(BF16), GEMMLAB_UNIT_F32, "fma", 1},
+    {TYPE(F32) | TYPE(TF32) | TYPE(F16) | TYPE(BF16) | TYPE(E4M3), GEMMLAB_UNIT_F32, "fma", 1},
     {TYPE(F64), GEMMLAB_UNIT_F64, "fma", 1},
-    {TYPE(I32), GEMMLAB_UNIT_I32, "fma", 1},
+    {TYPE(I32) | TYPE(I8), GEMMLAB_UNIT_I32, "fma", 1},
     {TYPE(F32) | TYPE(TF32), GEMMLAB_UNIT_TENSOR_F16, "split-f16", 3},
     {TYPE(F32) | TYPE(TF32), GEMMLAB_UNIT_TENSOR_TF32, "split-tf32", 3},
     {TYPE(I32), GEMMLAB_UNIT_TENSOR_I8, "int8-limbs", 10},

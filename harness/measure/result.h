@@ -12,6 +12,7 @@ typedef enum cache_mode { CACHE_WARM, CACHE_COLD, CACHE_ROTATING, CACHE_MODE_COU
 typedef enum row_status { ROW_OK, ROW_SKIPPED, ROW_WRONG, ROW_CRASHED, ROW_TIMEOUT } row_status;
 
 enum { NOTE_BYTES = 1024 };
+#define LACKS_TYPE "it has no kernel for this type"
 
 typedef struct timing {
   summary us; /* microseconds a call; no samples if this mode was not timed */
@@ -26,6 +27,7 @@ typedef struct timing {
 /* What a benchmark measures besides the time; 0 where it does not. */
 typedef struct metrics {
   double bits, launch_us[CACHE_MODE_COUNT]; /* run */
+  int sum_bits;                             /* run, in e4m3 */
   double estimate_us, fallback_share;       /* run; NAN where the kernel has none */
   double score, score_limit, cublas_score;  /* check; the last two for a kernel held to the strict limit */
   double peak_gbps;                         /* reduce */

@@ -135,7 +135,7 @@ csv_columns find_columns(const csv_table *table, const char *path) {
     use(&search, plain[i]);
   columns.name = named(&search, "name");
   columns.calls = named(&search, "calls");
-  columns.scaling = named(&search, "scaling");
+  columns.shape.scaling = named(&search, "scaling");
   find_types(&search, &columns, path);
   columns.shape.batch = fitting(&search, "batch,batch_count,B", is_number);
   if (columns.shape.batch == CSV_NO_COLUMN && !has_text(table, csv_column(table, "batch")))

@@ -5,7 +5,7 @@
 
 typedef struct csv_columns {
   shape_columns shape;
-  int name, calls, trans_a, trans_b, type, b_type, out_type, scaling;
+  int name, calls, trans_a, trans_b, type, b_type, out_type;
   int a, b, c;                         /* CUTLASS's operands, such as f32:column */
   int compute_type, activation, bias;  /* hipblaslt-bench's */
   bool is_hipblaslt, may_be_from_blas; /* by the columns' names */

@@ -10,7 +10,7 @@
 #include <string.h>
 
 typedef struct word {
-  char text[40];
+  char text[56];
 } word;
 
 typedef struct matrix {
@@ -97,6 +97,22 @@ static void read_epilogue(tally *tally, const char *name, shape *shape) {
     tally_simplify(tally, shape, "without the epilogue, which takes a gradient");
 }
 
+/* False for modes that no gemmlab_scaling has. In a column-major product, BLAS's A holds the weights. */
+static bool read_scaling(const char *operation, const matrix *a, const matrix *d, shape *shape) {
+  const word of_a = value_of(operation, is_row_major(d) ? "aScaleMode=" : "bScaleMode="),
+             of_b = value_of(operation, is_row_major(d) ? "bScaleMode=" : "aScaleMode=");
+  gemmlab_scaling *scaling = &shape->features.scaling;
+  if (strstr(of_a.text, "OUTER_VEC_32F") && strstr(of_b.text, "OUTER_VEC_32F"))
+    *scaling = GEMMLAB_SCALING_ROW;
+  else if (strstr(of_a.text, "VEC128_32F") && strstr(of_b.text, "BLK128x128_32F"))
+    *scaling = GEMMLAB_SCALING_BLOCK;
+  else if ((*of_a.text && !strstr(of_a.text, "SCALAR")) || (*of_b.text && !strstr(of_b.text, "SCALAR")))
+    return false;
+  else if (strcmp(a->type.text, "R_8I") == 0 && strcmp(d->type.text, "R_32I") != 0)
+    *scaling = GEMMLAB_SCALING_TENSOR; /* alpha is the scale */
+  return true;
+}
+
 static bool read_product(tally *tally, char *text) {
   matrix a, b, d;
   shape shape;
@@ -112,6 +128,8 @@ static bool read_product(tally *tally, char *text) {
     tally_leave_out(tally, &shape, "that gemmlab cannot run, on matrices stored in tiles");
   else if (strstr(operation, "MODE_UPPER") || strstr(operation, "MODE_LOWER"))
     tally_leave_out(tally, &shape, "that gemmlab cannot run, for one triangle of C");
+  else if (!read_scaling(operation, &a, &d, &shape))
+    tally_leave_out(tally, &shape, WITH_OTHER_SCALES);
   else
     tally_add(tally, shape,
               rounds_inputs ? (operand_types){"tf32", "tf32", d.type.text}

@@ -231,7 +231,8 @@ bool shape_from_cells(const csv_table *table, size_t row, const shape_columns *c
       !read_count(table, row, columns->groups, 0, &these->groups))
     return false;
   these->batch = these->batch > 1 ? these->batch : 0;
-
+  if (!scaling_from_name(csv_text(table, row, columns->scaling), &these->scaling))
+    return csv_reject(table, row, columns->scaling, "expected " SCALING_CHOICES);
   return epilogue_from_name(csv_text(table, row, columns->epilogue), these) ||
          csv_reject(table, row, columns->epilogue, "expected " EPILOGUE_CHOICES);
 }
@@ -243,7 +244,8 @@ shape_columns shape_columns_of(const csv_table *table) {
                          .trans = csv_column(table, "trans"),
                          .batch = csv_column(table, "batch"),
                          .groups = csv_column(table, "groups"),
-                         .epilogue = csv_column(table, "epilogue")};
+                         .epilogue = csv_column(table, "epilogue"),
+                         .scaling = csv_column(table, "scaling")};
 }
 
 bool shape_from_row(const csv_table *table, size_t row, shape *shape) {
@@ -252,22 +254,22 @@ bool shape_from_row(const csv_table *table, size_t row, shape *shape) {
     return false;
   const int out_column = csv_column(table, "out_type");
   const char *out_name = csv_text(table, row, out_column);
-  if (!*out_name)
-    return true;
   gemmlab_type type, out;
   const bool has_type = type_from_name(csv_text(table, row, csv_column(table, "type")), &type);
-  if (!type_from_name(out_name, &out) ||
-      !((has_type && out == type) || out_type_from_type(out, &shape->features.out_type)))
+  if (*out_name && (!type_from_name(out_name, &out) ||
+                    !((has_type && out == type) || out_type_from_type(out, &shape->features.out_type))))
     return csv_reject(table, row, out_column, "expected " OUT_TYPE_CHOICES);
   if (has_type)
     shape->features = features_for_type(shape->features, type);
   return true;
 }
 
-void put_features(csv_writer *writer, features these) {
+void put_features(csv_writer *writer, features these, unsigned type_bit) {
   csv_put_integer(writer, "batch", these.batch ? these.batch : 1);
   if (these.groups)
     csv_put_integer(writer, "groups", these.groups);
   csv_put_text(writer, "out_type", out_type_name(these));
   csv_put_text(writer, "epilogue", epilogue_name(these));
+  const bool implied = type_bit == GEMMLAB_TYPE_BIT(GEMMLAB_E4M3) && !these.scaling;
+  csv_put_text(writer, "scaling", scaling_name(implied ? GEMMLAB_SCALING_TENSOR : these.scaling));
 }

@@ -69,7 +69,7 @@ bool shape_has_same_product(const shape *left, const shape *right);
 void shapes_merge_repeats(shape_list *list);
 
 typedef struct shape_columns {
-  int m, n, k, trans, batch, groups, epilogue;
+  int m, n, k, trans, batch, groups, epilogue, scaling;
 } shape_columns;
 
 /* The columns of those names. */
@@ -80,9 +80,9 @@ bool shape_from_cells(const csv_table *table, size_t row, const shape_columns *c
 /* The m, n, k, trans and features of one row of a table that gemmlab wrote. */
 bool shape_from_row(const csv_table *table, size_t row, shape *shape);
 
-/* Sets the cells of FEATURE_COLUMNS. */
+/* Sets the cells of FEATURE_COLUMNS. e4m3's scaling is spelled out. */
 #define FEATURE_COLUMNS "batch,groups,out_type,epilogue,scaling"
-void put_features(csv_writer *writer, features these);
+void put_features(csv_writer *writer, features these, unsigned type_bit);
 
 /* Keeps shard I of N, given as "I/N" with I from 1 to N: every Nth shape. It may leave none. */
 bool shapes_keep_shard(shape_list *list, const char *shard);

@@ -1,5 +1,6 @@
 #include "harness/workload/shapes_csv.h"
 
+#include "common/problem.h"
 #include "harness/base/complain.h"
 #include "harness/workload/csv_columns.h"
 #include "harness/workload/type_names.h"
@@ -90,15 +91,10 @@ static operand_types types_of(row row) {
   return types;
 }
 
-static bool check_scaling(row row, bool ignore_types) {
-  const char *scaling = cell(row, row.columns->scaling);
-  if (!*scaling || strcasecmp(scaling, "none") == 0)
-    return true;
-  if (strcasecmp(scaling, "tensor") != 0 && strcasecmp(scaling, "row") != 0 &&
-      strcasecmp(scaling, "block") != 0)
-    return reject(row, row.columns->scaling, "expected tensor, row or block");
-  return ignore_types || lacking_type_name(cell(row, row.columns->type)) ||
-         reject(row, row.columns->scaling, "only 8-bit inputs have scales");
+static bool check_scaling(row row, const shape *shape, bool ignore_types) {
+  gemmlab_type type;
+  return !shape->features.scaling || ignore_types || !type_from_name(cell(row, row.columns->type), &type) ||
+         gemmlab_is_8_bit(type) || reject(row, row.columns->shape.scaling, "only 8-bit inputs have scales");
 }
 
 /* ---- The rows ---- */
@@ -106,7 +102,7 @@ static bool check_scaling(row row, bool ignore_types) {
 static bool add_row(tally *tally, row row, shape shape, bool column_major) {
   const csv_columns *columns = row.columns;
   if (!read_transposes(row, &shape) || !read_calls(row, &shape) ||
-      !read_activation_and_bias(tally, row, &shape) || !check_scaling(row, tally->ignore_types) ||
+      !read_activation_and_bias(tally, row, &shape) || !check_scaling(row, &shape, tally->ignore_types) ||
       !check_type(row, columns->out_type) ||
       (!tally->ignore_types && !(check_type(row, columns->type) && check_type(row, columns->b_type))))
     return false;
@@ -172,7 +168,7 @@ bool write_shapes_csv(const char *path, const shape_list *list) {
     csv_put_integer(writer, "n", shape->n);
     csv_put_integer(writer, "k", shape->k);
     csv_put_text(writer, "trans", shape_trans(shape));
-    put_features(writer, shape->features);
+    put_features(writer, shape->features, shape->type_bit);
     csv_put_integer(writer, "calls", shape->calls);
     if (!csv_end_row(writer))
       break;

@@ -88,8 +88,8 @@ static bool set_types(shape *shape, operand_types types) {
   const bool has_type = *types.a;
   if ((has_type && !type_from_name(types.a, &a)) || (*types.b && !(type_from_name(types.b, &b) && b == a)))
     return false;
-  if (*types.c &&
-      !(type_from_name(types.c, &c) && ((has_type && c == a) || out_type_from_type(c, &these.out_type))))
+  if (*types.c && !(type_from_name(types.c, &c) &&
+                    ((has_type && c == a && !gemmlab_is_8_bit(a)) || out_type_from_type(c, &these.out_type))))
     return false;
   const gemmlab_problem smallest =
       shape_problem(&(struct shape){.m = 1, .n = 1, .k = 1, .features = these}, a);
@@ -102,7 +102,8 @@ static bool set_types(shape *shape, operand_types types) {
 
 static void leave_out_for_types(tally *tally, const shape *shape, operand_types types) {
   const char *a = plain_name(types.a), *b = plain_name(types.b), *c = plain_name(types.c);
-  const bool has_other_b = *b && strcmp(a, b) != 0, has_other_c = *c && strcmp(a, c) != 0;
+  const bool has_other_b = *b && strcmp(a, b) != 0,
+             has_other_c = *c && (strcmp(a, c) != 0 || strcmp(c, "e4m3") == 0 || strcmp(c, "i8") == 0);
   char why[128];
   snprintf(why, sizeof why, "that gemmlab cannot run, with %.20s%s%.20s inputs%s%.20s%s", *a ? a : "any",
            has_other_b ? " and " : "", has_other_b ? b : "", has_other_c ? " and " : "", has_other_c ? c : "",

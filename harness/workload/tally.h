@@ -20,6 +20,8 @@ typedef struct operand_types {
   const char *a, *b, *c;
 } operand_types;
 
+#define WITH_OTHER_SCALES "that gemmlab cannot run, with another layout of scales"
+
 /* Copies the shape's name. */
 void tally_add(tally *tally, shape shape, operand_types types);
 

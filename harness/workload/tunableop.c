@@ -2,7 +2,8 @@
  *
  *   GemmStridedBatchedTunableOp_BFloat16_TN,tn_256_256_64_B_12_ld_64_64_256
  *
- * Older releases end before "_ld_". ScaledGemmTunableOp has three types, and ends in "_bias_" and a type. */
+ * Older releases end before "_ld_". ScaledGemmTunableOp has three types, "_rw_1" for row scales, and ends in
+ * "_bias_" and a type. */
 #include "harness/workload/tunableop.h"
 
 #include <ctype.h>
@@ -35,6 +36,7 @@ static bool read_call(char *text, bool may_be_cut, shape *call) {
       (take_word(&text, "_B") && !take_number(&text, &call->features.batch)))
     return false;
   call->features.bias |= strcasestr(text, "_bias_") && !strcasestr(text, "_bias_None");
+  call->features.scaling = strcasestr(text, "_rw_1") ? GEMMLAB_SCALING_ROW : GEMMLAB_SCALING_DEFAULT;
   return take_word(&text, "_ld") || (!*text && !may_be_cut);
 }
 
@@ -43,6 +45,16 @@ static char *after_cell(char *text) {
   char *end = text + strcspn(text, BETWEEN_CELLS), *next = end + strspn(end, BETWEEN_CELLS);
   *end = '\0';
   return next;
+}
+
+/* Cuts "Float8_e4m3fn_Float8_e4m3fn_BFloat16" into its types. Any other name is one type. */
+static operand_types types_in(char *text) {
+  const char *names[] = {text, "", ""};
+  for (int i = 1; i < 3 && take_word(&text, "Float8_") && (text = strchr(text, '_')); i++) {
+    *text++ = '\0';
+    names[i] = text;
+  }
+  return (operand_types){names[0], names[1], names[2]};
 }
 
 static bool follows(const char *line, const char *at, const char *word) {
@@ -59,7 +71,7 @@ bool read_tunableop_line(tally *tally, char *line, bool is_whole) {
     if (transposes)
       *transposes = '\0';
     if (transposes && *type && read_call(sizes, may_be_cut, &call))
-      tally_add(tally, shape_from_blas(call), (operand_types){type, "", ""});
+      tally_add(tally, shape_from_blas(call), types_in(type));
     else
       tally_leave_out(tally, NULL, "whose line is cut off or damaged");
   }

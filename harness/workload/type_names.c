@@ -6,22 +6,25 @@
 
 enum { MOST_SPELLINGS = 12 };
 
-static const char *const spellings[GEMMLAB_TYPE_COUNT][MOST_SPELLINGS] = {
+static const char *const spellings[GEMMLAB_TYPE_END][MOST_SPELLINGS] = {
     [GEMMLAB_F32] = {"fp32", "float32", "float", "single", "R_32F"},
     [GEMMLAB_F64] = {"fp64", "float64", "double", "R_64F"},
     [GEMMLAB_I32] = {"int32", "int32_t", "int", "s32", "R_32I"},
     [GEMMLAB_TF32] = {"tfloat32", "tensorfloat32", "tensorfloat-32", "xf32"},
     [GEMMLAB_F16] = {"fp16", "float16", "half", "__half", "R_16F"},
     [GEMMLAB_BF16] = {"bfloat16", "__nv_bfloat16", "R_16BF"},
+    [GEMMLAB_E4M3] = {"fp8", "f8", "float8", "e4m3fn", "float8_e4m3fn", "float8_e4m3", "fp8_e4m3", "f8e4m3fn",
+                      "fe4m3", "float8e4nv", "__nv_fp8_e4m3", "R_8F_E4M3"},
+    [GEMMLAB_I8] = {"int8", "int8_t", "s8", "signed char", "char", "R_8I"},
 };
 
-/* The first spelling is the one for messages, and also counts inside a longer name: float8_e4m3fn. */
+/* The first spelling is the one for messages, and also counts inside a longer name: float8_e5m2. */
 static const char *const lacking[][MOST_SPELLINGS] = {
     {"complex", "c32", "c64", "c128", "cf16", "cf32", "cf64", "cfloat", "cdouble", "f32_c", "f64_c"},
-    {"e4m3", "fp8", "f8", "float8", "f8_fnuz"},
+    {"e4m3fnuz", "f8_fnuz"},
     {"e5m2", "bf8", "bf8_fnuz"},
     {"e2m1", "fp4", "f4", "nvfp4", "mxfp4"},
-    {"int8", "i8", "s8", "u8", "signed char", "char", "R_8I", "R_8U"},
+    {"uint8", "u8", "unsigned char", "R_8U"},
     {"int4", "i4", "s4", "u4", "R_4I"},
     {"int64", "i64", "long", "long int"},
 };
@@ -52,7 +55,7 @@ static bool is_among(const char *const list[MOST_SPELLINGS], const char *name) {
 
 bool type_from_name(const char *name, gemmlab_type *type) {
   const bare_name word = bare(name);
-  for (gemmlab_type each = 0; each < GEMMLAB_TYPE_COUNT; each++)
+  for (gemmlab_type each = 0; each < GEMMLAB_TYPE_END; each++)
     if (is_among(spellings[each], word.text) || strcasecmp(word.text, gemmlab_type_name(each)) == 0) {
       *type = each;
       return true;

@@ -6,5 +6,5 @@
 /* Takes gemmlab's names and the usual others (fp16, half, torch.bfloat16, ...), in any letter case. */
 bool type_from_name(const char *name, gemmlab_type *type);
 
-/* For a type that exists and that gemmlab lacks, a plain name such as "e4m3" or "complex"; else NULL. */
+/* For a type that exists and that gemmlab lacks, a plain name such as "e5m2" or "complex"; else NULL. */
 const char *lacking_type_name(const char *name);

@@ -36,6 +36,15 @@ static void features_are_read_and_written(void **state) {
   assert_string_equal(outcome_of_file(scratch_text("written.csv")), wanted);
 }
 
+static void eight_bit_rows_keep_their_scaling(void **state) {
+  (void)state;
+  assert_string_equal(
+      outcome_of_file("m,n,k,type,scaling,out_type\n1,2,3,fp8,,\n1,2,3,torch.float8_e4m3fn,Per-Tensor,bf16\n"
+                      "1,2,3,E4M3,blockwise,\n1,2,3,int8,none,int32\n1,2,3,i8,row,half\n"),
+      "1x2x3/e4m3*2 1x2x3/e4m3[block scales] 1x2x3/i8 1x2x3/i8[row scales, f16 out]");
+  assert_holds(outcome_of_file("m,n,k,scaling\n1,2,3,rows\n"), "expected tensor, row, block or none");
+}
+
 static void a_problem_has_its_shapes_features_and_dense_strides(void **state) {
   (void)state;
   const shape batched = {
@@ -120,6 +129,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(features_are_read_and_written),
       cmocka_unit_test(a_problem_has_its_shapes_features_and_dense_strides),
+      cmocka_unit_test(eight_bit_rows_keep_their_scaling),
       cmocka_unit_test(bad_features_are_named),
       cmocka_unit_test(other_spellings_read_as_the_own),
       cmocka_unit_test(blas_order_is_suggested_and_never_assumed),

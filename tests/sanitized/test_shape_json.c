@@ -32,6 +32,13 @@ static const char *json(const char *text) {
            INPUTS("'float', " FLOATS, first ", [8, 2], [2, 4]",                                              \
                   "[1], [2, 1], [1, 2]") ", 'Concrete Inputs': ['', '', '', " concrete "]")
 
+#define SCALED_MM(scales, bias, out_dtype)                                                                   \
+  TRACE(OPERATOR("_scaled_mm", AT(0, 1),                                                                     \
+                 INPUTS("'c10::Float8_e4m3fn', 'c10::Float8_e4m3fn', " FLOATS ", '" bias "'",                \
+                        "[8, 256], [256, 384], " scales,                                                     \
+                        "[256, 1], [1, 256]") ", 'Concrete Inputs': ['', '', '', '', '', '', '" out_dtype    \
+                                              "']"))
+
 static const char autocast_trace[] = TRACE(MM(HALVES, AT(12, 5), "[2, 1], [4, 1]") ", " MM(
     FLOATS, AT(10, 8), "[2, 1], [4, 1]") ", " MM(HALVES, AT(18, 2), "[2, 1], [4, 1]"));
 
@@ -55,6 +62,12 @@ static void a_trace_gives_its_innermost_products(void **state) {
       {TRACE(OPERATOR("_grouped_mm", AT(0, 1), INPUTS(HALVES, "[8, 2], [3, 2, 4]", "[2, 1], [8, 4, 1]"))),
        "8x4x2/f16[3 groups]"},
       {TRACE(OPERATOR("mv", AT(0, 1), INPUTS(FLOATS, "[8, 2], [2]", "[2, 1], [1]"))), "8x1x2/f32"},
+      {SCALED_MM("[], []", "", "15"), "8x384x256:NT/e4m3"},
+      {SCALED_MM("[8, 1], [1, 384]", "c10::Half", "5"), "8x384x256:NT/e4m3[row scales, f16 out, bias]"},
+      {SCALED_MM("[8, 2], [4, 3]", "", "6"), "8x384x256:NT/e4m3[block scales, f32 out]"},
+      {TRACE(OPERATOR("_int_mm", AT(0, 1),
+                      INPUTS("'signed char', 'signed char'", "[8, 2], [2, 4]", "[2, 1], [1, 2]"))),
+       "8x4x2:NT/i8"},
       {TRACE(OPERATOR("linear", AT(0, 9), "'x': 0") ", " MM(FLOATS, AT(1, 1), "")), "8x4x2:NT/f32"}};
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     assert_string_equal(outcome_of_file(json(cases[i][0])), cases[i][1]);
@@ -69,6 +82,8 @@ static void what_a_file_lacks_is_said(void **state) {
       {TRACE(MM("'c10::complex<float>', 'c10::complex<float>'", AT(0, 1), "[2, 1], [4, 1]")),
        "with complex inputs: 8x4x2:NN"},
       {TRACE(OPERATOR("mm", AT(0, 1), "'x': 0")), "record_shapes=True"},
+      {SCALED_MM("[8, 2], [2, 384]", "", "15"), "another layout of scales"},
+      {SCALED_MM("[], []", "", "24"), "with e4m3 inputs and 8-bit output"},
       {TRACE(""), "none of PyTorch's matrix products"},
       {"{'traceEvents': [\n{'name': 'at", "s.csv:2: not valid JSON: it is cut off"},
       {"{'a': 1,\n\n'b': nothing, 'c': 2}", "s.csv:3: not valid JSON"},

@@ -19,6 +19,12 @@ static void a_log_gives_the_row_major_products(void **state) {
   const char *const cases[][2] = {
       {PLAIN PLAIN, "4x8x2/f32*2"},
       {NN("R_32F", "R_32F", "32F_FAST_TF32"), "4x8x2/tf32"},
+      {NN("R_8I", "R_32I", "32I") NN("R_8I", "R_32F", "32F"), "4x8x2/i8 4x8x2/i8[tensor scales, f32 out]"},
+      {NN("R_8F_E4M3", "R_16BF", "32F aScalePointer=0x1"), "4x8x2/e4m3"},
+      {NN("R_8F_E4M3", "R_16F", "32F aScaleMode=OUTER_VEC_32F bScaleMode=OUTER_VEC_32F"),
+       "4x8x2/e4m3[row scales, f16 out]"},
+      {NN("R_8F_E4M3", "R_16BF", "32F aScaleMode=BLK128x128_32F bScaleMode=VEC128_32F"),
+       "4x8x2/e4m3[block scales]"},
       {NN("R_16BF", "R_32F", "32F epilogue=EPILOGUE_GELU_BIAS"), "4x8x2/bf16[f32 out, bias+gelu]"},
       {PRODUCT("R_64F rows=2 cols=8", "R_64F rows=2 cols=4", "R_64F rows=8 cols=4 batchCount=3",
                "64F transa=OP_T"),
@@ -65,8 +71,10 @@ static void what_cannot_be_run_is_named(void **state) {
   (void)state;
   const char *const cases[][2] = {
       {NN("C_32F", "C_32F", "32F"), "left out 1 call that gemmlab cannot run, with complex inputs: 4x8x2:NN"},
-      {NN("R_8F_E4M3", "R_16BF", "32F"), "with e4m3 inputs and bf16 output"},
-      {NN("R_8I", "R_32I", "32I"), "with int8 inputs and i32 output"},
+      {NN("R_8F_E5M2", "R_16BF", "32F"), "with e5m2 inputs and bf16 output"},
+      {NN("R_8I", "R_8I", "32I"), "with i8 inputs and i8 output"},
+      {NN("R_8F_E4M3", "R_16BF", "32F aScaleMode=VEC128_32F bScaleMode=VEC128_32F"),
+       "another layout of scales"},
       {NN("R_32F", "R_32F", "32F fillMode=FILL_MODE_UPPER"), "one triangle"},
       {NN("R_16F", "R_16F", "32F epilogue=EPILOGUE_DGELU_BGRAD"), "kept 1 call without the epilogue"},
       {PRODUCT("R_16F rows=8 cols=2", "R_16F rows=3 cols=4", "R_16F rows=8 cols=4", "32F"),
@@ -100,13 +108,16 @@ static const char tunableop_file[] =
     "GemmTunableOp_tf32_NT,nt_8_4_2,Default,0.01\n"
     "\"GemmAndBiasTunableOp_Half_NN\";\"nn_8_4_2_ld_8_2_8\"\r\n"
     "GemmStridedBatchedTunableOp_BFloat16_TT,tt_8_4_2_B_12_ld_2_4_8\n"
-    "ScaledGemmTunableOp_Float8_e4m3fn_Float8_e4m3fn_BFloat16_TN,tn_8_4_2_ld_2_2_8_rw_0_bias_BFloat16\n";
+    "ScaledGemmTunableOp_Float8_e4m3fn_Float8_e4m3fn_BFloat16_TN,tn_8_4_2_ld_2_2_8_rw_0_bias_BFloat16\n"
+    "ScaledGemmTunableOp_Float8_e4m3fn_Float8_e4m3fn_Half_TN,tn_8_4_2_ld_2_2_8_rw_1_bias_None\n"
+    "ScaledGemmTunableOp_Float8_e4m3fnuz_NN,nn_8_4_2_ld_2_2_8_rw_0_bias_None\n";
 
 static void tunableop_gives_the_row_major_products(void **state) {
   (void)state;
   assert_string_equal(outcome_of_file(tunableop_file),
-                      "4x8x2:NT/f32 4x8x2:TN/tf32 4x8x2/f16[bias] 4x8x2:TT/bf16[batch 12]");
-  assert_holds(last_complaint(), "with e4m3 inputs: 4x8x2:NT (bias)");
+                      "4x8x2:NT/f32 4x8x2:TN/tf32 4x8x2/f16[bias] 4x8x2:TT/bf16[batch 12] "
+                      "4x8x2:NT/e4m3[bias] 4x8x2:NT/e4m3[row scales, f16 out]");
+  assert_holds(last_complaint(), "with e4m3fnuz inputs: 4x8x2:NN");
   assert_string_equal(outcome_of_file("GemmTunableOp_double_NN,nn_8_4_2\nGemmTunableOp_double_NN,nn_8_4_10"),
                       "4x8x2/f64");
   assert_holds(last_complaint(), "cut off");

@@ -151,15 +151,15 @@ static void probes_find_what_squares_hide_unless_multiples_are_declared(void **s
   (void)state;
   assert_int_equal(check(SWAPS_M_AND_N, case_of(GEMMLAB_F32, 32, 32, 32)).status, CHECK_RIGHT);
   kernel_under_test tested = kernel_with(SWAPS_M_AND_N);
-  const finding swapped = verify_probes(&tested, GEMMLAB_F32, 1);
+  const finding swapped = verify_probes(&tested, &(gemmlab_problem){.type = GEMMLAB_F32}, 1);
   assert_says(&swapped, "M and N swapped");
 
   tested = kernel_with(DROPS_K_TAIL);
-  const finding tail = verify_probes(&tested, GEMMLAB_F32, 1);
+  const finding tail = verify_probes(&tested, &(gemmlab_problem){.type = GEMMLAB_F32}, 1);
   assert_says(&tail, "K tail");
   assert_says(&tail, "--sizes 1x1x17 ");
   tested.multiples[2] = TILE;
-  assert_int_equal(verify_probes(&tested, GEMMLAB_F32, 1).status, CHECK_RIGHT);
+  assert_int_equal(verify_probes(&tested, &(gemmlab_problem){.type = GEMMLAB_F32}, 1).status, CHECK_RIGHT);
 }
 
 typedef struct timed_work {
@@ -196,7 +196,7 @@ static void the_timed_output_is_judged(void **state) {
 static void a_kernel_that_stopped_in_an_earlier_case_is_named_so(void **state) {
   (void)state;
   const kernel_under_test tested = users_kernel_with(STOPS_AFTER_THREE_CALLS);
-  const finding probed = verify_probes(&tested, GEMMLAB_F32, 1);
+  const finding probed = verify_probes(&tested, &(gemmlab_problem){.type = GEMMLAB_F32}, 1);
   assert_says(&probed, "the timed output is wrong");
   assert_says(&probed, "Rerun: gemmlab run --kernel-file mine.cu");
 }
@@ -222,7 +222,7 @@ static void a_kernel_for_whole_tiles_is_told_its_multiples(void **state) {
 static finding probe_with_beta(mistake planted) {
   kernel_under_test tested = users_kernel_with(planted);
   tested.beta_types = GEMMLAB_ALL_TYPES;
-  return verify_probes(&tested, GEMMLAB_F32, 1);
+  return verify_probes(&tested, &(gemmlab_problem){.type = GEMMLAB_F32}, 1);
 }
 
 static void a_kernel_that_takes_beta_must_use_it_and_may_read_c(void **state) {

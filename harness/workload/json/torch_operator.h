@@ -8,7 +8,8 @@
 typedef struct torch_product {
   shape shape;
   char a_type[32], b_type[32];
-  bool has_f32_output, has_strides;
+  const char *c_type; /* "" for the default */
+  bool has_strides;
   const char *why_left_out; /* or NULL */
 } torch_product;
 

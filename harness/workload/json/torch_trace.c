@@ -93,7 +93,7 @@ static void count_product(const torch_trace *trace, const span *span, bool is_in
       bsearch(&span->id, trace->tf32_operators, trace->tf32_count, sizeof span->id, by_value);
   tally_add(tally, shape,
             (operand_types){is_tf32 ? "tf32" : product->a_type, is_tf32 ? "tf32" : product->b_type,
-                            product->has_f32_output ? "f32" : ""});
+                            product->c_type});
 }
 
 bool trace_count_products(torch_trace *trace, tally *tally) {
