@@ -69,8 +69,12 @@ static bool host_can_afford(const kernel *kernel, const gemmlab_problem *problem
 bool is_meant_for(const examination *exam, const kernel *kernel, const gemmlab_problem *problem) {
   if (exam->shapes_are_named || exam->features_are_named)
     return true;
-  if (kernel->plugin)
-    return !(gemmlab_features(problem) & ~kernel->plugin->offer.features);
+  if (kernel->plugin) {
+    const features extras = features_of(problem); /* those that 8-bit inputs always have do not count */
+    const unsigned implied =
+        (extras.out_type ? 0 : GEMMLAB_TAKES_OUT_TYPE) | (extras.scaling ? 0 : GEMMLAB_TAKES_SCALING);
+    return !(gemmlab_features(problem) & ~implied & ~kernel->plugin->offer.features);
+  }
   return problem->batch <= LONGEST_LOOP || kernel->strategy == &gemmlab_strategy_best ||
          kernel->strategy->flags & (GEMMLAB_TAKES_BATCH | GEMMLAB_ON_HOST);
 }

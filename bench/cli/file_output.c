@@ -8,16 +8,18 @@
 
 gemmlab_problem with_output_of_files(const kernel_list *kernels, gemmlab_problem problem) {
   for (const kernel *each = kernels->items; each < kernels->items + kernels->count; each++)
-    if (each->plugin && plugin_f32_output_types(each->plugin) & GEMMLAB_TYPE_BIT(problem.type))
-      problem.out_type = GEMMLAB_OUT_F32;
+    if (each->plugin)
+      problem = plugin_fitted(each->plugin, problem);
   return problem;
 }
 
 void learn_output_of_file(const kernel *kernel, const gemmlab_problem *problem) {
   if (!kernel->plugin || !plugin_output_is_open(kernel->plugin, problem->type))
     return;
-  const gemmlab_problem plain =
+  gemmlab_problem plain =
       dense_problem(problem->type, problem->m, problem->n, problem->k, problem->trans_a, problem->trans_b);
+  plain.scaling = problem->scaling;
+  plain = plugin_fitted(kernel->plugin, plain);
   gemmlab_plan *plan;
   operand_set operands;
   if (gemmlab_plan_create_with(&plan, kernel_strategy(kernel), kernel->variant, &plain) != GEMMLAB_OK)

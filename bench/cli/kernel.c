@@ -18,7 +18,8 @@ kernel_under_test under_test(const kernel *kernel, gemmlab_plan *plan, gemmlab_s
     tested.column_major = request->entry.layout.column_major;
     tested.is_python = is_python_file(request->path);
     tested.beta_types = kernel->plugin->offer.beta_types;
-    tested.f32_output_types = plugin_f32_output_types(kernel->plugin);
+    tested.outputs = kernel->plugin->outputs->of;
+    tested.unscaled_types = kernel->plugin->outputs->unscaled;
     memcpy(tested.multiples, plugin_multiples(kernel->plugin), sizeof tested.multiples);
   }
   return tested;

@@ -22,7 +22,8 @@ static const command_syntax syntax = {
     .usage =
         "usage: gemmlab calibrate --out FILE [OPTIONS]\n\n"
         "Times the variants that best chooses from, for 'gemmlab fit'. In each type it takes the shapes of\n"
-        "--sizes and --shapes, and then random ones from the seed.\n\n"
+        "--sizes and --shapes, and then random ones from the seed. In 8 bits the random ones are mostly NT\n"
+        "with aligned rows, as models' are, and take the scalings in turn.\n\n"
         "  --random N             random shapes a type (450)\n"
         "  --margin X             leave out a variant that is expected to take over X times the fastest (1.5)\n",
     .own = own_options,
@@ -118,17 +119,21 @@ static void add_problem(problem_list *list, gemmlab_problem problem) {
 }
 
 static problem_list select_problems(const options *options, int64_t random_count) {
-  const unsigned types = select_types(options, GEMMLAB_ALL_TYPES);
+  const unsigned types = select_types(options, default_types(options, EVERY_TYPE));
   shape_list shapes =
       options->sizes.count + options->shape_files.count > 0 ? select_shapes(options, NULL) : (shape_list){0};
-  require_plain_shapes("calibrate", &shapes);
+  for (const shape *at = shapes.items; at < shapes.items + shapes.count; at++) {
+    shape unscaled = *at;
+    unscaled.features.scaling = GEMMLAB_SCALING_DEFAULT;
+    require_plain_shapes("calibrate", &(shape_list){&unscaled, 1});
+  }
   problem_list list = {0};
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++) {
     if (!(types & GEMMLAB_TYPE_BIT(type)))
       continue;
     for (const shape *at = shapes.items; at < shapes.items + shapes.count; at++)
-      if (shape_is_for(at, type))
-        add_problem(&list, dense_problem(type, at->m, at->n, at->k, at->trans_a, at->trans_b));
+      if (shape_is_for(at, type) && !(type == GEMMLAB_I8 && at->features.scaling == GEMMLAB_SCALING_BLOCK))
+        add_problem(&list, measured_form(at, type));
     for (int64_t i = 0; i < random_count; i++)
       add_problem(&list, random_problem(options->seed, type, i));
   }

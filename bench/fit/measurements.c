@@ -1,8 +1,6 @@
 #include "bench/fit/measurements.h"
 
 #include "harness/base/complain.h"
-#include "harness/check/layouts.h"
-#include "harness/workload/shapes.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -14,8 +12,16 @@
 #define CARD_COLUMNS                                                                                         \
   "arch,code_arch,sm_count,threads_per_sm,shared_per_block,shared_per_sm,l2_bytes,clock_ghz,memory_gb_per_s"
 
+gemmlab_problem measured_form(const shape *named, gemmlab_type type) {
+  shape plain = *named;
+  plain.features = (features){.scaling = named->features.scaling};
+  if (type == GEMMLAB_I8 && plain.features.scaling)
+    plain.features.out_type = GEMMLAB_OUT_BF16;
+  return shape_problem(&plain, type);
+}
+
 csv_writer *measurements_create(const char *path) {
-  return csv_create(path, PROBLEM_COLUMNS ",gpu," CARD_COLUMNS);
+  return csv_create(path, PROBLEM_COLUMNS ",gpu," CARD_COLUMNS ",scaling");
 }
 
 void measurements_put_card(csv_writer *csv, const char *gpu, const gemmlab_card *card) {
@@ -61,6 +67,7 @@ bool measurements_write_row(csv_writer *csv, const measured_problem *measured) {
   csv_put_integer(csv, "k", problem->k);
   csv_put_text(csv, "trans", shape_trans(&(shape){.trans_a = problem->trans_a, .trans_b = problem->trans_b}));
   csv_put_real(csv, "beta", problem->beta);
+  csv_put_text(csv, "scaling", scaling_name(problem->scaling));
   char *times = times_cell(measured);
   csv_put_text(csv, "times_us", times);
   free(times);
@@ -122,7 +129,7 @@ static bool read_problem(const csv_table *table, size_t row, gemmlab_problem *pr
   shape shape = {0};
   if (!shape_from_row(table, row, &shape))
     return false;
-  *problem = dense_problem(type, shape.m, shape.n, shape.k, shape.trans_a, shape.trans_b);
+  *problem = measured_form(&shape, type);
   return csv_real(table, row, csv_column(table, "beta"), &problem->beta);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/best.h"
-#include "harness/csv/csv_writer.h"
+#include "harness/workload/shapes.h"
 
 typedef struct measured_variant {
   const gemmlab_strategy *strategy;
@@ -22,6 +22,9 @@ typedef struct measurements {
   measured_problem *problems;
   size_t count;
 } measurements;
+
+/* The dense problem of a shape, with its scaling. i8 with scales gives bf16. */
+gemmlab_problem measured_form(const shape *named, gemmlab_type type);
 
 csv_writer *measurements_create(const char *path);
 

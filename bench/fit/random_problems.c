@@ -1,5 +1,7 @@
 #include "bench/fit/random_problems.h"
 
+#include "bench/fit/measurements.h"
+#include "common/problem.h"
 #include "harness/check/layouts.h"
 
 #include <math.h>
@@ -13,6 +15,31 @@ static const struct {
   int least, multiple;
 } kinds[] = {{1, 1}, {8, 8}, {1, 1}, {128, 64}, {1, 1}, {8, 8}, {64, 1}, {64, 8}};
 
+static int64_t random_side(unsigned short state[3], int least, int most, int multiple) {
+  return llround(least * pow((double)most / least, erand48(state)) / multiple) * multiple;
+}
+
+/* Five in eight are a number of tokens times a layer's weights, and two are other aligned NT products. The
+ * number of scalings has no factor in common with eight, so each meets every kind. */
+static gemmlab_problem in_8_bits(gemmlab_problem any, int64_t index, unsigned short state[3]) {
+  static const gemmlab_scaling of_i8[] = {GEMMLAB_SCALING_DEFAULT, GEMMLAB_SCALING_DEFAULT,
+                                          GEMMLAB_SCALING_ROW};
+  shape made = {.m = any.m, .n = any.n, .k = any.k, .trans_a = any.trans_a, .trans_b = any.trans_b};
+  if (index % 8 > 0) {
+    const bool of_model = index % 8 > 2;
+    made = (shape){.m = random_side(state, 1, LONGEST_SIDE, 1), .trans_b = true};
+    made.n =
+        of_model ? random_side(state, 1024, 4 * LONGEST_SIDE, 128) : random_side(state, 16, LONGEST_SIDE, 16);
+    made.k =
+        of_model ? random_side(state, 512, 2 * LONGEST_SIDE, 128) : random_side(state, 16, LONGEST_SIDE, 16);
+    if (index % 2) /* batches are often a power of two */
+      made.m = (int64_t)1 << lround(log2((double)made.m));
+  }
+  made.features.scaling =
+      any.type == GEMMLAB_I8 ? of_i8[index % 3] : (gemmlab_scaling)(GEMMLAB_SCALING_TENSOR + index % 3);
+  return measured_form(&made, any.type);
+}
+
 gemmlab_problem random_problem(uint64_t seed, gemmlab_type type, int64_t index) {
   /* POSIX fixes erand48's numbers. The first two follow the seed too closely. */
   const uint64_t key = ((seed * 16 + type) * 1000003 + (uint64_t)index) * 0x9e3779b97f4a7c15;
@@ -22,12 +49,10 @@ gemmlab_problem random_problem(uint64_t seed, gemmlab_type type, int64_t index) 
   erand48(state);
   const size_t kind = (size_t)index % (sizeof kinds / sizeof *kinds);
   int64_t sides[3];
-  for (int i = 0; i < 3; i++) {
-    const double side = kinds[kind].least * pow((double)LONGEST_SIDE / kinds[kind].least, erand48(state));
-    sides[i] = llround(side / kinds[kind].multiple) * kinds[kind].multiple;
-  }
+  for (int i = 0; i < 3; i++)
+    sides[i] = random_side(state, kinds[kind].least, LONGEST_SIDE, kinds[kind].multiple);
   const bool trans_a = erand48(state) < 1.0 / 3, trans_b = erand48(state) < 0.5;
   gemmlab_problem problem = dense_problem(type, sides[0], sides[1], sides[2], trans_a, trans_b);
   problem.beta = erand48(state) < 0.125;
-  return problem;
+  return gemmlab_is_8_bit(type) ? in_8_bits(problem, index, state) : problem;
 }

@@ -1,7 +1,7 @@
 #include "bench/fit/regret.h"
 
+#include "bench/cli/label.h"
 #include "harness/base/complain.h"
-#include "harness/workload/shapes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -53,12 +53,10 @@ static void print_problem(FILE *out, const judged *one) {
   const measured_variant *fastest = one->measured->variants;
   while (fastest->us > fastest_us(one->measured))
     fastest++;
-  fprintf(
-      out, "  %s %s%s: chose %s", gemmlab_type_name(p->type),
-      shape_as_size(&(shape){.m = p->m, .n = p->n, .k = p->k, .trans_a = p->trans_a, .trans_b = p->trans_b})
-          .text,
-      p->beta != 0 ? " with beta" : "",
-      one->choice.refusal ? "nothing" : gemmlab_name_choice(one->choice.strategy, one->choice.variant).text);
+  fprintf(out, "  %s %s%s: chose %s", gemmlab_type_name(p->type), problem_label(p).text,
+          p->beta != 0 ? " with beta" : "",
+          one->choice.refusal ? "nothing"
+                              : gemmlab_name_choice(one->choice.strategy, one->choice.variant).text);
   fprintf(out, isnan(one->us) ? ", predicted at %.3g us, not measured" : ", predicted at %.3g us, took %.3g",
           one->choice.estimate_us, one->us);
   fprintf(out, "; %s took %.3g\n", gemmlab_name_choice(fastest->strategy, fastest->variant).text,
@@ -75,7 +73,7 @@ void print_regrets(FILE *out, const measurements *all, size_t worst) {
     problems[i] = (judged){measured, choice, us, us / fastest_us(measured)};
   }
   fputs("type  problems mean loss  within 25%    worst not measured estimate off by\n", out);
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
     print_line(out, gemmlab_type_name(type), GEMMLAB_TYPE_BIT(type), problems, all->count);
   print_line(out, "all", ~0U, problems, all->count);
   qsort(problems, all->count, sizeof *problems, worst_first);

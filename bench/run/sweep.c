@@ -135,6 +135,12 @@ gemmlab_problem sweep_problem(const sweep *sweep, size_t index) {
                                                          : problem;
 }
 
+features sweep_scales(const sweep *sweep, size_t index) {
+  const gemmlab_problem problem = sweep_problem(sweep, index + !sweep_shape(sweep, index));
+  const features all = gemmlab_is_8_bit(problem.type) ? features_of(&problem) : (features){0};
+  return (features){.out_type = all.out_type, .scaling = all.scaling};
+}
+
 limit sweep_limit(const sweep *sweep, size_t index, const result *result, cache_mode mode,
                   const gemmlab_card *card) {
   const gemmlab_problem problem = sweep_problem(sweep, index);

@@ -31,6 +31,9 @@ gemmlab_type sweep_type(const sweep *sweep, size_t index);
 input_class sweep_inputs(const sweep *sweep, size_t index);
 gemmlab_problem sweep_problem(const sweep *sweep, size_t index);
 
+/* The scaling and the output of a case in 8 bits, which a user's function is written for; else nothing. */
+features sweep_scales(const sweep *sweep, size_t index);
+
 /* For a result that has a time on the GPU. */
 limit sweep_limit(const sweep *sweep, size_t index, const result *result, cache_mode mode,
                   const gemmlab_card *card);

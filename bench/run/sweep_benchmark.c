@@ -50,6 +50,8 @@ static void put_rerun(const void *context, size_t index, const kernel *kernel, F
           gemmlab_type_name(sweep_type(sweep, index)), sweep->seed);
   if (shape)
     fprintf(to, " --sizes %s%s", shape_as_size(shape).text, features_options(shape->features).text);
+  else
+    fputs(features_options(sweep_scales(sweep, index)).text, to);
   if (sweep_inputs(sweep, index) != INPUTS_UNIFORM)
     fprintf(to, " --inputs %s", input_class_name(sweep_inputs(sweep, index)));
   if (shape && sweep->caches & CACHE_BIT(CACHE_ROTATING)) {

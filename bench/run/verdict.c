@@ -45,6 +45,7 @@ typedef struct verdict {
   const benchmark *benchmark;
   unsigned caches;
   bool has_files;
+  features scales;         /* of the last case that has any */
   kernel_records *records; /* for each kernel */
 } verdict;
 
@@ -93,6 +94,8 @@ static entry entry_of(const verdict *verdict, size_t index, const result *result
 static void take_case(void *context, size_t index, const result *results, const machine *machine) {
   verdict *verdict = context;
   const gemmlab_type type = sweep_type(verdict->sweep, index);
+  if (sweep_scales(verdict->sweep, index).scaling)
+    verdict->scales = sweep_scales(verdict->sweep, index);
   for (size_t i = 0; i < verdict->benchmark->kernel_count; i++) {
     const kernel *kernel = &verdict->benchmark->kernels[i];
     if (!is_judged(verdict, kernel) || !(kernel_types(kernel) & GEMMLAB_TYPE_BIT(type)) || !machine->has_gpu)
@@ -261,7 +264,7 @@ static void print_record(FILE *stream, const char *name, record *record, gemmlab
   print_totals(stream, record, type);
 }
 
-static void print_untried(FILE *stream, const plugin *plugin) {
+static void print_untried(FILE *stream, const plugin *plugin, features scales) {
   fprintf(
       stream,
       "\nBeyond the inputs and shapes above, this run did not try %s on NaN and Inf, huge or tiny values, "
@@ -271,7 +274,7 @@ static void print_untried(FILE *stream, const plugin *plugin) {
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
     if (named & GEMMLAB_TYPE_BIT(type))
       fprintf(stream, " --types %s", gemmlab_type_name(type));
-  fputc('\n', stream);
+  fprintf(stream, "%s\n", features_options(scales).text);
 }
 
 static void print_verdict(void *context, FILE *stream) {
@@ -285,7 +288,7 @@ static void print_verdict(void *context, FILE *stream) {
         if (verdict->records[i][type][mode].count > 0)
           print_record(stream, kernel->name, &verdict->records[i][type][mode], type, mode);
     if (kernel->plugin)
-      print_untried(stream, kernel->plugin);
+      print_untried(stream, kernel->plugin, verdict->scales);
   }
 }
 

@@ -78,7 +78,8 @@ static gemmlab_status describe_call(checker *checks, const kernel_under_test *te
                       .zeroed_c = call->conditions & ZEROS_IN_C,
                       .rubbish_in_c =
                           call->conditions & RUBBISH_IN_C || takes_beta(tested, the_case->problem.type)};
-  data->values.unit_scales = the_case->unit_scales;
+  data->values.unit_scales =
+      the_case->unit_scales || tested->unscaled_types & GEMMLAB_TYPE_BIT(data->problem.type);
   if (is_redrawn(checks, call))
     data->values.key = scrambled(data->values.key);
   else if (call->rescaled)

@@ -28,7 +28,8 @@ typedef struct kernel_under_test {
   bool column_major;     /* its own m and n are the problem's N and M */
   bool is_python;
   unsigned beta_types; /* GEMMLAB_TYPE_BIT of those in which it is a user's function with alpha and beta */
-  unsigned f32_output_types; /* and of those whose C it takes only as f32 */
+  unsigned unscaled_types;         /* and of those in which it takes no scales, so that they must be 1 */
+  const gemmlab_out_type *outputs; /* for each type, the only C that a user's function takes; or NULL */
 } kernel_under_test;
 
 /* Enqueues the timed work again on the kernel's stream: the graph that was timed, or one cold call. */

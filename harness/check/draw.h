@@ -201,6 +201,13 @@ HOST_DEVICE double hard_value(const draw *from, spot at) {
   }
 }
 
+/* A user's function may take no scales, and then only smaller values keep an f16 C from overflowing. */
+HOST_DEVICE double eight_bit_spread(const draw *from) {
+  return from->type == GEMMLAB_E4M3 && from->c_type == GEMMLAB_F16 && from->scaling == GEMMLAB_SCALING_TENSOR
+             ? 0x1p-8
+             : 1;
+}
+
 /* As stored: the values fill the type's range, as quantised ones do. */
 HOST_DEVICE double eight_bit_value(const draw *from, spot at) {
   const double unit = uniform_value(at.own), value = unit * largest_in_8_bits(from->type);
@@ -247,7 +254,7 @@ HOST_DEVICE double unrounded_value(const draw *from, spot at) {
   if (type_drawn(from, at.side) == GEMMLAB_I32)
     return (int32_t)at.own;
   if (is_8_bit(type_drawn(from, at.side)))
-    return eight_bit_value(from, at);
+    return eight_bit_spread(from) * eight_bit_value(from, at);
   const double value = uniform_value(at.own);
   if (from->inputs == INPUTS_UNIFORM || at.side == MATRIX_C)
     return value;

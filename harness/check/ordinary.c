@@ -187,7 +187,8 @@ static void quantise(const line *made) {
   for (int64_t k = 0; k < made->length; k++)
     largest = fmax(largest, fabs(made->values[k]));
   for (int64_t k = 0; k < made->length; k++) {
-    const double value = made->values[k] / largest * largest_in_8_bits(made->from->type);
+    const double value =
+        made->values[k] / largest * largest_in_8_bits(made->from->type) * eight_bit_spread(made->from);
     made->values[k] = made->from->type == GEMMLAB_I8 ? round(value) : value;
   }
 }

@@ -18,7 +18,9 @@ HOST_DEVICE double scale_factor(const draw *from, uint64_t hash, int lowest, int
 HOST_DEVICE double line_scale(const draw *from, matrix_name side, int64_t line) {
   if (from->scaling == GEMMLAB_SCALING_DEFAULT || from->unit_scales)
     return 1;
-  const double step = from->inputs == INPUTS_INTEGERS ? 1 : from->type == GEMMLAB_I8 ? 0x1p-7 : 0x1p-9;
+  const double step = from->inputs == INPUTS_INTEGERS ? 1
+                      : from->type == GEMMLAB_I8      ? 0x1p-7
+                                                      : 0x1p-9 / eight_bit_spread(from);
   const uint64_t key = stream_key(from, OF_LINE_SCALES, side);
   if (from->scaling == GEMMLAB_SCALING_TENSOR)
     return step * scale_factor(from, hashed(key, 0), -1 - side, -1 - side);

@@ -286,8 +286,8 @@ finding verify_probes(const kernel_under_test *tested, const gemmlab_problem *li
       probe.problem.scaling = like->scaling;
       probe.problem.out_type = like->out_type;
     }
-    if (tested->f32_output_types & GEMMLAB_TYPE_BIT(type))
-      probe.problem.out_type = GEMMLAB_OUT_F32;
+    if (tested->outputs && tested->outputs[type])
+      probe.problem.out_type = tested->outputs[type];
     probe.problem.alpha = probes[i].alpha;
     probe.problem.beta = probes[i].beta;
     const finding result = verify_case(&probe, tested);

@@ -40,7 +40,7 @@ const char adapter_prologue[] =
 /* The lookup of ::gemm_f32 follows a using-directive only if the file itself declares no such name. One that
  * it declares and does not define is weak, and so has no address. */
 static void put_short_forms(FILE *to) {
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
     fprintf(to,
             "namespace gemmlab_absent { inline void gemm_%1$s(gemmlab_adapter::adapted) {} }\n"
             "#ifndef __CUDA_ARCH__\n__asm__(\".weak gemm_%1$s\");\n#endif\n",
@@ -48,7 +48,7 @@ static void put_short_forms(FILE *to) {
   fputs("using namespace gemmlab_absent;\n" EXPORTED
         "void gemmlab_adapt(gemmlab_adapter::adapted *gemmlab_out) {\n",
         to);
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
     fprintf(to, "  *gemmlab_out++ = gemmlab_adapter::adapt(&::gemm_%s);\n", gemmlab_type_name(type));
   fputs("}\n", to);
 }

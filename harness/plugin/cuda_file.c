@@ -1,5 +1,6 @@
 /* A compiled CUDA file: a descriptor, or host functions and kernels that are called by their signatures. */
 #include "common/status.h"
+#include "harness/base/features.h"
 #include "harness/check/element.h"
 #include "harness/plugin/adapter.h"
 #include "harness/plugin/exports.h"
@@ -37,6 +38,8 @@ static void fill_arguments(arguments *filled, const signature *read, const funct
   const void *const pointers[ROLE_COUNT] = {[ROLE_A] = view->operands.a,
                                             [ROLE_B] = view->operands.b,
                                             [ROLE_C] = view->operands.c,
+                                            [ROLE_SCALE_A] = view->operands.scale_a,
+                                            [ROLE_SCALE_B] = view->operands.scale_b,
                                             [ROLE_STREAM] = stream};
   for (int i = 0; i < read->count; i++) {
     const parameter *each = &read->parameters[i];
@@ -146,13 +149,15 @@ static gemmlab_status find_launch(cuda_function *function, const plugin *plugin,
 }
 
 static void print_reading(FILE *reading, const char *name, const cuda_function *function,
-                          const entry_request *entry, unsigned types) {
+                          const plugin *plugin, unsigned types) {
+  const entry_request *entry = &plugin->request.entry;
   fprintf(reading, "  %s%s", function->launch_sizes ? "__global__ " : "", name);
   signature_print(reading, &function->signature);
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
-    if (types & GEMMLAB_TYPE_BIT(type))
-      fprintf(reading, ", %s%s", gemmlab_type_name(type),
-              function->signature.f32_output_types & GEMMLAB_TYPE_BIT(type) ? " with f32 output" : "");
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
+    if (types & GEMMLAB_TYPE_BIT(type)) {
+      const char *output = out_type_name((features){.out_type = plugin->outputs->of[type]});
+      fprintf(reading, *output ? ", %s with %s output" : ", %s", gemmlab_type_name(type), output);
+    }
   fprintf(reading, ", layout %s\n", entry->layout.name ? entry->layout.name : "NN");
   if (function->launch_sizes)
     fprintf(reading, "    grid (%s), block (%s), dynamic shared bytes %s\n", entry->grid ? entry->grid : "1",
@@ -170,15 +175,20 @@ static gemmlab_status adopt_function(loaded_plugin *loaded, void *library, const
       status == GEMMLAB_OK ? choose_entry_types(request, name, function.signature.types) : 0;
   if (types == 0 || find_launch(&function, loaded->plugin, library, name) != GEMMLAB_OK)
     return blame(name);
-  for (gemmlab_type each = 0; each < GEMMLAB_TYPE_COUNT; each++)
-    if (types & GEMMLAB_TYPE_BIT(each))
-      ((cuda_function *)loaded->functions)[each] = function;
+  const unsigned c_types = function.signature.c_types & ~GEMMLAB_TYPE_BIT(GEMMLAB_TF32);
+  const bool c_is_typed = __builtin_popcount(c_types) == 1;
+  for (gemmlab_type each = 0; each < GEMMLAB_TYPE_END; each++) {
+    if (!(types & GEMMLAB_TYPE_BIT(each)))
+      continue;
+    ((cuda_function *)loaded->functions)[each] = function;
+    settle_scales(loaded->plugin, each, function.signature.takes_scales);
+    if (c_is_typed || !is_8_bit(each))
+      settle_output(loaded->plugin, each, c_is_typed ? (gemmlab_type)__builtin_ctz(c_types) : each);
+  }
   loaded->strategy.types |= types;
   loaded->offer.beta_types |= function.signature.takes_beta ? types : 0;
-  loaded->plugin->outputs->f32 |= types & function.signature.f32_output_types;
-  loaded->plugin->outputs->own |= types & ~function.signature.f32_output_types;
-  loaded->strategy.flags |= types & function.signature.f32_output_types ? GEMMLAB_TAKES_OUT_TYPE : 0;
-  print_reading(reading, name, &function, &request->entry, types);
+  print_reading(reading, name, &function, loaded->plugin, types);
+  fputs(scales_reading(types, function.signature.takes_scales), reading);
   if (!adapted.type)
     fputs("    its parameters could not be read, so these are assumed\n", reading);
   return GEMMLAB_OK;
@@ -187,15 +197,15 @@ static gemmlab_status adopt_function(loaded_plugin *loaded, void *library, const
 /* Beside a function with C linkage, one with C++ linkage is taken for a helper. */
 static gemmlab_status adopt_short_forms(loaded_plugin *loaded, void *library, adapted_function *adapted,
                                         FILE *reading) {
-  char names[GEMMLAB_TYPE_COUNT][16];
-  void *exported[GEMMLAB_TYPE_COUNT];
+  char names[GEMMLAB_TYPE_END][16];
+  void *exported[GEMMLAB_TYPE_END];
   bool exports_any = false;
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++) {
     snprintf(names[type], sizeof names[type], "gemm_%s", gemmlab_type_name(type));
     exported[type] = dlsym(library, names[type]);
     exports_any |= exported[type] != NULL;
   }
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++) {
     if (exports_any && adapted[type].address != exported[type])
       adapted[type] = (adapted_function){.address = exported[type], .call = call_as_documented};
     if (adapted[type].address)
@@ -203,17 +213,18 @@ static gemmlab_status adopt_short_forms(loaded_plugin *loaded, void *library, ad
   }
   return loaded->strategy.types != 0
              ? GEMMLAB_OK
-             : gemmlab_fail(
-                   GEMMLAB_UNKNOWN_STRATEGY,
-                   "it has no function gemm_f32, gemm_f64, gemm_i32, gemm_tf32, gemm_f16 or gemm_bf16, "
-                   "and no descriptor gemmlab_strategy_NAME; name a function with --entry");
+             : gemmlab_fail(GEMMLAB_UNKNOWN_STRATEGY,
+                            "it has no function " SHORT_FORMS ", "
+                            "and no descriptor gemmlab_strategy_NAME; name a function with --entry");
 }
 
 static gemmlab_status adopt_functions(loaded_plugin *loaded, void *library, FILE *reading) {
-  loaded->strategy = (gemmlab_strategy){.version = GEMMLAB_STRATEGY_VERSION, .run = run_function};
+  loaded->strategy = (gemmlab_strategy){.version = GEMMLAB_STRATEGY_VERSION,
+                                        .flags = GEMMLAB_TAKES_OUT_TYPE | GEMMLAB_TAKES_SCALING,
+                                        .run = run_function};
   loaded->own_plan = plan_function;
-  loaded->functions = must_have(calloc(GEMMLAB_TYPE_COUNT, sizeof(cuda_function)));
-  adapted_function adapted[GEMMLAB_TYPE_COUNT] = {0};
+  loaded->functions = must_have(calloc(GEMMLAB_TYPE_END, sizeof(cuda_function)));
+  adapted_function adapted[GEMMLAB_TYPE_END] = {0};
   adapt_function *adapt = (adapt_function *)dlsym(library, "gemmlab_adapt");
   if (adapt)
     adapt(adapted);
@@ -229,15 +240,16 @@ static gemmlab_status adopt_descriptor(loaded_plugin *loaded, const gemmlab_stra
   if (descriptor->version != GEMMLAB_STRATEGY_VERSION)
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "its descriptor has version %d, and this gemmlab reads %d",
                         descriptor->version, GEMMLAB_STRATEGY_VERSION);
-  if (!descriptor->run || !(descriptor->types & GEMMLAB_ALL_TYPES))
+  if (!descriptor->run || !(descriptor->types & EVERY_TYPE))
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "its descriptor needs `run` and `types`");
   if (entry_has_launch(entry) || entry->layout.column_major)
     return gemmlab_fail(
         GEMMLAB_INVALID_ARGUMENT,
         "a descriptor is row-major and launches its own kernels; name a function with --entry");
   loaded->strategy = *descriptor;
-  loaded->offer.features = descriptor->flags & (GEMMLAB_TAKES_BATCH | GEMMLAB_TAKES_GROUPS |
-                                                GEMMLAB_TAKES_OUT_TYPE | GEMMLAB_TAKES_EPILOGUE);
+  loaded->offer.features =
+      descriptor->flags & (GEMMLAB_TAKES_BATCH | GEMMLAB_TAKES_GROUPS | GEMMLAB_TAKES_OUT_TYPE |
+                           GEMMLAB_TAKES_EPILOGUE | GEMMLAB_TAKES_SCALING);
   loaded->strategy.flags &= GEMMLAB_ON_HOST | GEMMLAB_TAKES_SCALARS | loaded->offer.features;
   loaded->own_plan = descriptor->plan;
   return GEMMLAB_OK;

@@ -14,9 +14,11 @@ typedef struct plugin_offer {
   char reading[2048];   /* how its functions were understood, as indented lines */
 } plugin_offer;
 
-/* Of the 16-bit types, as GEMMLAB_TYPE_BIT. Those in neither set take any C, or have not shown theirs yet. */
+/* What the functions' C is. The sets hold GEMMLAB_TYPE_BIT. */
 typedef struct output_types {
-  unsigned f32, own;
+  unsigned known; /* the others take any C, or have not shown theirs yet */
+  gemmlab_out_type of[GEMMLAB_TYPE_END];
+  unsigned scaled, unscaled; /* the 8-bit types whose functions take scales, and those that take none */
 } output_types;
 
 typedef struct plugin {

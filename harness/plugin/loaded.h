@@ -28,6 +28,18 @@ unsigned type_in_name(const char *name);
 /* Which of the `possible` types the function `name` is run in. 0, with gemmlab_last_error set, if none. */
 unsigned choose_entry_types(const plugin_request *request, const char *name, unsigned possible);
 
+/* Records the C of the function for `type`, if that is one that the type can have; else it must be the
+ * default. */
+void settle_output(const plugin *plugin, gemmlab_type type, gemmlab_type c_type);
+
+/* Records whether the function for `type` takes scales. Call it before settle_output. */
+void settle_scales(const plugin *plugin, gemmlab_type type, bool takes_scales);
+
+/* A line for `reading` on the scales of a function for these types, or "". */
+const char *scales_reading(unsigned types, bool takes_scales);
+
+#define SHORT_FORMS "gemm_f32, gemm_f64, gemm_i32, gemm_tf32, gemm_f16, gemm_bf16, gemm_e4m3 or gemm_i8"
+
 /* Why a function that takes only the file's layout, and these arguments, cannot compute the job; or OK. */
 gemmlab_status refuse_for_function(const gemmlab_job *job, bool takes_transposes, bool takes_strides,
                                    bool takes_beta);

@@ -65,12 +65,21 @@ const gemmlab_strategy *plugin_strategy(const plugin *plugin) {
 
 const int64_t *plugin_multiples(const plugin *plugin) { return plugin->loaded->offer.multiples; }
 
-unsigned plugin_f32_output_types(const plugin *plugin) { return plugin->outputs->f32; }
+gemmlab_problem plugin_fitted(const plugin *plugin, gemmlab_problem problem) {
+  const output_types *outputs = plugin->outputs;
+  if (outputs->of[problem.type])
+    problem.out_type = outputs->of[problem.type];
+  if (problem.type == GEMMLAB_I8 && outputs->scaled & GEMMLAB_TYPE_BIT(GEMMLAB_I8)) {
+    problem.scaling = problem.scaling ? problem.scaling : GEMMLAB_SCALING_TENSOR;
+    problem.out_type = problem.out_type ? problem.out_type : GEMMLAB_OUT_BF16;
+  }
+  return problem;
+}
 
 bool plugin_output_is_open(const plugin *plugin, gemmlab_type type) {
-  const unsigned known = plugin->outputs->f32 | plugin->outputs->own;
-  return plugin_strategy(plugin) && plugin->loaded->returning_types & ~known & GEMMLAB_TYPE_BIT(type) &&
-         gemmlab_type_size(type) == 2;
+  return plugin_strategy(plugin) &&
+         plugin->loaded->returning_types & ~plugin->outputs->known & GEMMLAB_TYPE_BIT(type) &&
+         gemmlab_type_size(type) <= 2;
 }
 
 /* Loading runs the file's own code, so even a look at it needs a worker. */

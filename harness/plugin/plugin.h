@@ -28,8 +28,8 @@ const gemmlab_strategy *plugin_strategy(const plugin *plugin);
 /* After plugin_strategy: the multiples that the row-major m, n and k must be. */
 const int64_t *plugin_multiples(const plugin *plugin);
 
-/* GEMMLAB_TYPE_BIT of the 16-bit types whose functions are known to give f32. */
-unsigned plugin_f32_output_types(const plugin *plugin);
+/* The problem with the C that the file's function is known to give, and with scales if it needs them. */
+gemmlab_problem plugin_fitted(const plugin *plugin, gemmlab_problem problem);
 
 /* In a worker: whether only a call can show which output its function for this type gives. */
 bool plugin_output_is_open(const plugin *plugin, gemmlab_type type);

@@ -1,9 +1,10 @@
 /* A Python file: functions that take PyTorch tensors, and fill C or return it. */
 #include "harness/plugin/python_file.h"
 
-#include "common/problem.h"
+#include "common/scales.h"
 #include "common/status.h"
 #include "harness/base/clock.h"
+#include "harness/base/features.h"
 #include "harness/base/text.h"
 #include "harness/measure/worker.h"
 #include "harness/plugin/loaded.h"
@@ -16,13 +17,36 @@
 /* For importing, and for the first call on a shape, in which Triton compiles and tunes. */
 #define PREPARING_LIMIT_S 600.0
 
+enum { TENSOR_A, TENSOR_B, TENSOR_C, TENSOR_SCALE_A, TENSOR_SCALE_B, TENSOR_COUNT };
+
+typedef struct call_form {
+  const char *text;
+  int count, tensors[TENSOR_COUNT];
+  bool returns_result;
+} call_form;
+
+static const call_form RETURNS = {"(a, b) returns C", 2, {TENSOR_A, TENSOR_B}, true},
+                       FILLS = {"(a, b, c) fills c", 3, {TENSOR_A, TENSOR_B, TENSOR_C}, false},
+                       SCALES_AND_RETURNS = {"(a, b, scale_a, scale_b) returns C",
+                                             4,
+                                             {TENSOR_A, TENSOR_B, TENSOR_SCALE_A, TENSOR_SCALE_B},
+                                             true},
+                       FILLS_THIRD = {"(a, b, c, scale_a, scale_b) fills c",
+                                      5,
+                                      {TENSOR_A, TENSOR_B, TENSOR_C, TENSOR_SCALE_A, TENSOR_SCALE_B},
+                                      false},
+                       FILLS_LAST = {"(a, b, scale_a, scale_b, c) fills c",
+                                     5,
+                                     {TENSOR_A, TENSOR_B, TENSOR_SCALE_A, TENSOR_SCALE_B, TENSOR_C},
+                                     false};
+
 typedef struct python_function {
   PyObject *callable;
-  bool returns_result;
+  const call_form *form;
 } python_function;
 
 typedef struct python_job {
-  PyObject *tensors; /* (a, b, c) by their addresses, so that making them is not timed */
+  PyObject *tensors; /* tuples of them by their addresses, so that making them is not timed */
   bool has_run;
 } python_job;
 
@@ -62,6 +86,18 @@ static strided_matrix matrix_of(const void *data, int64_t rows, int64_t columns,
   return (strided_matrix){data, {rows, columns}, {by_columns ? 1 : ld, by_columns ? ld : 1}};
 }
 
+/* In the shapes that torch._scaled_mm takes: the operand's, with a side of 1 where the scale does not change.
+ */
+static PyObject *scales_view(const gemmlab_problem *p, const float *scales, bool of_b) {
+  const gemmlab_scale_layout layout = gemmlab_scales_of(p, of_b);
+  const int64_t lines = layout.line_step ? ceil_div(of_b ? p->n : p->m, 1 << layout.line_shift) : 1;
+  const int64_t blocks = layout.k_step ? ceil_div(p->k, GEMMLAB_SCALE_BLOCK) : 1;
+  const int64_t line_step = layout.line_step ? layout.line_step : 1;
+  const int64_t k_step = layout.k_step ? layout.k_step : of_b ? lines : 1;
+  return pytorch_view(GEMMLAB_F32, of_b ? (strided_matrix){scales, {blocks, lines}, {k_step, line_step}}
+                                        : (strided_matrix){scales, {lines, blocks}, {line_step, k_step}});
+}
+
 static PyObject *make_tensors(const gemmlab_job *job, const gemmlab_operands *operands) {
   const function_view view = view_of(job, operands);
   const gemmlab_problem *p = &view.problem;
@@ -73,7 +109,11 @@ static PyObject *make_tensors(const gemmlab_job *job, const gemmlab_operands *op
         : NULL;
   PyObject *c =
       b ? pytorch_view(gemmlab_c_type(p), matrix_of(view.operands.c, p->m, p->n, p->ldc, by_columns)) : NULL;
-  return py.Py_BuildValue("(NNN)", a, b, c);
+  if (!p->scaling)
+    return py.Py_BuildValue("(NNN)", a, b, c);
+  PyObject *scale_a = c ? scales_view(p, view.operands.scale_a, false) : NULL;
+  PyObject *scale_b = scale_a ? scales_view(p, view.operands.scale_b, true) : NULL;
+  return py.Py_BuildValue("(NNNNN)", a, b, c, scale_a, scale_b);
 }
 
 /* The job keeps the reference. */
@@ -102,14 +142,16 @@ static gemmlab_status check_likeness(PyObject *result, PyObject *c) {
 }
 
 static void note_output_type(const gemmlab_job *job, PyObject *result) {
-  output_types *outputs = owner_of(job)->plugin->outputs;
-  const bool is_f32 = strcmp(python_text_of(result, "dtype").text, "torch.float32") == 0;
-  *(is_f32 ? &outputs->f32 : &outputs->own) |= GEMMLAB_TYPE_BIT(job->problem.type);
+  const python_text dtype = python_text_of(result, "dtype");
+  settle_output(owner_of(job)->plugin, job->problem.type,
+                strcmp(dtype.text, "torch.float32") == 0   ? GEMMLAB_F32
+                : strcmp(dtype.text, "torch.float16") == 0 ? GEMMLAB_F16
+                                                           : GEMMLAB_BF16);
 }
 
 static gemmlab_status deliver(const gemmlab_job *job, PyObject *returned, PyObject *c, cudaStream_t stream) {
   if (!py.PyObject_HasAttrString(returned, "__dlpack__"))
-    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "it takes (a, b), so it must return a tensor, not %.80s",
+    return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "it takes no c, so it must return a tensor, not %.80s",
                         python_text_of(returned, "__class__").text);
   PyObject *result = pytorch_tensor_of(returned);
   if (result && purpose == CALLS_SAMPLED)
@@ -131,13 +173,16 @@ static gemmlab_status call_function(const gemmlab_job *job, const gemmlab_operan
   PyObject *tensors = pytorch_use_stream(stream) ? tensors_for(job, operands) : NULL;
   if (!tensors)
     return fail_by_exception(job, stream);
-  PyObject *arguments = function->returns_result ? py.Py_BuildValue("(OO)", py.PyTuple_GetItem(tensors, 0),
-                                                                    py.PyTuple_GetItem(tensors, 1))
-                                                 : py.Py_BuildValue("O", tensors);
+  const call_form *form = function->form;
+  PyObject *given[TENSOR_COUNT] = {0};
+  for (int i = 0; i < form->count; i++)
+    given[i] = py.PyTuple_GetItem(tensors, form->tensors[i]);
+  PyObject *arguments = py.Py_BuildValue(&"OOOOO"[TENSOR_COUNT - form->count], given[0], given[1], given[2],
+                                         given[3], given[4]);
   PyObject *returned = py.PyObject_CallObject(function->callable, must_have(arguments));
   gemmlab_status status = returned ? GEMMLAB_OK : fail_by_exception(job, stream);
-  if (returned && function->returns_result && purpose != CALLS_TIMED)
-    status = deliver(job, returned, py.PyTuple_GetItem(tensors, 2), stream);
+  if (returned && form->returns_result && purpose != CALLS_TIMED)
+    status = deliver(job, returned, py.PyTuple_GetItem(tensors, TENSOR_C), stream);
   py.Py_DecRef(returned);
   py.Py_DecRef(arguments);
   return status;
@@ -171,27 +216,47 @@ static void release_function(gemmlab_job *job) {
 
 /* ---- Loading ---- */
 
-static bool can_take(PyObject *signature, const char *arguments) {
-  PyObject *bound = py.PyObject_CallMethod(signature, "bind", arguments, 0, 0, 0);
+static bool can_take(PyObject *signature, const call_form *form) {
+  PyObject *bound =
+      py.PyObject_CallMethod(signature, "bind", &"iiiii"[TENSOR_COUNT - form->count], 0, 0, 0, 0, 0);
   py.PyErr_Clear();
   py.Py_DecRef(bound);
   return bound;
 }
 
+/* NULL if none fits. Where parameters have defaults, or c could be third or last, their names decide. */
+static const call_form *form_of(PyObject *signature, gemmlab_type type) {
+  const python_text parameters = python_text_of(signature, NULL);
+  const char *scale = gemmlab_is_8_bit(type) ? strcasestr(parameters.text, "scale") : NULL;
+  int before_scale = 0;
+  for (const char *at = parameters.text; scale && at < scale; at++)
+    before_scale += *at == ',';
+  const call_form *const named[] = {before_scale == 2 ? &SCALES_AND_RETURNS : &FILLS_THIRD, &FILLS_LAST};
+  for (int i = 0; scale && i < 2; i++)
+    if (can_take(signature, named[i]))
+      return named[i];
+  const call_form *const counted[] = {&RETURNS, &FILLS, &SCALES_AND_RETURNS, &FILLS_THIRD};
+  for (int i = 0; i < (gemmlab_is_8_bit(type) ? 4 : 2); i++)
+    if (can_take(signature, counted[i]))
+      return counted[i];
+  return NULL;
+}
+
 /* A built-in such as torch.matmul has no signature to look at, and is given (a, b). */
-static gemmlab_status read_function(python_function *function, const char *name) {
+static gemmlab_status read_function(python_function *function, const char *name, gemmlab_type type) {
   if (!py.PyObject_HasAttrString(function->callable, "__call__"))
     return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT, "%s is not a function", name);
   PyObject *signature =
       py.PyObject_CallMethod(py.PyImport_ImportModule("inspect"), "signature", "(O)", function->callable);
   py.PyErr_Clear();
-  function->returns_result = !signature || can_take(signature, "(ii)");
+  function->form = signature ? form_of(signature, type) : &RETURNS;
   gemmlab_status status = GEMMLAB_OK;
-  if (!function->returns_result && !can_take(signature, "(iii)"))
+  if (!function->form)
     status = gemmlab_fail(
         GEMMLAB_INVALID_ARGUMENT,
-        "%s takes %.200s; it must take (a, b, c) and fill c, or take (a, b) and return the product", name,
-        python_text_of(signature, NULL).text);
+        "%s takes %.200s; it must take (a, b, c) and fill c, or take (a, b) and return the product%s", name,
+        python_text_of(signature, NULL).text,
+        gemmlab_is_8_bit(type) ? ", with scale_a and scale_b after those or without" : "");
   py.Py_DecRef(signature);
   return status;
 }
@@ -203,11 +268,13 @@ static gemmlab_status adopt_function(loaded_plugin *loaded, PyObject *module, co
   py.PyErr_Clear();
   if (!function->callable)
     return GEMMLAB_OK;
-  GEMMLAB_TRY(read_function(function, name));
+  GEMMLAB_TRY(read_function(function, name, type));
   loaded->strategy.types |= GEMMLAB_TYPE_BIT(type);
-  loaded->returning_types |= function->returns_result ? GEMMLAB_TYPE_BIT(type) : 0;
-  fprintf(reading, "  %s%s, %s\n", name, function->returns_result ? "(a, b) returns C" : "(a, b, c) fills c",
-          gemmlab_type_name(type));
+  loaded->returning_types |= function->form->returns_result ? GEMMLAB_TYPE_BIT(type) : 0;
+  const bool takes_scales = function->form->count > FILLS.count;
+  settle_scales(loaded->plugin, type, takes_scales);
+  fprintf(reading, "  %s%s, %s\n%s", name, function->form->text, gemmlab_type_name(type),
+          scales_reading(GEMMLAB_TYPE_BIT(type), takes_scales));
   return GEMMLAB_OK;
 }
 
@@ -222,7 +289,7 @@ static unsigned types_defined_in(const char *text) {
   if (strstr(text, "import *") || strstr(text, "globals") || strstr(text, "setattr"))
     return 0;
   unsigned types = 0;
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++) {
     char name[16], definition[32];
     snprintf(name, sizeof name, "gemm_%s", gemmlab_type_name(type));
     snprintf(definition, sizeof definition, "\ndef %s(", name);
@@ -246,8 +313,8 @@ unsigned python_skim_types(const plugin_request *request) {
 static gemmlab_status adopt_functions(loaded_plugin *loaded, PyObject *module, FILE *reading) {
   const plugin_request *request = &loaded->plugin->request;
   const char *entry = request->entry.name;
-  const unsigned types = entry ? types_of_entry(request) : GEMMLAB_ALL_TYPES;
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+  const unsigned types = entry ? types_of_entry(request) : EVERY_TYPE;
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++) {
     char name[16];
     snprintf(name, sizeof name, "gemm_%s", gemmlab_type_name(type));
     if (types & GEMMLAB_TYPE_BIT(type))
@@ -255,12 +322,10 @@ static gemmlab_status adopt_functions(loaded_plugin *loaded, PyObject *module, F
   }
   if (loaded->strategy.types != 0)
     return GEMMLAB_OK;
-  return entry
-             ? gemmlab_fail(GEMMLAB_UNKNOWN_STRATEGY, "it has no function %s", entry)
-             : gemmlab_fail(
-                   GEMMLAB_UNKNOWN_STRATEGY,
-                   "it has no function gemm_f32, gemm_f64, gemm_i32, gemm_tf32, gemm_f16 or gemm_bf16; name "
-                   "one that takes (a, b) or (a, b, c), as in --entry matmul --types f16");
+  return entry ? gemmlab_fail(GEMMLAB_UNKNOWN_STRATEGY, "it has no function %s", entry)
+               : gemmlab_fail(GEMMLAB_UNKNOWN_STRATEGY,
+                              "it has no function " SHORT_FORMS "; name "
+                              "one that takes (a, b) or (a, b, c), as in --entry matmul --types f16");
 }
 
 static gemmlab_status read_multiples(int64_t multiples[3], PyObject *module) {
@@ -294,11 +359,11 @@ gemmlab_status load_python_file(loaded_plugin *loaded, FILE *reading) {
   end_preparing(start_s);
   GEMMLAB_TRY(status);
   loaded->strategy = (gemmlab_strategy){.version = GEMMLAB_STRATEGY_VERSION,
-                                        .flags = GEMMLAB_TAKES_OUT_TYPE,
+                                        .flags = GEMMLAB_TAKES_OUT_TYPE | GEMMLAB_TAKES_SCALING,
                                         .run = run_function,
                                         .release = release_function};
   loaded->own_plan = plan_function;
-  loaded->functions = must_have(calloc(GEMMLAB_TYPE_COUNT, sizeof(python_function)));
+  loaded->functions = must_have(calloc(GEMMLAB_TYPE_END, sizeof(python_function)));
   fprintf(reading, "  with %s and PyTorch %s\n", python_program(), pytorch_version().text);
   GEMMLAB_TRY(adopt_functions(loaded, module, reading));
   return read_multiples(loaded->offer.multiples, module);

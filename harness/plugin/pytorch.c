@@ -64,13 +64,14 @@ typedef struct dlpack_tensor {
   strided_matrix matrix;
 } dlpack_tensor;
 
-enum { DLPACK_CUDA = 2, DLPACK_INT = 0, DLPACK_FLOAT = 2, DLPACK_BFLOAT = 4 };
+enum { DLPACK_CUDA = 2, DLPACK_INT = 0, DLPACK_UNSIGNED = 1, DLPACK_FLOAT = 2, DLPACK_BFLOAT = 4 };
 
 PyObject *pytorch_view(gemmlab_type type, strided_matrix matrix) {
-  static const uint8_t codes[] = {[GEMMLAB_F32] = DLPACK_FLOAT, [GEMMLAB_F64] = DLPACK_FLOAT,
-                                  [GEMMLAB_I32] = DLPACK_INT,   [GEMMLAB_TF32] = DLPACK_FLOAT,
-                                  [GEMMLAB_F16] = DLPACK_FLOAT, [GEMMLAB_BF16] = DLPACK_BFLOAT};
-  _Static_assert(sizeof codes == GEMMLAB_TYPE_COUNT, "every type has a code");
+  static const uint8_t codes[] = {[GEMMLAB_F32] = DLPACK_FLOAT,     [GEMMLAB_F64] = DLPACK_FLOAT,
+                                  [GEMMLAB_I32] = DLPACK_INT,       [GEMMLAB_TF32] = DLPACK_FLOAT,
+                                  [GEMMLAB_F16] = DLPACK_FLOAT,     [GEMMLAB_BF16] = DLPACK_BFLOAT,
+                                  [GEMMLAB_E4M3] = DLPACK_UNSIGNED, [GEMMLAB_I8] = DLPACK_INT};
+  _Static_assert(sizeof codes == GEMMLAB_TYPE_END, "every type has a code");
   dlpack_tensor *tensor = must_have(malloc(sizeof *tensor));
   *tensor = (dlpack_tensor){.data = matrix.data,
                             .device_type = DLPACK_CUDA,
@@ -83,7 +84,15 @@ PyObject *pytorch_view(gemmlab_type type, strided_matrix matrix) {
                             .strides = tensor->matrix.strides,
                             .deleter = free,
                             .matrix = matrix};
-  return py.PyObject_CallMethod(torch, "from_dlpack", "(N)", py.PyCapsule_New(tensor, "dltensor", NULL));
+  PyObject *view =
+      py.PyObject_CallMethod(torch, "from_dlpack", "(N)", py.PyCapsule_New(tensor, "dltensor", NULL));
+  if (type != GEMMLAB_E4M3 || !view)
+    return view;
+  /* Only recent releases take fp8 through DLPack. */
+  PyObject *typed =
+      py.PyObject_CallMethod(view, "view", "(N)", py.PyObject_GetAttrString(torch, "float8_e4m3fn"));
+  py.Py_DecRef(view);
+  return typed;
 }
 
 PyObject *pytorch_tensor_of(PyObject *array) {

@@ -1,6 +1,7 @@
 #include "harness/plugin/signature.h"
 
 #include "common/status.h"
+#include "harness/base/features.h"
 
 #include <string.h>
 
@@ -8,7 +9,7 @@
 #define HALVES (TYPE(F16) | TYPE(BF16))
 #define SINGLES (TYPE(F32) | TYPE(TF32))
 
-typedef enum kind { INTEGER, POINTER, REAL, STREAM, OTHER, KIND_COUNT } kind;
+typedef enum kind { INTEGER, POINTER, SCALE, REAL, STREAM, OTHER, KIND_COUNT } kind;
 
 typedef struct scalar {
   const char *name;
@@ -24,21 +25,21 @@ static const scalar scalars[] = {
     {"__nv_bfloat16", REAL, TYPE(BF16), 0},
     {"short", INTEGER, HALVES, 15},
     {"unsigned short", INTEGER, HALVES, 16},
-    {"int", INTEGER, TYPE(I32), 31},
-    {"unsigned int", INTEGER, GEMMLAB_ALL_TYPES, 32}, /* mma takes its operands as such words */
+    {"int", INTEGER, TYPE(I32) | TYPE(I8), 31}, /* dp4a takes four values as one */
+    {"unsigned int", INTEGER, EVERY_TYPE, 32},  /* mma takes its operands as such words */
     {"long", INTEGER, 0, 63},
     {"unsigned long", INTEGER, 0, 63},
     {"long long", INTEGER, 0, 63},
     {"unsigned long long", INTEGER, 0, 63},
     {"__half2", OTHER, TYPE(F16), 0},
     {"__nv_bfloat162", OTHER, TYPE(BF16), 0},
-    {"signed char", OTHER, 0, 0},
-    {"__nv_fp8_e4m3", OTHER, 0, 0},
+    {"signed char", OTHER, TYPE(I8), 0},
+    {"__nv_fp8_e4m3", OTHER, TYPE(E4M3), 0},
     {"__nv_fp8_e5m2", OTHER, 0, 0},
 };
 
 /* Such as void, float4 or a library's own class: the function's name or --types must say what it holds. */
-static const scalar opaque = {"", OTHER, GEMMLAB_ALL_TYPES, 0};
+static const scalar opaque = {"", OTHER, EVERY_TYPE, 0};
 
 typedef struct classified {
   kind kind;
@@ -99,10 +100,30 @@ typedef struct census {
   int positions[KIND_COUNT][ROLE_COUNT], counts[KIND_COUNT];
 } census;
 
+static bool points_to_float(classified each) {
+  return each.kind == POINTER && each.scalar->elements == SINGLES;
+}
+
+/* Of five pointers, two to float are the scales. If C points to float too, they are the two with const. */
+static void mark_scales(classified *all, int count) {
+  int pointers = 0, floats = 0, constant_floats = 0;
+  for (int i = 0; i < count; i++) {
+    pointers += all[i].kind == POINTER;
+    floats += points_to_float(all[i]);
+    constant_floats += points_to_float(all[i]) && all[i].is_const;
+  }
+  for (int i = 0; i < count && pointers >= 5; i++)
+    if (points_to_float(all[i]) && (floats == 2 || (constant_floats == 2 && all[i].is_const)))
+      all[i].kind = SCALE;
+}
+
 static census take_census(const signature *read) {
+  const int count = read->count < ROLE_COUNT ? read->count : ROLE_COUNT;
   census seen = {0};
-  for (int i = 0; i < read->count && i < ROLE_COUNT; i++) {
+  for (int i = 0; i < count; i++)
     seen.all[i] = classify(read->parameters[i]);
+  mark_scales(seen.all, count);
+  for (int i = 0; i < count; i++) {
     /* A file that includes none of CUDA's headers in its own may spell its stream so. */
     if (seen.counts[POINTER] == 3 && strcmp(read->parameters[i].type, "void*") == 0)
       seen.all[i].kind = STREAM;
@@ -126,8 +147,11 @@ static void assign_roles(signature *read, const census *seen) {
   bool strides_follow_pointers = read->takes_strides;
   for (int i = 0; i < 3; i++)
     strides_follow_pointers &= pointers[i] + 1 < read->count && all[pointers[i] + 1].kind == INTEGER;
-  role next[KIND_COUNT] = {
-      [INTEGER] = ROLE_M, [POINTER] = ROLE_A, [REAL] = ROLE_ALPHA, [STREAM] = ROLE_STREAM};
+  role next[KIND_COUNT] = {[INTEGER] = ROLE_M,
+                           [POINTER] = ROLE_A,
+                           [SCALE] = ROLE_SCALE_A,
+                           [REAL] = ROLE_ALPHA,
+                           [STREAM] = ROLE_STREAM};
   for (int i = 0; i < read->count; i++) {
     parameter *each = &read->parameters[i];
     if (c_leads && i == pointers[0])
@@ -143,20 +167,24 @@ static void assign_roles(signature *read, const census *seen) {
 }
 
 static gemmlab_status find_types(signature *read, const census *seen, const char *list) {
-  unsigned inputs = GEMMLAB_ALL_TYPES, output = 0;
+  unsigned inputs = read->takes_scales ? EIGHT_BIT_TYPES : EVERY_TYPE, output = 0;
   for (int i = 0; i < read->count; i++)
     if (read->parameters[i].role == ROLE_C)
       output = seen->all[i].scalar->elements;
     else if (seen->all[i].kind == POINTER)
       inputs &= seen->all[i].scalar->elements;
-  read->f32_output_types = output == SINGLES ? inputs & HALVES : 0;
-  read->types = (inputs & output) | read->f32_output_types;
+  read->c_types = output &= ~EIGHT_BIT_TYPES;
+  const bool floats = output & (SINGLES | HALVES),
+             suits_i8 = read->takes_scales ? floats : output & TYPE(I32);
+  read->types = inputs & (output | (output == SINGLES ? HALVES : 0) | (floats ? TYPE(E4M3) : 0) |
+                          (suits_i8 ? TYPE(I8) : 0));
   if (read->types != 0)
     return GEMMLAB_OK;
-  return gemmlab_fail(GEMMLAB_INVALID_ARGUMENT,
-                      "takes %s, but A, B and C must point to one type: float, double, int, __half or "
-                      "__nv_bfloat16. With the last two, C may also be float",
-                      list);
+  return gemmlab_fail(
+      GEMMLAB_INVALID_ARGUMENT,
+      "takes %.200s, but A, B and C must point to one type: float, double, int, __half or "
+      "__nv_bfloat16. With the last two, C may also be float. From __nv_fp8_e4m3, and from int8_t with scales, C is float, __half or __nv_bfloat16; from int8_t without, it is int",
+      list);
 }
 
 gemmlab_status signature_read(signature *read, const char *function_type) {
@@ -169,20 +197,21 @@ gemmlab_status signature_read(signature *read, const char *function_type) {
     return gemmlab_fail(
         GEMMLAB_INVALID_ARGUMENT,
         "takes %.200s: %d integers, %d pointers, %d floating values and %d of other kinds. It "
-        "needs 3 integers (m, n, k) or 6 (and lda, ldb, ldc), 3 pointers (A, B, C), 0 or 2 "
+        "needs 3 integers (m, n, k) or 6 (and lda, ldb, ldc), 3 pointers (A, B, C) or 5 (and two const float* for 8-bit inputs' scales), 0 or 2 "
         "floating values (alpha, beta), and perhaps a stream",
-        list, counts[INTEGER], counts[POINTER], counts[REAL],
-        read->count - counts[INTEGER] - counts[POINTER] - counts[REAL]);
+        list, counts[INTEGER], counts[POINTER] + counts[SCALE], counts[REAL],
+        read->count - counts[INTEGER] - counts[POINTER] - counts[SCALE] - counts[REAL]);
   read->takes_strides = counts[INTEGER] == 6;
   read->takes_beta = counts[REAL] > 0;
+  read->takes_scales = counts[SCALE] > 0;
   read->takes_stream = counts[STREAM] > 0;
   assign_roles(read, &seen);
   return find_types(read, &seen, list);
 }
 
 void signature_print(FILE *stream, const signature *read) {
-  static const char *const names[ROLE_COUNT] = {"m", "n", "k", "lda",   "ldb",  "ldc",
-                                                "A", "B", "C", "alpha", "beta", "stream"};
+  static const char *const names[ROLE_COUNT] = {"m", "n", "k",       "lda",     "ldb",   "ldc",  "A",
+                                                "B", "C", "scale_a", "scale_b", "alpha", "beta", "stream"};
   for (int i = 0; i < read->count; i++) {
     const parameter *each = &read->parameters[i];
     fprintf(stream, "%s%s %s", i ? ", " : "(",

@@ -15,6 +15,8 @@ typedef enum role {
   ROLE_A,
   ROLE_B,
   ROLE_C,
+  ROLE_SCALE_A,
+  ROLE_SCALE_B,
   ROLE_ALPHA,
   ROLE_BETA,
   ROLE_STREAM,
@@ -31,9 +33,9 @@ typedef struct parameter {
 typedef struct signature {
   parameter parameters[ROLE_COUNT];
   int count;
-  bool takes_strides, takes_beta, takes_stream;
-  unsigned types;            /* GEMMLAB_TYPE_BIT of each type that its pointers can hold */
-  unsigned f32_output_types; /* those of them that have 16 bits, where C points to float */
+  bool takes_strides, takes_beta, takes_scales, takes_stream;
+  unsigned types;   /* GEMMLAB_TYPE_BIT of each type that its pointers can hold */
+  unsigned c_types; /* likewise, of C alone */
 } signature;
 
 /* `function_type` is as the demangler writes it: "void (int, float const*)". If it does not fit,

@@ -105,6 +105,42 @@ static void a_returned_f32_makes_that_the_output_of_sixteen_bit_inputs(void **st
   plugin_destroy(&plugin);
 }
 
+#define SCALED_PRODUCT                                                                                       \
+  "import torch\n"                                                                                           \
+  "def scaled(x, s):\n"                                                                                      \
+  "  (m, n), (p, q) = x.shape, s.shape\n"                                                                    \
+  "  at = lambda i, size, count: i if count == size else i // 128 if count > 1 else 0\n"                     \
+  "  values = [x[i, j] * s[at(i, m, p), at(j, n, q)] for i in range(m) for j in range(n)]\n"                 \
+  "  return torch.Tensor(values, (m, n), (n, 1))\n"
+
+static void each_form_gets_its_scales_in_every_scaling(void **state) {
+  (void)state;
+  static const char *const sources[] = {
+      "def gemm_e4m3(a, b):\n  return a @ b\n",
+      SCALED_PRODUCT "def gemm_e4m3(a, b, x, y):\n  return scaled(a, x) @ scaled(b, y)\n",
+      SCALED_PRODUCT
+      "def gemm_e4m3(a, b, c, scale_a=None, y=None):\n  c.copy_(scaled(a, scale_a) @ scaled(b, y))\n",
+      SCALED_PRODUCT "def gemm_e4m3(a, b, a_scale, y, c):\n  c.copy_(scaled(a, a_scale) @ scaled(b, y))\n"};
+  for (int i = 0; i < 4; i++) {
+    plugin plugin;
+    create(&plugin, sources[i], (plugin_request){0});
+    on_host(&plugin);
+    kernel file = {.plugin = &plugin, .on_host = true, .variant = GEMMLAB_ANY_VARIANT};
+    const kernel_under_test tested = under_test(&file, NULL, NULL);
+    for (gemmlab_scaling scaling = GEMMLAB_SCALING_TENSOR; scaling <= GEMMLAB_SCALING_BLOCK; scaling++) {
+      const int64_t side = i == 1 && scaling == GEMMLAB_SCALING_BLOCK ? 129 : 4;
+      gemmlab_problem problem = dense_problem(GEMMLAB_E4M3, 3, side, side, false, true);
+      problem.scaling = scaling;
+      problem.out_type = i < 2 ? GEMMLAB_OUT_DEFAULT : GEMMLAB_OUT_F32;
+      learn_output_of_file(&file, &problem);
+      const bool is_refused = i == 0 && scaling != GEMMLAB_SCALING_TENSOR;
+      assert_finding(verify_case(&(check_case){.problem = plugin_fitted(&plugin, problem)}, &tested),
+                     is_refused ? CHECK_SKIPPED : CHECK_RIGHT, is_refused ? "takes no scale_a" : "");
+    }
+    plugin_destroy(&plugin);
+  }
+}
+
 static float product_of_one(const plugin *plugin, gemmlab_stream stream) {
   const gemmlab_problem problem = dense_problem(GEMMLAB_F32, 1, 1, 1, false, false);
   float a = 2, b = 3, c = 0;
@@ -156,6 +192,7 @@ int main(void) {
       cmocka_unit_test(both_forms_are_right_with_every_transpose),
       cmocka_unit_test(column_major_operands_have_unit_row_strides),
       cmocka_unit_test(an_exception_or_an_odd_result_costs_its_case_alone),
+      cmocka_unit_test(each_form_gets_its_scales_in_every_scaling),
       cmocka_unit_test(a_timed_call_is_on_the_stream_and_copies_nothing),
       cmocka_unit_test(a_returned_f32_makes_that_the_output_of_sixteen_bit_inputs),
   };

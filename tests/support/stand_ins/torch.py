@@ -1,4 +1,4 @@
-"""Stands in for PyTorch: two-dimensional f32 and f16 tensors in host memory, made from DLPack capsules."""
+"""Stands in for PyTorch: two-dimensional tensors in host memory, made from DLPack capsules."""
 
 import ctypes
 import os
@@ -6,6 +6,7 @@ import struct
 from types import SimpleNamespace
 
 __version__ = "stand-in"
+float8_e4m3fn = "torch.float8_e4m3fn"
 version = SimpleNamespace(cuda=None if os.environ.get("STAND_IN_HAS_NO_CUDA") else "13.0")
 cuda = SimpleNamespace(
     stream=None,
@@ -39,6 +40,10 @@ class Tensor:
         sums = [sum(self[i, p] * other[p, j] for p in range(k)) for i in range(m) for j in range(n)]
         return Tensor(sums, (m, n), (n, 1))
 
+    def view(self, dtype):
+        assert (self.dtype, dtype) == ("torch.uint8", float8_e4m3fn)
+        return Tensor(E4m3s(self.data), self.shape, self.strides)
+
     def detach(self):
         return self
 
@@ -56,13 +61,24 @@ class Halves:
         return struct.unpack("e", struct.pack("H", self.words[index]))[0]
 
 
+class E4m3s:
+    def __init__(self, data):
+        self.bytes = data
+
+    def __getitem__(self, index):
+        bits = self.bytes[index]
+        return 256 * struct.unpack("e", struct.pack("H", (bits & 128) << 8 | (bits & 127) << 7))[0]
+
+
 def from_dlpack(capsule):
     unwrap = ctypes.pythonapi.PyCapsule_GetPointer
     unwrap.restype, unwrap.argtypes = ctypes.POINTER(Exported), (ctypes.py_object, ctypes.c_char_p)
     exported = unwrap(capsule, b"dltensor").contents
     code, bits, *lanes = exported.type
-    assert (exported.device[0], exported.dimensions, code, lanes) == (2, 2, 2, [1, 0])
-    data = {32: exported.data, 16: Halves(exported.data)}[bits]
+    assert (exported.device[0], exported.dimensions, lanes) == (2, 2, [1, 0])
+    dtype = {1: "uint", 2: "float", 4: "bfloat"}[code] + str(bits)
+    as_bytes = ctypes.cast(exported.data, ctypes.POINTER(ctypes.c_uint8))
+    data = {"float32": exported.data, "float16": Halves(exported.data), "uint8": as_bytes}.get(dtype)
     tensor = Tensor(data, tuple(exported.shape[:2]), tuple(exported.strides[:2]))
-    tensor.dtype = f"torch.float{bits}"
+    tensor.dtype = f"torch.{dtype}"
     return tensor
