@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+import eight_bits
 import estimates
 import inputs
 import tables
@@ -145,6 +146,10 @@ TABLES: dict[str, tuple[Callable[[Block], Table | str], dict[str, str]]] = {
     "models": (
         lambda block: workloads.model_phases(some(compared(block.rows()))),
         {"file": "*decode,*prompt", "cache": "rotating", "kernels": "best"},
+    ),
+    "eight_bits": (
+        lambda block: eight_bits.summary(block.rows()),
+        {"file": "eight_bits*", "cache": "rotating", "kernels": "best"},
     ),
     "workload": (workload, {}),
     "estimates": (

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+import eight_bits
 import inputs
 import ladder
 import workloads
@@ -90,6 +91,7 @@ def conclusions(run: Run) -> list[str]:
         is_news = kernel in own_kernels or not lists
         if rows := [row for row in named(gemm, kernel) if is_news or (row.square and not row.name)]:
             found += products(rows)
+    found += eight_bits.conclusions(run.timed("gemm"))
     found += classes_of_data(run)
     if rungs := ladder.rungs(run):
         found.append(climb(rungs))

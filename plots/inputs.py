@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+import eight_bits
 from labels import percent, times
 from means import featured_rows, geometric_mean, spread_of
 from results import Row, Run, grouped, in_first_cache, unique
@@ -22,7 +23,8 @@ def tabled_classes(rows: list[Row]) -> set[str]:
 
 def main_products(rows: list[Row]) -> list[Row]:
     tabled = tabled_classes(rows)
-    return [row for row in rows if row.inputs not in tabled]
+    apart = eight_bits.files_apart(rows)
+    return [row for row in rows if row.inputs not in tabled and row.file not in apart]
 
 
 def class_rows(run: Run) -> list[Row]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import eight_bits
 import estimates
 import inputs
 import ladder
@@ -15,7 +16,7 @@ import tables
 import workloads
 from conclusions import conclusions
 from labels import duration, slug
-from results import Row, Run, devices, grouped, named, unique
+from results import Row, Run, devices, grouped, in_first_cache, named, unique
 from styles import BASELINES, featured
 from table import Cell, ratio_cell
 
@@ -131,6 +132,14 @@ def inputs_section(run: Run) -> str:
     )
 
 
+def eight_bits_section(run: Run) -> str:
+    rows = eight_bits.rows_apart(run.timed("gemm"))
+    parts = [eight_bits.summary(named(in_first_cache(rows), "best")).as_html()]
+    for (group, cache), own in grouped(rows, lambda row: (row.group, row.cache)).items():
+        parts.append(folded(f"{group}, {cache} cache", type_table(own), False))
+    return "".join(parts)
+
+
 def step_section(run: Run) -> str:
     parts = []
     for title, rows, first in by_cache(rows_of(run, "step")):
@@ -167,6 +176,7 @@ def run_sections(run: Run, pictures: list[Picture]) -> dict[str, str]:
         "Winners": winners_section(run),
         "Against cuBLAS": shown(pictures, "heat map"),
         "Each type": types_section(run, pictures),
+        "8-bit products": eight_bits_section(run),
         "Roofline": shown(pictures, "roofline"),
         "Error against speed": shown(pictures, "error"),
         "Predicted times": shown(pictures, "estimates")

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+import eight_bits
 from labels import counted, duration, percent, shortened, times
 from means import compared, spread_of
 from results import Row, grouped, named, unique
@@ -132,10 +133,12 @@ def by_list(rows: list[Row]) -> list[list[Workload]]:
         (row for row in rows if row.kind == "gemm"),
         lambda row: "gemm" if SHARD.fullmatch(row.file) else row.file,
     )
+    apart = eight_bits.files_apart([row for own in files.values() for row in own])
     lists = [
         workloads_in(name, own)
         for name, own in files.items()
-        if any(row.name or row.calls > 1 for row in own) or 2 * sum(row.square for row in own) < len(own)
+        if any(row.name or row.calls > 1 for row in own)
+        or (name not in apart and 2 * sum(row.square for row in own) < len(own))
     ]
     return [workloads for workloads in lists if workloads]
 

@@ -34,6 +34,8 @@ else
     measure_quietly gemm run --types f32,f64,i32,tf32,f16,bf16 --cache warm,cold
     if grep -qs '^best,f32,.*,ok,' "$results/gemm.csv"; then # only on a GPU
       measure_quietly ordinary run --kernels best,cublas,cublaslt --types f32 --sizes 1000,2000 --inputs ordinary --cache warm
+      measure_quietly eight_bits run --kernels best,cublas,cublaslt --types e4m3,i8 --scaling none,row,block \
+        --sizes 16x4096x4096,128x4096x4096,1024,2048,4096 --trans NT --cache rotating
     fi
   fi
   measure_quietly step step

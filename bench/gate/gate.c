@@ -110,7 +110,7 @@ static void add_shared_options(word_list *command, const options *options, unsig
 
 /* A single type is named even if the shapes have it, for a program too old to read their column. */
 static void add_types(word_list *command, const options *options) {
-  unsigned types = GEMMLAB_TYPE_BIT(GEMMLAB_F32);
+  unsigned types = GEMMLAB_TYPE_BIT(options->scalings ? GEMMLAB_E4M3 : GEMMLAB_F32);
   if (options->types.count == 0 && options->shape_files.count > 0) {
     shape_list shapes = select_shapes(options, NULL);
     types = shapes.count > 0 ? shapes_types(&shapes, types) : types;
@@ -133,7 +133,11 @@ static word_list run_command(const gate_request *request) {
       add_option(&command, "--inputs", formatted("%s", input_class_name(inputs)));
   add_each(&command, "--sizes", &options->sizes, options->shape_files.count ? NULL : SUITE_SIZES);
   add_each(&command, "--shapes", &options->shape_files, NULL);
-  add_each(&command, "--trans", &options->transposes, NULL);
+  const unsigned types = select_types(options, options->scalings ? EIGHT_BIT_TYPES : EVERY_TYPE);
+  const bool has_own_layout = options->sizes.count || options->shape_files.count ||
+                              options->kernel_files.count || request->judges_files;
+  add_each(&command, "--trans", &options->transposes,
+           has_own_layout || types & ~EIGHT_BIT_TYPES ? NULL : "NT");
   for (size_t i = 0; i < options->shape_options.count; i++)
     add_word(&command, options->shape_options.items[i]);
   if (options->column_major)

@@ -52,20 +52,32 @@ static bool has_any_shape(const shape_list *shapes, gemmlab_type type) {
   return shapes->count == 0;
 }
 
-/* A wide type drops the scaling, and so would get each shape, and its calls, once for each that is named. */
+/* How many of the named scalings mean this one in the type. A wide type has none, and e4m3 always has one. */
+static int named_as(unsigned scalings, gemmlab_type type, gemmlab_scaling meant) {
+  int count = 0;
+  for (gemmlab_scaling each = 0; each <= GEMMLAB_SCALING_BLOCK; each++)
+    count += scalings >> each & 1 && features_for_type((features){.scaling = each}, type).scaling == meant;
+  return count;
+}
+
+/* Of several scalings, a type gets those that it has, and each of them once. */
 static shape_list shapes_for(const sweep *sweep, const options *options, gemmlab_type type,
                              unsigned defaults) {
   shape_list list = shapes_of_type(&sweep->shapes, type, defaults);
-  const bool repeats = !gemmlab_is_8_bit(type) && options->scalings;
-  /* cuBLASLt takes 8-bit operands in no other layout. */
-  const bool as_nt = gemmlab_is_8_bit(type) && options->sizes.count + options->shape_files.count +
-                                                       options->transposes.count +
-                                                       options->kernel_files.count ==
-                                                   0;
+  const bool chooses = __builtin_popcount(options->scalings) > 1 && has_any_shape(&list, type);
+  const bool are_defaults = options->sizes.count + options->shape_files.count + options->transposes.count +
+                                options->kernel_files.count ==
+                            0;
+  size_t kept = 0;
   for (shape *each = list.items; each < list.items + list.count; each++) {
-    each->calls /= repeats ? __builtin_popcount(options->scalings) : 1;
-    each->trans_b |= as_nt;
+    each->calls /= chooses ? named_as(options->scalings, type, each->features.scaling) : 1;
+    each->trans_b |= are_defaults && gemmlab_is_8_bit(type); /* cuBLASLt takes no other layout */
+    if (!chooses || type_has_features(type, each->features))
+      list.items[kept++] = *each;
+    else
+      free(each->name);
   }
+  list.count = kept;
   return list;
 }
 

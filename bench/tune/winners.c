@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 
 #define HEADER                                                                                               \
-  "type,m,n,k,trans,batch,groups,out_type,epilogue,cache,choice,us,untuned_choice,untuned_us,release,card\n"
+  "type,m,n,k,trans,batch,groups,out_type,epilogue,cache,choice,us,untuned_choice,untuned_us,release,card,scaling\n"
 #define LEAST_GAIN 1.015
 
 int winner_of(const result *results, size_t count, cache_mode mode) {
@@ -78,11 +78,11 @@ bool winners_add(output_file *file, const gemmlab_problem *problem, const gemmla
   const features extras = features_of(problem);
   char *row =
       formatted("%s,%" PRId64 ",%" PRId64 ",%" PRId64 ",%c%c,%.0" PRId64 ",%.0" PRId64
-                ",%s,%s,%s,%s,%.6g,%s,%s," GEMMLAB_VERSION ",%s\n",
+                ",%s,%s,%s,%s,%.6g,%s,%s," GEMMLAB_VERSION ",%s,%s\n",
                 gemmlab_type_name(problem->type), problem->m, problem->n, problem->k, "NT"[problem->trans_a],
                 "NT"[problem->trans_b], extras.batch, extras.groups, out_type_name(extras),
                 epilogue_name(extras), cache_mode_name(mode), winner->choice, winner->timings[mode].us.median,
-                untuned->choice, untuned_us, gemmlab_name_card(card).text);
+                untuned->choice, untuned_us, gemmlab_name_card(card).text, scaling_name(problem->scaling));
   const bool added = output_append(file, row, strlen(row));
   free(row);
   return added;

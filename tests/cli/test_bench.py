@@ -23,6 +23,10 @@ class BenchTest(ScratchTest):
         self.assertNotIn("--inputs", gemm)
         self.assertRegex(ordinary, "--sizes 1000,2000 --inputs ordinary .*--out out/ordinary.csv$")
 
+    def test_so_have_the_8_bit_types(self):
+        _, (_, _, eight_bits, *_) = self.bench("ok")
+        self.assertRegex(eight_bits, "--types e4m3,i8 --scaling none,row,block .*--out out/eight_bits.csv$")
+
     def test_they_are_left_out_where_best_cannot_run(self):
         _, calls = self.bench("skipped")
         self.assertEqual([call.split()[0] for call in calls], ["run", "step", "reduce", "plot"])

@@ -72,6 +72,20 @@ class Tables(ScratchTest):
         self.assertIn("| geometric mean | 2.00x |  | 2.00x |  |\n| lowest | **0.50x** |", page)
         self.assertIn("Not measured yet.", self.table("inputs inputs=hard"))
 
+    def test_8_bit_products_have_a_line_for_each_scaling(self):
+        fp8 = {"type": "e4m3", "cache": "rotating"}
+        write(self.folder / "card/gemm.csv", [gemm_row("best", 16, 1, 2)])
+        write(self.folder / "card/eight_bits.csv", [gemm_row("best", 1000, 2, 8, scaling="tensor", **fp8)])
+        blocks = [
+            gemm_row("best", *row, scaling="block", **fp8) for row in ((1, 1), (10, 2, 1), (1000, 4, 32))
+        ]
+        write(self.folder / "card/eight_bits_block.csv", blocks)
+        page = self.table("eight_bits")
+        self.assertIn("| e4m3 scaled by tensor | 1 |  | 4.00x | 4.00x | 1000 | 1,000 |", page)
+        self.assertIn("| e4m3 scaled by block | 3 | 1 | 2.00x | **0.50x** | 10 | 500 |", page)
+        self.assertIn("block 2.00x (lowest 0.50x)", " ".join(self.call(GEMMLAB, "plot", "card").split()))
+        self.assertIn("8-bit products", self.read("card/report.html"))
+
     def test_sweeps_of_shapes_are_summed_up(self):
         write(self.folder / "card/decode.csv", model(2))
         write(self.folder / "card/prompt.csv", model(3, first_m=256))

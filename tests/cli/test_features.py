@@ -53,6 +53,34 @@ class FeaturesTest(ScratchTest):
             ):
                 self.assertIn(words, self.gemmlab(command, "--sizes", "6", *options.split(), status=2))
 
+    def eight_bit_cases(self, *options):
+        self.gemmlab("run", "--cache", "warm", *options, "--out", "all.csv")
+        rows = [row for row in csv.DictReader(self.read("all.csv").splitlines()) if row["kernel"] == "best"]
+        return [
+            " ".join(row[key] for key in ("type", "trans", "scaling", "calls") if row[key]) for row in rows
+        ]
+
+    def test_each_type_takes_the_scalings_that_it_has_once(self):
+        options = ("--types", "bf16,fp8,int8", "--scaling", "none,tensor,Row-wise,block", "--sizes", "6")
+        self.assertEqual(
+            self.eight_bit_cases(*options),
+            ["bf16 NN 1", "e4m3 NN tensor 1", "e4m3 NN row 1", "e4m3 NN block 1", "i8 NN 1"],
+        )
+        self.assertEqual(
+            set(self.eight_bit_cases("--scaling", "row", "--out-type", "f32")),
+            {"e4m3 NT row 1", "i8 NT row 1"},
+        )
+
+    def test_scales_that_no_chosen_type_has_are_bad_usage(self):
+        for command in ("run", "check"):
+            for options, words in (
+                ("--types bf16 --scaling row", "for the 8-bit types"),
+                ("--types i8 --scaling block --out-type f32", "block scales are for e4m3"),
+                ("--types i8 --scaling row", "the out_type must be"),
+                ("--scaling column", "is not tensor, row, block or none"),
+            ):
+                self.assertIn(words, self.gemmlab(command, "--sizes", "6", *options.split(), status=2))
+
     def test_commands_for_plain_products_refuse_the_others(self):
         said = self.gemmlab("overhead", "--sizes", "6", "--batched", "2", status=2)
         self.assertIn("plain products only, not 6 (batch 2)", said)

@@ -151,7 +151,7 @@ class RunTest(unittest.TestCase):
             ("run --kernels quick", "'quick'", "flat_naive"),
             ("run --kernels flat_naive:7", "flat_naive", "7"),
             ("run --kernels ,", "names nothing"),
-            ("run --types f8", "'f8'", "bf16"),
+            ("run --types f9", "'f9'", "bf16"),
             ("run --cache hot", "'hot'", "warm, cold"),
             ("reduce --cache rotating", "rotating", "products"),
             ("step --cache rotating", "rotating", "products"),
