@@ -45,7 +45,7 @@ $(call emulated,tests/emulator/fibers.cpp tests/emulator/tensor_core.cpp): $(EMU
 	$(call emulator_compile,-O3 -fcf-protection=none)
 
 # These take longer to compile than to run, and less optimisation halves that.
-$(call emulated,$(call kernels_of,mma_sync split_tf32 batch_tiled batch_flat short_k small flat_naive pointer_naive)): \
+$(call emulated,$(call kernels_of,mma_sync mma_8bit split_tf32 batch_tiled batch_flat short_k small flat_naive pointer_naive)): \
   KERNEL_SANITIZE += -Og --param=asan-instrumentation-with-call-threshold=0
 
 $(EMULATOR)/emulated.a: $(call emulated,$(EMULATED_LIBRARY) $(EMULATOR_SOURCES) harness/check/operands_device.cu) \
@@ -57,6 +57,7 @@ $(EMULATOR_TESTS): $(EMULATOR)/%: $(call emulated,tests/emulator/%.cpp) $(EMULAT
 
 $(EMULATOR)/test_features: $(call objects,tests/support/exact_product.c tests/support/feature_cases.c)
 $(EMULATOR)/test_batches: $(call objects,tests/support/exact_product.c tests/support/batch_cases.c)
+$(EMULATOR)/test_8_bits: $(call objects,$(patsubst %,tests/support/%.c,exact_product batch_cases eight_bit_cases))
 $(EMULATOR)/test_hopper_scheduler: $(call emulated,kernels/hopper/schedule.c)
 $(EMULATOR)/test_training: $(call emulated,$(wildcard kernels/nn/*.cu) tests/support/checked_step.c tests/support/training.c \
                          $(patsubst %,bench/mlp/%.c,backend buffers host_kernels network product sgd_step step_check textbook trainer twin))

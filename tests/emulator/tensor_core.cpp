@@ -7,7 +7,7 @@
 #include "tests/emulator/emulator.h"
 
 #include "ptx/ldmatrix.cuh"
-#include "ptx/mma.cuh"
+#include "ptx/mma_8bit.cuh"
 
 #include <cfloat>
 #include <cuda_fp16.h>
@@ -123,6 +123,12 @@ void mma_bf16(float (&d)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]) {
 
 void mma_u8(uint32_t (&d)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]) {
   mma<4, 2>(d, a, b, [](uint32_t word, int at) { return word >> 8 * at & 0xff; }, std::identity{});
+}
+
+void mma_s8(uint32_t (&d)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]) {
+  mma<4, 2>(
+      d, a, b, [](uint32_t word, int at) -> uint32_t { return static_cast<int8_t>(word >> 8 * at); },
+      std::identity{});
 }
 
 void mma_f64(double (&d)[4], const double (&a)[4], const double (&b)[2]) {

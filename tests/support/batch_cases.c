@@ -48,7 +48,6 @@ static gemmlab_problem problem_of(const batch_case *the_case, gemmlab_type type)
                        .k = the_case->k,
                        .trans_a = the_case->trans[0] == 'T',
                        .trans_b = the_case->trans[1] == 'T',
-                       .alpha = type == GEMMLAB_I32 ? -2 : 0.25,
                        .beta = the_case->beta ? 3 : 0,
                        .batch = the_case->batch,
                        .groups = the_case->groups};
@@ -58,9 +57,12 @@ static gemmlab_problem problem_of(const batch_case *the_case, gemmlab_type type)
   lay_out(the_case, items, p.m, p.n, &p.ldc, &p.stride_c);
   p.stride_a *= the_case->layout != ITEMS_SHARE_A;
   p.stride_b *= the_case->layout != ITEMS_SHARE_B;
-  p.out_type = the_case->f32_out && gemmlab_type_size(type) == 2 ? GEMMLAB_OUT_F32 : GEMMLAB_OUT_DEFAULT;
-  p.bias = the_case->bias && type != GEMMLAB_I32;
-  p.activation = type != GEMMLAB_I32 ? the_case->activation : GEMMLAB_LINEAR;
+  p.scaling = the_case->scaling;
+  p.out_type = the_case->f32_out && gemmlab_type_size(type) == 2 ? GEMMLAB_OUT_F32 : the_case->out_type;
+  const bool is_floating = gemmlab_c_type(&p) != GEMMLAB_I32;
+  p.alpha = is_floating ? 0.25 : -2;
+  p.bias = the_case->bias && is_floating;
+  p.activation = is_floating ? the_case->activation : GEMMLAB_LINEAR;
   return p;
 }
 

@@ -21,6 +21,8 @@ typedef struct batch_case {
   int padding, gap, offset; /* in elements: after each row, after each item, and before the first */
   bool beta, bias, f32_out;
   gemmlab_activation activation;
+  gemmlab_scaling scaling; /* these two are for 8-bit inputs */
+  gemmlab_out_type out_type;
   bool bad_ends; /* some run backwards, lie below 0, or lie past m */
 } batch_case;
 

@@ -11,7 +11,7 @@
 gemmlab_problem padded_problem(gemmlab_type type, int64_t m, int64_t n, int64_t k, bool trans_a, bool trans_b,
                                int64_t padding) {
   gemmlab_problem p = {.type = type, .m = m, .n = n, .k = k, .trans_a = trans_a, .trans_b = trans_b};
-  p.alpha = type == GEMMLAB_I32 ? 1 : 0.125;
+  p.alpha = gemmlab_c_type(&p) == GEMMLAB_I32 ? 1 : 0.125;
   p.lda = (trans_a ? m : k) + padding;
   p.ldb = (trans_b ? k : n) + padding;
   p.ldc = n + padding;
@@ -66,6 +66,60 @@ static void *placed_as(const exact_product *product, gemmlab_type type, const in
   return memory;
 }
 
+/* One operand's scales, as gemmlab.h describes them. */
+typedef struct scale_grid {
+  int64_t matrices, per_matrix, lines_sharing, line_step, block_step;
+  float *values; /* NULL without scales */
+} scale_grid;
+
+static float *scale_at(const scale_grid *grid, int64_t matrix, int64_t line, int64_t block) {
+  return grid->values + matrix % grid->matrices * grid->per_matrix +
+         line / grid->lines_sharing * grid->line_step + block * grid->block_step;
+}
+
+static int hashed(int64_t x, int64_t y, int64_t z, int count) {
+  uint64_t bits = ((uint64_t)x * 1000003 + (uint64_t)y) * 1000003 + (uint64_t)z + 1;
+  for (int round = 0; round < 2; round++)
+    bits = (bits ^ bits >> 29) * 0x9e3779b97f4a7c15;
+  return (int)((bits >> 40) % (uint64_t)count);
+}
+
+/* Powers of two, with NaN as padding. From block to block, A's rise by about as much as B's fall, so that the
+ * sums stay exact in f32. */
+static scale_grid drawn_scales(const gemmlab_problem *p, bool of_b) {
+  const gemmlab_scaling scaling = gemmlab_scaling_of(p);
+  const int64_t lines = of_b ? p->n : p->m, blocks = (p->k + 127) / 128;
+  const int64_t m4 = (p->m + 3) / 4 * 4, k4 = (blocks + 3) / 4 * 4;
+  const int64_t matrices =
+      of_b ? (p->stride_b ? gemmlab_b_count(p) : 1) : (p->stride_a ? gemmlab_item_count(p) : 1);
+  const bool by_block = scaling == GEMMLAB_SCALING_BLOCK;
+  scale_grid grid = scaling == GEMMLAB_SCALING_ROW ? (scale_grid){matrices, lines, 1, 1, 0, NULL}
+                    : !by_block                    ? (scale_grid){1, 1, 1, 0, 0, NULL}
+                    : of_b ? (scale_grid){matrices, (lines + 127) / 128 * k4, 128, k4, 1, NULL}
+                           : (scale_grid){matrices, blocks * m4, 1, 1, m4, NULL};
+  if (scaling == GEMMLAB_SCALING_DEFAULT)
+    return grid;
+  grid.values = must_have(malloc((size_t)(grid.matrices * grid.per_matrix + 1) * sizeof(float)));
+  for (int64_t i = 0; i < grid.matrices * grid.per_matrix; i++)
+    grid.values[i] = NAN;
+  for (int64_t matrix = 0; matrix < grid.matrices; matrix++)
+    for (int64_t line = 0; line < lines; line += grid.lines_sharing)
+      for (int64_t block = 0; block < (by_block ? blocks : 1); block++) {
+        int exponent = hashed(matrix, line, -1 - of_b, 8) - 7;
+        if (by_block)
+          exponent +=
+              (of_b ? -1 : 1) * (hashed(-1, -1, block, 25) - 12) + hashed(matrix + of_b, line, block, 3);
+        *scale_at(&grid, matrix, line, block) =
+            scaling == GEMMLAB_SCALING_TENSOR ? (of_b ? 0x1p-9F : 0x1p8F) : ldexpf(1, exponent);
+      }
+  return grid;
+}
+
+static const float *placed_scales(const exact_product *product, const scale_grid *grid) {
+  return placed(product, grid->values,
+                grid->values ? (size_t)(grid->matrices * grid->per_matrix) * sizeof(float) : 0);
+}
+
 /* The first run that ends past the row, or -1. */
 static int64_t group_of(const exact_product *product, int64_t row) {
   for (int64_t group = 0; group < product->problem.groups; group++)
@@ -74,7 +128,7 @@ static int64_t group_of(const exact_product *product, int64_t row) {
   return -1;
 }
 
-static void add_up(exact_product *product, const int8_t *a, const int8_t *b) {
+static void add_up(exact_product *product, const int8_t *a, const int8_t *b, const scale_grid scales[2]) {
   const gemmlab_problem *p = &product->problem;
   for (int64_t i = 0; i < gemmlab_c_extent(p); i++)
     product->sums[i] = NAN;
@@ -83,10 +137,16 @@ static void add_up(exact_product *product, const int8_t *a, const int8_t *b) {
     for (int64_t row = 0; row < p->m; row++) {
       const int64_t which_b = p->groups > 0 ? group_of(product, row) : item;
       for (int64_t column = 0; column < p->n && which_b >= 0; column++) {
-        int sum = 0;
-        for (int64_t k = 0; k < p->k; k++)
-          sum += a[item * p->stride_a + (p->trans_a ? k * p->lda + row : row * p->lda + k)] *
-                 b[which_b * p->stride_b + (p->trans_b ? column * p->ldb + k : k * p->ldb + column)];
+        double sum = 0;
+        for (int64_t block = 0; block * 128 < p->k; block++) {
+          int part = 0;
+          for (int64_t k = block * 128; k < p->k && k < (block + 1) * 128; k++)
+            part += a[item * p->stride_a + (p->trans_a ? k * p->lda + row : row * p->lda + k)] *
+                    b[which_b * p->stride_b + (p->trans_b ? column * p->ldb + k : k * p->ldb + column)];
+          sum += scales[0].values ? (double)part * *scale_at(&scales[0], item, row, block) *
+                                        *scale_at(&scales[1], which_b, column, block)
+                                  : part;
+        }
         product->sums[item * p->stride_c + row * p->ldc + column] = sum;
       }
     }
@@ -110,14 +170,18 @@ exact_product exact_create(const gemmlab_problem *problem, const int32_t *ends, 
     made.operands.group_ends = placed(&made, ends, (size_t)problem->groups * sizeof *ends);
   }
   made.sums = must_have(malloc((size_t)larger(in_c, 1) * sizeof(double)));
-  add_up(&made, a, b);
-  free(a), free(b), free(c), free(bias);
+  const scale_grid scales[] = {drawn_scales(problem, false), drawn_scales(problem, true)};
+  made.operands.scale_a = placed_scales(&made, &scales[0]);
+  made.operands.scale_b = placed_scales(&made, &scales[1]);
+  add_up(&made, a, b, scales);
+  free(a), free(b), free(c), free(bias), free(scales[0].values), free(scales[1].values);
   return made;
 }
 
 void exact_destroy(exact_product *product) {
   const gemmlab_operands *own = &product->operands;
-  const void *const buffers[] = {own->a, own->b, own->c, own->bias, own->group_ends};
+  const void *const buffers[] = {own->a,          own->b,       own->c,      own->bias,
+                                 own->group_ends, own->scale_a, own->scale_b};
   for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
     if (product->on_host)
       free((void *)buffers[i]);

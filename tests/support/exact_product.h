@@ -1,5 +1,6 @@
-/* A product of small whole numbers with any of the features, whose sums are exact in every arithmetic. It
- * shares no code with the library's loops and passes, and works on the host, the emulator and the GPU. */
+/* A product of small whole numbers with any of the features, whose sums are exact in every arithmetic, also
+ * with its scales. It shares no code with the library's loops and passes, and works on the host, the emulator
+ * and the GPU. */
 #pragma once
 
 #include "gemmlab.h"
@@ -20,7 +21,7 @@ typedef struct exact_product {
   double *sums; /* laid out like C; NAN where no run may write */
 } exact_product;
 
-/* Rows and items lie `padding` elements further apart than they need. alpha is 1/8, or 1 for i32. */
+/* Rows and items lie `padding` elements further apart than they need. alpha is 1/8, or 1 for a C of i32. */
 gemmlab_problem padded_problem(gemmlab_type type, int64_t m, int64_t n, int64_t k, bool trans_a, bool trans_b,
                                int64_t padding);
 
