@@ -18,11 +18,16 @@ typedef struct gemmlab_cublas_terms {
   union {
     float f32;
     double f64;
+    uint32_t i32;
   } alpha, beta;
 } gemmlab_cublas_terms;
 
 gemmlab_cublas_terms gemmlab_cublas_terms_of(const gemmlab_problem *problem);
+
+/* Why neither cuBLAS nor cuBLASLt takes the problem, and why cublasGemmEx does not; or NULL. */
+const char *gemmlab_either_cublas_refuse(const gemmlab_problem *problem, const gemmlab_card *card);
 const char *gemmlab_cublas_refuse(const gemmlab_problem *problem, const gemmlab_card *card);
+
 gemmlab_status gemmlab_cublas_status(cublasStatus_t status, const char *call);
 
 #define GEMMLAB_TRY_CUBLAS(call) GEMMLAB_TRY(gemmlab_cublas_status(call, #call))

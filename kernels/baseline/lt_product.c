@@ -1,7 +1,9 @@
 #include "baseline/lt_product.h"
 
 #include "baseline/handles.h"
+#include "baseline/lt_scales.h"
 #include "baseline/search.h"
+#include "common/arithmetic.h"
 #include "common/problem.h"
 #include "output/pass.h"
 
@@ -10,15 +12,37 @@
 enum { MOST_CANDIDATES = 12, VECTOR_BYTES = 16, ALLOCATION_ALIGNMENT = 256 };
 
 struct gemmlab_lt_product {
-  gemmlab_problem problem;
+  gemmlab_problem whole;
+  gemmlab_problem problem; /* cuBLASLt's part of it */
   gemmlab_cublas_terms terms;
   cublasLtHandle_t handle;
+  cublasHandle_t borrowed; /* NULL if the handle is the caller's */
   cublasLtMatmulDesc_t description;
   cublasLtMatrixLayout_t a, b, c;
   cublasLtMatmulAlgo_t fastest;
   bool own_epilogue; /* else a pass of ours follows, if the problem has one */
   gemmlab_card card;
 };
+
+/* cuBLASLt has no scales for i8, so its sums go to the workspace, and a pass of ours makes C of them. */
+static bool scales_afterwards(const gemmlab_problem *whole) {
+  return whole->type == GEMMLAB_I8 && whole->scaling != GEMMLAB_SCALING_DEFAULT;
+}
+
+static gemmlab_problem sums_alone(gemmlab_problem p) {
+  p.alpha = 1, p.beta = 0;
+  p.scaling = GEMMLAB_SCALING_DEFAULT, p.out_type = GEMMLAB_OUT_DEFAULT;
+  p.bias = false, p.activation = GEMMLAB_LINEAR;
+  p.ldc = round_up(p.n, VECTOR_BYTES / sizeof(int32_t));
+  p.stride_c = p.batch > 1 ? p.m * p.ldc : 0;
+  return p;
+}
+
+size_t gemmlab_lt_workspace_bytes(const gemmlab_problem *problem) {
+  const int64_t sums =
+      scales_afterwards(problem) ? gemmlab_item_count(problem) * problem->m * sums_alone(*problem).ldc : 0;
+  return GEMMLAB_CUBLAS_WORKSPACE_BYTES + (size_t)sums * sizeof(int32_t);
+}
 
 /* The matrix that is stored row-major, as cuBLASLt sees it. */
 static cublasStatus_t create_layout(cublasLtMatrixLayout_t *layout, cudaDataType type, int64_t rows,
@@ -37,6 +61,8 @@ static gemmlab_status set_batch(cublasLtMatrixLayout_t layout, int32_t count, in
 
 /* CUBLASLT_EPILOGUE_DEFAULT where it has none that does it all. */
 static cublasLtEpilogue_t epilogue_for(const gemmlab_problem *problem) {
+  if (problem->type == GEMMLAB_E4M3 && problem->bias && gemmlab_c_type(problem) == GEMMLAB_F32)
+    return CUBLASLT_EPILOGUE_DEFAULT; /* its bias would have to be bf16 */
   switch (problem->activation) {
   case GEMMLAB_LINEAR:
     return problem->bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
@@ -63,9 +89,10 @@ static gemmlab_status use_epilogue(gemmlab_lt_product *product, cublasLtEpilogue
 static gemmlab_status describe(gemmlab_lt_product *product) {
   const gemmlab_problem *p = &product->problem;
   const gemmlab_cublas_terms *terms = &product->terms;
-  cublasHandle_t handle;
-  GEMMLAB_TRY(gemmlab_borrow_cublas(&handle));
-  product->handle = (cublasLtHandle_t)handle;
+  if (!product->handle) {
+    GEMMLAB_TRY(gemmlab_borrow_cublas(&product->borrowed));
+    product->handle = (cublasLtHandle_t)product->borrowed;
+  }
   GEMMLAB_TRY_CUBLAS(cublasLtMatmulDescCreate(&product->description, terms->compute, terms->scale));
   GEMMLAB_TRY_CUBLAS(cublasLtMatmulDescSetAttribute(product->description, CUBLASLT_MATMUL_DESC_TRANSA,
                                                     &terms->op_b, sizeof terms->op_b));
@@ -79,6 +106,8 @@ static gemmlab_status describe(gemmlab_lt_product *product) {
     GEMMLAB_TRY(set_batch(product->b, (int32_t)p->batch, p->stride_b));
     GEMMLAB_TRY(set_batch(product->c, (int32_t)p->batch, p->stride_c));
   }
+  if (p->type == GEMMLAB_E4M3)
+    GEMMLAB_TRY(gemmlab_lt_describe_scales(product->description, p->scaling));
   GEMMLAB_TRY(gemmlab_current_card(&product->card));
   return use_epilogue(product, epilogue_for(p));
 }
@@ -121,28 +150,42 @@ static gemmlab_status ask_heuristic(const gemmlab_lt_product *product, uint64_t 
   for (size_t i = 0; i < sizeof wishes / sizeof *wishes; i++)
     GEMMLAB_TRY_CUBLAS(
         cublasLtMatmulPreferenceSetAttribute(&preference, wishes[i].name, wishes[i].value, wishes[i].size));
-  GEMMLAB_TRY(
-      gemmlab_cublas_status(cublasLtMatmulAlgoGetHeuristic(product->handle, product->description, product->b,
-                                                           product->a, product->c, product->c, &preference,
-                                                           wanted, found->items, &found->count),
-                            "cublasLtMatmulAlgoGetHeuristic"));
-  return found->count > 0 ? GEMMLAB_OK : gemmlab_fail(GEMMLAB_UNSUPPORTED, "cuBLASLt offers no kernel");
+  const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+      product->handle, product->description, product->b, product->a, product->c, product->c, &preference,
+      wanted, found->items, &found->count);
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED || (status == CUBLAS_STATUS_SUCCESS && found->count == 0))
+    return gemmlab_fail(GEMMLAB_UNSUPPORTED, "%s", gemmlab_lt_why_no_kernel(&product->problem, alignment));
+  return gemmlab_cublas_status(status, "cublasLtMatmulAlgoGetHeuristic");
+}
+
+static gemmlab_status call(const gemmlab_lt_product *p, const cublasLtMatmulAlgo_t *algorithm,
+                           const gemmlab_problem *run, const gemmlab_operands *operands, void *workspace,
+                           cudaStream_t stream) {
+  const gemmlab_cublas_terms terms = gemmlab_cublas_terms_of(run);
+  if (p->own_epilogue && run->bias)
+    GEMMLAB_TRY_CUBLAS(cublasLtMatmulDescSetAttribute(p->description, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                                                      (const void *)&operands->bias, sizeof operands->bias));
+  if (run->type == GEMMLAB_E4M3)
+    GEMMLAB_TRY(gemmlab_lt_point_to_scales(p->description, operands->scale_a, operands->scale_b));
+  return gemmlab_cublas_status(cublasLtMatmul(p->handle, p->description, &terms.alpha, operands->b, p->b,
+                                              operands->a, p->a, &terms.beta, operands->c, p->c, operands->c,
+                                              p->c, algorithm, workspace, GEMMLAB_CUBLAS_WORKSPACE_BYTES,
+                                              stream),
+                               "cublasLtMatmul");
 }
 
 static gemmlab_status multiply(const gemmlab_lt_product *p, const cublasLtMatmulAlgo_t *algorithm,
                                const gemmlab_operands *operands, void *workspace, cudaStream_t stream) {
-  gemmlab_problem run = p->problem;
+  gemmlab_problem run = p->whole;
   if (operands->scalars)
     run.alpha = operands->scalars->alpha, run.beta = operands->scalars->beta;
-  const gemmlab_cublas_terms terms = gemmlab_cublas_terms_of(&run);
-  if (p->own_epilogue && run.bias)
-    GEMMLAB_TRY_CUBLAS(cublasLtMatmulDescSetAttribute(p->description, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
-                                                      (const void *)&operands->bias, sizeof operands->bias));
-  GEMMLAB_TRY(gemmlab_cublas_status(cublasLtMatmul(p->handle, p->description, &terms.alpha, operands->b, p->b,
-                                                   operands->a, p->a, &terms.beta, operands->c, p->c,
-                                                   operands->c, p->c, algorithm, workspace,
-                                                   GEMMLAB_CUBLAS_WORKSPACE_BYTES, stream),
-                                    "cublasLtMatmul"));
+  if (scales_afterwards(&run)) {
+    const gemmlab_operands inner = {
+        .a = operands->a, .b = operands->b, .c = (char *)workspace + GEMMLAB_CUBLAS_WORKSPACE_BYTES};
+    GEMMLAB_TRY(call(p, algorithm, &p->problem, &inner, workspace, stream));
+    return gemmlab_pass_with_sums(&run, operands, inner.c, p->problem.ldc, &p->card, stream);
+  }
+  GEMMLAB_TRY(call(p, algorithm, &run, operands, workspace, stream));
   return gemmlab_has_epilogue(&run) && !p->own_epilogue ? gemmlab_pass(&run, operands, 1, &p->card, stream)
                                                         : GEMMLAB_OK;
 }
@@ -161,8 +204,8 @@ static gemmlab_status keep_fastest(gemmlab_lt_product *product, bool rotating) {
     asked = ask_heuristic(product, ALLOCATION_ALIGNMENT, MOST_CANDIDATES, &found);
   }
   GEMMLAB_TRY(asked);
-  const gemmlab_search search = {.problem = &product->problem,
-                                 .workspace_bytes = GEMMLAB_CUBLAS_WORKSPACE_BYTES,
+  const gemmlab_search search = {.problem = &product->whole,
+                                 .workspace_bytes = gemmlab_lt_workspace_bytes(&product->whole),
                                  .rotating = rotating,
                                  .candidates = found.count,
                                  .enqueue = try_candidate,
@@ -173,14 +216,17 @@ static gemmlab_status keep_fastest(gemmlab_lt_product *product, bool rotating) {
   return GEMMLAB_OK;
 }
 
-static gemmlab_status create(gemmlab_lt_product **product, const gemmlab_problem *problem, bool rotating,
-                             gemmlab_lt_configure *configure, void *context) {
+static gemmlab_status create(gemmlab_lt_product **product, const gemmlab_problem *problem,
+                             cublasLtHandle_t handle, bool rotating, gemmlab_lt_configure *configure,
+                             void *context) {
   *product = NULL;
   gemmlab_lt_product *made = calloc(1, sizeof *made);
   if (!made)
     return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for a cuBLASLt product");
-  made->problem = *problem;
-  made->terms = gemmlab_cublas_terms_of(problem);
+  made->handle = handle;
+  made->whole = gemmlab_canonical(problem);
+  made->problem = scales_afterwards(problem) ? sums_alone(made->whole) : made->whole;
+  made->terms = gemmlab_cublas_terms_of(&made->problem);
   gemmlab_status status = describe(made);
   if (status == GEMMLAB_OK && configure)
     status = configure(made->description, context);
@@ -195,17 +241,19 @@ static gemmlab_status create(gemmlab_lt_product **product, const gemmlab_problem
 
 gemmlab_status gemmlab_lt_create(gemmlab_lt_product **product, const gemmlab_problem *problem,
                                  gemmlab_lt_configure *configure, void *context) {
-  return create(product, problem, false, configure, context);
+  return create(product, problem, NULL, false, configure, context);
 }
 
-gemmlab_status gemmlab_lt_create_rotating(gemmlab_lt_product **product, const gemmlab_problem *problem) {
-  return create(product, problem, true, NULL, NULL);
+gemmlab_status gemmlab_lt_create_on(gemmlab_lt_product **product, const gemmlab_problem *problem,
+                                    cublasLtHandle_t handle, bool rotating) {
+  return create(product, problem, handle, rotating, NULL, NULL);
 }
 
 gemmlab_status gemmlab_lt_run(const gemmlab_lt_product *product, const gemmlab_operands *operands,
                               void *workspace, gemmlab_stream stream) {
-  const uintptr_t address_bits =
-      (uintptr_t)operands->a | (uintptr_t)operands->b | (uintptr_t)operands->c | (uintptr_t)operands->bias;
+  const uintptr_t output_bits =
+      scales_afterwards(&product->whole) ? 0 : (uintptr_t)operands->c | (uintptr_t)operands->bias;
+  const uintptr_t address_bits = (uintptr_t)operands->a | (uintptr_t)operands->b | output_bits;
   if (address_bits % VECTOR_BYTES == 0)
     return multiply(product, &product->fastest, operands, workspace, stream);
   /* The winner may use vector loads, which these pointers do not allow. */
@@ -223,6 +271,6 @@ void gemmlab_lt_destroy(gemmlab_lt_product *product) {
       cublasLtMatrixLayoutDestroy(layouts[i]);
   if (product->description)
     cublasLtMatmulDescDestroy(product->description);
-  gemmlab_return_cublas((cublasHandle_t)product->handle);
+  gemmlab_return_cublas(product->borrowed);
   free(product);
 }

@@ -13,14 +13,19 @@ typedef gemmlab_status gemmlab_lt_configure(cublasLtMatmulDesc_t description, vo
 gemmlab_status gemmlab_lt_create(gemmlab_lt_product **product, const gemmlab_problem *problem,
                                  gemmlab_lt_configure *configure, void *context);
 
-/* The same, with the candidates timed on operands that come from memory. */
-gemmlab_status gemmlab_lt_create_rotating(gemmlab_lt_product **product, const gemmlab_problem *problem);
+/* The same on a handle that outlives the product. With `rotating`, the operands come from memory. */
+gemmlab_status gemmlab_lt_create_on(gemmlab_lt_product **product, const gemmlab_problem *problem,
+                                    cublasLtHandle_t handle, bool rotating);
 
-/* `workspace` has GEMMLAB_CUBLAS_WORKSPACE_BYTES. */
+/* GEMMLAB_CUBLAS_WORKSPACE_BYTES, and for i8 with scales also the room for its sums. */
+size_t gemmlab_lt_workspace_bytes(const gemmlab_problem *problem);
+
+/* `workspace` has that size. */
 gemmlab_status gemmlab_lt_run(const gemmlab_lt_product *product, const gemmlab_operands *operands,
                               void *workspace, gemmlab_stream stream);
 
 void gemmlab_lt_destroy(gemmlab_lt_product *product);
 
-/* The strategy `cublaslt`; and the same, under the same name, planned with gemmlab_lt_create_rotating. */
+/* The strategy `cublaslt`; and the same, under the same name, with its candidates timed on rotating operands.
+ */
 extern const gemmlab_strategy gemmlab_strategy_cublaslt, gemmlab_cublaslt_rotating;

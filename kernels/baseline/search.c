@@ -17,13 +17,13 @@ enum {
 #define LONG_SAMPLE_US 2000.0
 #define SHARE_OF_FREE_MEMORY 0.9
 
-/* One allocation: the copies of A, B, C and the bias, the workspace, and the zeros that flush L2. */
+/* One allocation: the copies of the operands, the workspace, and the zeros that flush L2. */
 typedef struct trial {
   const gemmlab_search *search;
   gemmlab_card card;
   cudaStream_t stream;
   char *memory;
-  size_t b_at, c_at, bias_at, copy_bytes, workspace_at, zeros_at, bytes;
+  size_t b_at, c_at, bias_at, scale_a_at, scale_b_at, copy_bytes, workspace_at, zeros_at, bytes;
   int copies, candidate;
   double call_us; /* roughly; 0 until it is known */
 } trial;
@@ -37,7 +37,11 @@ static void lay_out(trial *trial, size_t free_bytes) {
   trial->b_at = aligned((size_t)gemmlab_a_extent(p) * gemmlab_type_size(p->type));
   trial->c_at = trial->b_at + aligned((size_t)gemmlab_b_extent(p) * gemmlab_type_size(p->type));
   trial->bias_at = trial->c_at + aligned((size_t)gemmlab_c_extent(p) * gemmlab_c_size(p));
-  trial->copy_bytes = trial->bias_at + (p->bias ? aligned((size_t)p->n * gemmlab_c_size(p)) : 0);
+  size_t scales_a, scales_b;
+  gemmlab_scale_counts(p, &scales_a, &scales_b);
+  trial->scale_a_at = trial->bias_at + (p->bias ? aligned((size_t)p->n * gemmlab_c_size(p)) : 0);
+  trial->scale_b_at = trial->scale_a_at + aligned(scales_a * sizeof(float));
+  trial->copy_bytes = trial->scale_b_at + aligned(scales_b * sizeof(float));
   const size_t zeros_bytes = search->rotating ? GEMMLAB_TRAFFIC_OVER_L2 * trial->card.l2_bytes : 0;
   const double room =
       SHARE_OF_FREE_MEMORY * (double)free_bytes - (double)(search->workspace_bytes + zeros_bytes);
@@ -50,12 +54,14 @@ static void lay_out(trial *trial, size_t free_bytes) {
 }
 
 /* Random bits, since a card runs faster on zeros. Every 16 bits have an exponent that makes them, and any
- * wider float that they begin, a value of modest size. */
-static gemmlab_status fill_with_noise(char *device, size_t bytes, cudaStream_t stream) {
+ * wider float that they begin, a value of modest size. With `of_bytes`, each byte varies, and none is e4m3's
+ * NaN. */
+static gemmlab_status fill_with_noise(char *device, size_t bytes, bool of_bytes, cudaStream_t stream) {
+  const uint32_t varied = of_bytes ? 0x87BF87BFU : 0x80FF80FFU, set = of_bytes ? 0x38003800U : 0x3F003F00U;
   uint32_t words[NOISE_WORDS], state = 1;
   for (int i = 0; i < NOISE_WORDS; i++) {
     state = state * 1664525U + 1013904223U;
-    words[i] = ((state ^ state >> 16) & 0x80FF80FFU) | 0x3F003F00U;
+    words[i] = ((state ^ state >> 16) & varied) | set;
   }
   size_t filled = bytes < sizeof words ? bytes : sizeof words;
   GEMMLAB_TRY_CUDA(cudaMemcpyAsync(device, words, filled, cudaMemcpyHostToDevice, stream));
@@ -69,10 +75,13 @@ static gemmlab_status fill_with_noise(char *device, size_t bytes, cudaStream_t s
 static gemmlab_status enqueue_on_copy(const void *context, int copy) {
   const trial *trial = context;
   char *start = trial->memory + (size_t)copy * trial->copy_bytes;
+  const bool scaled = trial->copy_bytes > trial->scale_a_at;
   const gemmlab_operands operands = {.a = start,
                                      .b = start + trial->b_at,
                                      .c = start + trial->c_at,
-                                     .bias = trial->search->problem->bias ? start + trial->bias_at : NULL};
+                                     .bias = trial->search->problem->bias ? start + trial->bias_at : NULL,
+                                     .scale_a = scaled ? (const float *)(start + trial->scale_a_at) : NULL,
+                                     .scale_b = scaled ? (const float *)(start + trial->scale_b_at) : NULL};
   return trial->search->enqueue(trial->search->context, trial->candidate, &operands,
                                 trial->memory + trial->workspace_at, trial->stream);
 }
@@ -145,7 +154,8 @@ static gemmlab_status time_candidates(trial *trial, int *fastest) {
   if (trial->search->rotating)
     GEMMLAB_TRY_CUDA(
         cudaMemsetAsync(trial->memory + trial->zeros_at, 0, trial->bytes - trial->zeros_at, trial->stream));
-  GEMMLAB_TRY(fill_with_noise(trial->memory, trial->workspace_at, trial->stream));
+  GEMMLAB_TRY(fill_with_noise(trial->memory, trial->workspace_at,
+                              gemmlab_is_8_bit(trial->search->problem->type), trial->stream));
   double fastest_us = INFINITY, us;
   const gemmlab_search *search = trial->search;
   for (int candidate = 0; candidate < search->candidates; candidate++) {

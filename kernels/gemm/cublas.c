@@ -51,9 +51,9 @@ const gemmlab_strategy gemmlab_strategy_cublas = {
     .name = "cublas",
     .idea = "NVIDIA's cublasGemmEx",
     .arithmetic = "varies",
-    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_TF32 | TYPE_F16 | TYPE_BF16,
+    .types = TYPE_F32 | TYPE_F64 | TYPE_I32 | TYPE_TF32 | TYPE_F16 | TYPE_BF16 | TYPE_E4M3 | TYPE_I8,
     .flags = GEMMLAB_BASELINE | GEMMLAB_TAKES_BATCH | GEMMLAB_TAKES_GROUPS | GEMMLAB_TAKES_OUT_TYPE |
-             GEMMLAB_TAKES_SCALARS,
+             GEMMLAB_TAKES_SCALING | GEMMLAB_TAKES_SCALARS,
     .rung = 900,
     .refuse = gemmlab_cublas_refuse,
     .plan = plan,

@@ -12,6 +12,12 @@ extern "C" {
 gemmlab_status gemmlab_pass(const gemmlab_problem *problem, const gemmlab_operands *operands, double beta,
                             const gemmlab_card *card, gemmlab_stream stream);
 
+/* The same with the problem's beta, plus alpha times the scaled sums of an i8 product without groups. All
+ * items' rows of sums lie `ld` apart, on 16-byte boundaries. */
+gemmlab_status gemmlab_pass_with_sums(const gemmlab_problem *problem, const gemmlab_operands *operands,
+                                      const int32_t *sums, int64_t ld, const gemmlab_card *card,
+                                      gemmlab_stream stream);
+
 /* What it adds to a product's estimate. */
 double gemmlab_pass_us(const gemmlab_problem *problem, const gemmlab_card *card);
 

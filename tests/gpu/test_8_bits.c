@@ -40,5 +40,10 @@ int main(void) {
   check_every_8_bit_value(&tally);
   check_i8_wraps(&tally);
   expectations = tally.right + tally.wrong, failures = tally.wrong;
+  gemmlab_card card;
+  REQUIRE(gemmlab_current_card(&card) == GEMMLAB_OK);
+  /* Where cuBLASLt has them all, its answers show that the scales lie as its own do. */
+  if (card.arch == 90 && CUDART_VERSION >= 12090)
+    REQUIRE(tally.baseline_scalings[0] == 0xe && tally.baseline_scalings[1] == 0x7);
   return conclusion();
 }

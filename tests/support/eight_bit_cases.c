@@ -33,10 +33,12 @@ const size_t eight_bit_case_count = sizeof eight_bit_cases / sizeof *eight_bit_c
 /* NULL if the plan is right. */
 typedef const char *judge(const void *context, gemmlab_plan *plan, bool is_baseline);
 
-static void judge_every_kernel(const gemmlab_problem *p, const int32_t *ends, judge *mistake_of,
+static void judge_every_kernel(const gemmlab_problem *p, const int32_t *ends, bool aligned, judge *mistake_of,
                                const void *context, eight_bit_tally *tally) {
   for (size_t i = 0; gemmlab_strategy_at(i); i++) {
     const gemmlab_strategy *strategy = gemmlab_strategy_at(i);
+    if (strategy->flags & GEMMLAB_BASELINE && !aligned) /* they learn of the pointers too late to refuse */
+      continue;
     for (int variant = 0; variant < gemmlab_variant_count(strategy); variant++) {
       gemmlab_plan *plan;
       const gemmlab_status status = gemmlab_plan_create_with_options(
@@ -51,6 +53,8 @@ static void judge_every_kernel(const gemmlab_problem *p, const int32_t *ends, ju
                (long long)gemmlab_b_count(p), (long long)p->m, (long long)p->n, (long long)p->k,
                "NT"[p->trans_a], "NT"[p->trans_b], mistake);
       ++*(mistake ? &tally->wrong : &tally->right);
+      if (strategy->flags & GEMMLAB_BASELINE && !mistake)
+        tally->baseline_scalings[p->type == GEMMLAB_I8] |= 1U << gemmlab_scaling_of(p);
       gemmlab_plan_destroy(plan);
     }
   }
@@ -74,7 +78,8 @@ void check_8_bit_cases(const batch_case *cases, size_t count, int step, eight_bi
       each.scaling = kinds[kind].scaling;
       each.out_type = each.scaling ? floats[(row + row / 3 + kind) % 3] : GEMMLAB_OUT_I32;
       exact_product product = batch_case_create(&each, kinds[kind].type);
-      judge_every_kernel(&product.problem, product.ends, mistake_in_product, &product, tally);
+      judge_every_kernel(&product.problem, product.ends, each.offset == 0, mistake_in_product, &product,
+                         tally);
       batch_case_destroy(&each, &product);
     }
 }
@@ -128,7 +133,7 @@ static void check_square(gemmlab_type type, const uint8_t *matrix, int64_t lines
       cudaMemcpy(inputs, matrix, (size_t)(lines * k), cudaMemcpyDefault))
     abort();
   own.operands.a = own.operands.b = inputs;
-  judge_every_kernel(&own.problem, NULL, mistake_in_square, &own, tally);
+  judge_every_kernel(&own.problem, NULL, true, mistake_in_square, &own, tally);
   cudaFree(inputs), cudaFree(own.operands.c), free(own.wanted);
 }
 

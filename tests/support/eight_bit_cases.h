@@ -12,7 +12,8 @@ extern "C" {
 #define SHAPE(rows, columns, depth, order) .m = (rows), .n = (columns), .k = (depth), .trans = (order)
 
 typedef struct eight_bit_tally {
-  int right, wrong; /* a wrong run is printed; so is a refusal by `best`, which counts as one */
+  int right, wrong;              /* a wrong run is printed; so is a refusal by `best`, which counts as one */
+  unsigned baseline_scalings[2]; /* for e4m3 and i8, a bit for each scaling that a baseline got right */
 } eight_bit_tally;
 
 extern const batch_case eight_bit_cases[];
