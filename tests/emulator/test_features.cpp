@@ -21,7 +21,7 @@ void lend_workspace(exact_product &product, const gemmlab_plan *plan) {
 void is_right_or_refuses(void **state) {
   const auto *strategy = static_cast<const gemmlab_strategy *>(*state);
   int taken = 0;
-  for (int type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+  for (int type = 0; type < GEMMLAB_TYPE_END; type++)
     for (int i = 0; feature_case_at(static_cast<gemmlab_type>(type), i).name; i++) {
       const feature_case each = feature_case_at(static_cast<gemmlab_type>(type), i);
       // No strategy sees a product without K, so one of them is enough.

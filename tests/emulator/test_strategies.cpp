@@ -78,7 +78,7 @@ struct Variant {
 
 void check_table(const gemmlab_strategy *strategy, std::span<const Awkward> table,
                  std::span<Variant> variants) {
-  for (int type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+  for (int type = 0; type < GEMMLAB_TYPE_END; type++)
     for (size_t row = 0; row < table.size(); row++) {
       const check_case the_case = case_of(table[row], static_cast<gemmlab_type>(type));
       checker *checks = checker_create(&the_case);
@@ -92,7 +92,7 @@ void check_table(const gemmlab_strategy *strategy, std::span<const Awkward> tabl
 // False for a variant that needs clusters, which the emulated card lacks. Estimates alone tell.
 bool suits_the_card(const gemmlab_strategy *strategy, int variant) {
   constexpr int64_t SIDES[] = {1, 4, 60, 5000, 300000};
-  for (int type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+  for (int type = 0; type < GEMMLAB_TYPE_END; type++)
     for (const int64_t m : SIDES)
       for (const int64_t n : SIDES)
         for (const int64_t k : SIDES)
@@ -133,7 +133,7 @@ void best_takes_everything_on_turing(void **) {
   Variant chosen = {GEMMLAB_ANY_VARIANT};
   check_table(&gemmlab_strategy_best, AWKWARD, {&chosen, 1});
   emulator::card = usual;
-  assert_int_equal(chosen.passed, GEMMLAB_TYPE_COUNT * std::size(AWKWARD));
+  assert_int_equal(chosen.passed, GEMMLAB_TYPE_END * std::size(AWKWARD));
 }
 
 } // namespace

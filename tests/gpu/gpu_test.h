@@ -82,6 +82,11 @@ static inline void for_each_kernel(breadth wanted, const gemmlab_problem *proble
   }
 }
 
+/* NN, or NT for 8 bits, where that is the layout of the fast kernels and of cuBLASLt's. */
+static inline check_case usual_case(gemmlab_type type, int64_t m, int64_t n, int64_t k) {
+  return case_in_layout(type, m, n, k, gemmlab_type_size(type) == 1);
+}
+
 /* A case and its checker, as the context of a test. */
 typedef struct fixture {
   check_case the_case;

@@ -4,24 +4,29 @@
  */
 #include "tests/gpu/gpu_test.h"
 
+#include "common/problem.h"
+
 #include <string.h>
 
 enum { MODEST_BYTE = 0x3c }; /* in every type, a finite value that is not zero */
 
+enum { OPERANDS = 5 }; /* A, B, C and the scales */
+
 typedef struct buffers {
   gemmlab_problem problem;
-  void *memory[3];
-  size_t bytes[3];
+  void *memory[OPERANDS];
+  size_t bytes[OPERANDS];
 } buffers;
 
 static buffers allocate(const gemmlab_problem *p) {
-  const int64_t extents[][3] = {{p->trans_a ? p->k : p->m, p->trans_a ? p->m : p->k, p->lda},
-                                {p->trans_b ? p->n : p->k, p->trans_b ? p->k : p->n, p->ldb},
-                                {p->m, p->n, p->ldc}};
-  buffers made = {.problem = *p};
-  for (int i = 0; i < 3; i++) {
-    made.bytes[i] =
-        (size_t)((extents[i][0] - 1) * extents[i][2] + extents[i][1]) * gemmlab_type_size(p->type);
+  const size_t size = gemmlab_type_size(p->type);
+  size_t scales_a, scales_b;
+  gemmlab_scale_counts(p, &scales_a, &scales_b);
+  buffers made = {.problem = *p,
+                  .bytes = {(size_t)gemmlab_a_extent(p) * size, (size_t)gemmlab_b_extent(p) * size,
+                            (size_t)gemmlab_c_extent(p) * gemmlab_c_size(p), scales_a * sizeof(float),
+                            scales_b * sizeof(float)}};
+  for (int i = 0; i < OPERANDS && made.bytes[i] > 0; i++) {
     REQUIRE_CUDA(cudaMalloc(&made.memory[i], made.bytes[i]));
     REQUIRE_CUDA(cudaMemset(made.memory[i], MODEST_BYTE, made.bytes[i]));
   }
@@ -41,9 +46,13 @@ static void scramble_a(const buffers *on) {
 
 static void writes_the_last_element(const kernel_under_test *tested, void *context) {
   const buffers *on = context;
-  const size_t size = gemmlab_type_size(on->problem.type);
+  const size_t size = gemmlab_c_size(&on->problem);
   char *last = (char *)on->memory[2] + on->bytes[2] - size, untouched[sizeof(double)];
-  const gemmlab_operands operands = {.a = on->memory[0], .b = on->memory[1], .c = on->memory[2]};
+  const gemmlab_operands operands = {.a = on->memory[0],
+                                     .b = on->memory[1],
+                                     .c = on->memory[2],
+                                     .scale_a = on->memory[3],
+                                     .scale_b = on->memory[4]};
   memset(untouched, MODEST_BYTE, sizeof untouched);
   REQUIRE_CUDA(cudaMemsetAsync(last, MODEST_BYTE, size, tested->stream));
   REQUIRE(gemmlab_plan_run(tested->plan, &operands, tested->stream) == GEMMLAB_OK);
@@ -66,14 +75,17 @@ int main(int argc, char **argv) {
     int64_t m, n, k;
     int layout;
     bool scrambled;
-  } cases[] = {{67, 35, 531, 4, false}, {35, 67, 139, 11, true},  {3, 131, 1100, 7, false},
-               {131, 1, 300, 0, false}, {67, 136, 40, 0, false},  {37, 131, 23, 11, false},
-               {40, 72, 24, 17, false}, {12, 136, 520, 1, false}, {8, 34056, 8, 1, false}};
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+  } cases[] = {{67, 35, 531, 4, false},  {35, 67, 139, 11, true},  {3, 131, 1100, 7, false},
+               {131, 1, 300, 0, false},  {67, 136, 40, 0, false},  {37, 131, 23, 11, false},
+               {40, 72, 24, 17, false},  {12, 136, 520, 1, false}, {8, 34056, 8, 1, false},
+               {13, 136, 400, 1, false}, {69, 40, 144, 1, false}};
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
       if (!is_asked(type, i, argc, argv))
         continue;
-      const check_case laid = case_in_layout(type, cases[i].m, cases[i].n, cases[i].k, cases[i].layout);
+      check_case laid = case_in_layout(type, cases[i].m, cases[i].n, cases[i].k, cases[i].layout);
+      if (type == GEMMLAB_E4M3)
+        laid.problem.scaling = i % 2 ? GEMMLAB_SCALING_BLOCK : GEMMLAB_SCALING_ROW;
       buffers on = allocate(&laid.problem);
       if (cases[i].scrambled)
         scramble_a(&on);
@@ -81,7 +93,7 @@ int main(int argc, char **argv) {
       for_each_kernel(OWN_VARIANTS, &laid.problem, writes_the_last_element, &on);
       printf("%s, case %zu: %d calls so far\n", gemmlab_type_name(type), i, expectations);
       fflush(stdout);
-      for (int matrix = 0; matrix < 3; matrix++)
+      for (int matrix = 0; matrix < OPERANDS; matrix++)
         REQUIRE_CUDA(cudaFree(on.memory[matrix]));
     }
   return conclusion();

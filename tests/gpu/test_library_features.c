@@ -42,7 +42,8 @@ static void every_strategy_is_right_or_refuses(const feature_case *each) {
       continue; /* no strategy sees it */
     const bool taken =
         try_kernel(strategy, GEMMLAB_ANY_VARIANT, &product, each->name, (gemmlab_plan_options){0});
-    REQUIRE(taken || strategy != gemmlab_strategy_find("cublas") || each->problem.type == GEMMLAB_I32);
+    REQUIRE(taken || strategy != gemmlab_strategy_find("cublas") || each->problem.type == GEMMLAB_I32 ||
+            gemmlab_is_8_bit(each->problem.type));
   }
   exact_destroy(&product);
 }
@@ -111,9 +112,9 @@ static void plans_with_a_callers_workspace_hold_no_memory(void) {
 int main(void) {
   skip_without_gpu();
   REQUIRE_CUDA(cudaMalloc(&workspace, WORKSPACE_BYTES));
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++) {
     every_variant_takes_a_used_workspace_and_other_scalars(
-        padded_problem(type, 136, 200, 1500, false, true, 0));
+        padded_problem(type, 136, 200, gemmlab_is_8_bit(type) ? 1504 : 1500, false, true, 0));
     every_variant_takes_a_used_workspace_and_other_scalars(padded_problem(type, 3, 77, 3001, true, false, 1));
     for (int i = 0; feature_case_at(type, i).name; i++) {
       const feature_case each = feature_case_at(type, i);

@@ -56,7 +56,7 @@ static void is_right_on_integers(const kernel_under_test *tested, void *context)
 
 /* `gemmlab check` has the case of a large C. Here the elements past 2^31 are in A, and then in B. */
 static void inputs_may_pass_two_to_the_31(gemmlab_type type) {
-  const check_case cases[] = {case_in_layout(type, 1048583, 136, 2048, 0),
+  const check_case cases[] = {usual_case(type, 1048583, 136, 2048),
                               case_in_layout(type, 3, 1048583, 2049, 0)};
   for (size_t i = 0; i < sizeof cases / sizeof *cases && card_holds(&cases[i].problem); i++) {
     const kernel_under_test best = best_for(&cases[i].problem);
@@ -89,7 +89,7 @@ int main(void) {
   check_case spiky = case_in_layout(GEMMLAB_F32, 264, 200, 1000, 0);
   spiky.inputs = INPUTS_RARE_SPIKES;
   with_fixture(OWN_VARIANTS, spiky, gives_the_same_bits);
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++) {
     with_fixture(OWN_VARIANTS, case_in_layout(type, 7, 72, 9000, 0), gives_the_same_bits);
     workspace_is_bounded(type);
     inputs_may_pass_two_to_the_31(type);

@@ -183,8 +183,8 @@ int main(void) {
   skip_without_gpu();
   best_takes_a_kernel_that_fits_the_memory();
   REQUIRE_CUDA(cudaStreamCreateWithFlags(&shared_stream, cudaStreamNonBlocking));
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
-    const check_case cases[] = {case_in_layout(type, 4, 136, 2048, 0), case_in_layout(type, 264, 264, 64, 0)};
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++) {
+    const check_case cases[] = {usual_case(type, 4, 136, 2048), usual_case(type, 264, 264, 64)};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
       with_fixture(EVERY_STRATEGY, cases[i], a_pending_error_stays);
       with_fixture(EVERY_STRATEGY, cases[i], a_run_may_be_the_first_call_of_a_thread);
@@ -196,9 +196,9 @@ int main(void) {
   small_stream = stream_of_four_sms();
   if (!small_stream)
     puts("skipped: streams with few SMs, which this driver or card lacks");
-  for (gemmlab_type type = 0; small_stream && type < GEMMLAB_TYPE_COUNT; type++) {
-    with_fixture(OWN_VARIANTS, case_in_layout(type, 16, 136, 2048, 0), a_stream_may_have_few_sms);
-    with_fixture(OWN_VARIANTS, case_in_layout(type, 520, 776, 1024, 0), a_stream_may_have_few_sms);
+  for (gemmlab_type type = 0; small_stream && type < GEMMLAB_TYPE_END; type++) {
+    with_fixture(OWN_VARIANTS, usual_case(type, 16, 136, 2048), a_stream_may_have_few_sms);
+    with_fixture(OWN_VARIANTS, usual_case(type, 520, 776, 1024), a_stream_may_have_few_sms);
   }
   return conclusion();
 }

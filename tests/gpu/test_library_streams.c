@@ -109,15 +109,40 @@ static void a_chain_gives_the_bits_of_its_steps(const kernel_under_test *tested,
   free(chained);
 }
 
+/* An 8-bit product's C is wider than its inputs, so the bytes of one i8 product's C are the next one's A. */
+static void a_chain_of_bytes_gives_the_bits_of_its_steps(const kernel_under_test *tested, void *context) {
+  const fixture *on = context;
+  const gemmlab_problem *problem = &on->the_case.problem;
+  const size_t bytes = (size_t)(problem->m * problem->n) * sizeof(int32_t);
+  void *outputs[2], *last[2];
+  REQUIRE(cudaMalloc(&outputs[0], bytes) == cudaSuccess && cudaMalloc(&outputs[1], bytes) == cudaSuccess);
+  expect_right(verify_inputs(on->checks, tested, INPUTS_UNIFORM, 0), tested, problem);
+  for (int waits = 0; waits < 2; waits++) {
+    gemmlab_operands step = *checker_operands(on->checks, false);
+    for (int call = 0; call < CALLS; call++, step.a = step.c) {
+      step.c = outputs[call % 2];
+      REQUIRE(gemmlab_plan_run(tested->plan, &step, tested->stream) == GEMMLAB_OK);
+      REQUIRE(!waits || cudaStreamSynchronize(tested->stream) == cudaSuccess);
+    }
+    last[waits] = downloaded(step.c, bytes);
+  }
+  expect(memcmp(last[0], last[1], bytes) == 0, tested, problem, "calls back to back give other bits");
+  for (int i = 0; i < 2; i++)
+    free(last[i]), cudaFree(outputs[i]);
+}
+
 int main(void) {
   skip_without_gpu();
-  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+  with_fixture(OWN_VARIANTS, usual_case(GEMMLAB_I8, 24, 272, 272),
+               a_chain_of_bytes_gives_the_bits_of_its_steps);
+  for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++) {
     check_case deep = case_in_layout(type, 72, 136, 3001, 0),
                square = case_in_layout(type, SIDE, SIDE, SIDE, 0);
     square.problem.alpha = type == GEMMLAB_I32 ? 1 : 0.125; /* keeps the chain's values near 1 */
     for_each_kernel(EVERY_STRATEGY, &deep.problem, two_plans_leave_each_other_alone, &deep);
     with_fixture(OWN_VARIANTS, deep, the_first_call_can_be_captured);
-    with_fixture(OWN_VARIANTS, square, a_chain_gives_the_bits_of_its_steps);
+    if (type < GEMMLAB_TYPE_COUNT)
+      with_fixture(OWN_VARIANTS, square, a_chain_gives_the_bits_of_its_steps);
   }
   return conclusion();
 }

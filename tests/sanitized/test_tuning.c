@@ -87,6 +87,21 @@ static void a_row_serves_its_own_features_alone(void **state) {
   assert_string_equal(tuned_name(layer, &CARD).text, "none");
 }
 
+static void a_row_serves_its_own_scaling_alone(void **state) {
+  (void)state;
+#define ROW_IN(type, variant) type ",200,300,400,NT,mma_8bit:" #variant "," GEMMLAB_VERSION "," CARD_NAME "\n"
+  const gemmlab_tuning_counts counts =
+      use_text("scaling,out_type," HEADER ",," ROW_IN("e4m3", 0) "Block,bf16," ROW_IN(
+          "e4m3", 1) "row,f16," ROW_IN("i8", 2) "block,f16," ROW_IN("i8", 0) "rows,," ROW_IN("e4m3", 2));
+  assert_true(counts.usable == 3 && counts.damaged == 2);
+  gemmlab_problem problem = dense_problem(GEMMLAB_E4M3, 200, 300, 400, false, true);
+  const char *const by_scaling[] = {"mma_8bit:0", "mma_8bit:0", "none", "mma_8bit:1"};
+  for (problem.scaling = 0; problem.scaling <= GEMMLAB_SCALING_BLOCK; problem.scaling++)
+    assert_string_equal(tuned_name(problem, &CARD).text, by_scaling[problem.scaling]);
+  problem.type = GEMMLAB_I8, problem.scaling = GEMMLAB_SCALING_ROW, problem.out_type = GEMMLAB_OUT_F16;
+  assert_string_equal(tuned_name(problem, &CARD).text, "mma_8bit:2");
+}
+
 static void a_file_from_a_spreadsheet_reads_the_same(void **state) {
   (void)state;
   const char *const texts[] = {
@@ -179,6 +194,7 @@ static void adding_keeps_the_old_rows_in_any_layout(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(a_row_serves_its_own_problem_and_card_alone),
                                      cmocka_unit_test(a_row_serves_its_own_features_alone),
+                                     cmocka_unit_test(a_row_serves_its_own_scaling_alone),
                                      cmocka_unit_test(a_file_from_a_spreadsheet_reads_the_same),
                                      cmocka_unit_test(features_survive_a_spreadsheet),
                                      cmocka_unit_test(bad_rows_are_counted_and_not_used),

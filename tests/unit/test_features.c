@@ -251,7 +251,7 @@ static void best_takes_every_valid_case_on_every_card(void **state) {
                                 {86, 86, 16, 1536, 99 << 10, 100 << 10, 2 << 20, 1.5, 192, {0}},
                                 {120, 80, 170, 1536, 99 << 10, 100 << 10, 96 << 20, 2.4, 1792, {0}}};
   for (size_t card = 0; card < sizeof cards / sizeof *cards; card++)
-    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
+    for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++)
       for (int i = 0; feature_case_at(type, i / 2).name; i++) {
         gemmlab_problem p = feature_case_at(type, i / 2).problem;
         if (i % 2) /* the same features, on a large product */

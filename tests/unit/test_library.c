@@ -123,7 +123,7 @@ static void best_takes_every_problem_on_every_card(void **state) {
       const int64_t m = sides[i % count], n = sides[i / count % count], k = sides[i / count / count];
       if ((double)m * (double)n + (double)(m + n) * (double)k > 0x1p35) /* more than any card holds */
         continue;
-      for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++) {
+      for (gemmlab_type type = 0; type < GEMMLAB_TYPE_END; type++) {
         const check_case laid = case_in_layout(type, m, n, k, (int)((i + card + type) % LAYOUT_COUNT));
         assert_takes(&gemmlab_strategy_best, &laid.problem, card);
         if (type == GEMMLAB_F32)
