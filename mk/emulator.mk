@@ -38,8 +38,9 @@ $(EMULATOR)/%.c.o: %.c $(GENERATED)/c_settings | $(GENERATED_HEADERS)
 $(EMULATOR)/%.cu.o: %.cu
 	$(call emulator_compile,$(KERNEL_SANITIZE) -include tests/emulator/cuda_on_cpu.h -x c++)
 
+# Headers that are shared with kernels need the words __host__ and __device__ defined.
 $(EMULATOR)/%.cpp.o: %.cpp
-	$(call emulator_compile,$(KERNEL_SANITIZE))
+	$(call emulator_compile,$(KERNEL_SANITIZE) -include vector_types.h)
 
 $(call emulated,tests/emulator/fibers.cpp tests/emulator/tensor_core.cpp): $(EMULATOR)/%.o: %
 	$(call emulator_compile,-O3 -fcf-protection=none)

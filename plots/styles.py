@@ -66,6 +66,7 @@ STYLES = {
     "split_f16": Style("#332288", "o", family=Family.TENSOR),
     "split_short": Style("#00A0C8", "o", hollow=True, dash=4, family=Family.TENSOR),
     "int8_limbs": Style("#663333", "s", family=Family.TENSOR),
+    "mma_8bit": Style("#7A5C99", "D", dash=3, family=Family.TENSOR),
     "batch_tiled": Style("#3355AA", "^", hollow=True, family=Family.BATCHED),
     "batch_flat": Style("#CC8800", "s", dash=4, family=Family.BATCHED),
     "batch_wgmma": Style("#6A4C93", "p", dash=5, family=Family.BATCHED),
