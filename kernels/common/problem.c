@@ -1,6 +1,5 @@
 #include "common/problem.h"
 
-#include "common/scales.h"
 #include "common/status.h"
 #include "common/types.h"
 
@@ -13,11 +12,6 @@
 const char *gemmlab_type_name(gemmlab_type type) { return type_info_of(type).name; }
 
 size_t gemmlab_type_size(gemmlab_type type) { return (size_t)type_info_of(type).size; }
-
-void gemmlab_scale_counts(const gemmlab_problem *problem, size_t *of_a, size_t *of_b) {
-  *of_a = (size_t)gemmlab_scales_of_a(problem).count;
-  *of_b = (size_t)gemmlab_scales_of_b(problem).count;
-}
 
 static gemmlab_status check_matrix(const char *ld_name, int64_t ld, int64_t rows, int64_t columns,
                                    bool transposed) {
