@@ -4,6 +4,9 @@
 
 enum { LARGEST_SEARCHED_SIDE = 513, SMALLEST_TILE = 4, LARGEST_TILE = 256 };
 
+/* On larger tiles, a CPU's loop would turn a wrong answer into a time-out. */
+enum { LARGEST_TILE_ON_HOST = 64 };
+
 /* Replaces *smallest if the kernel fails in the same way at these sides. */
 static bool fails_alike(const check_case *the_case, const kernel_under_test *tested, const int64_t sides[3],
                         diagnosis *smallest) {
@@ -78,7 +81,7 @@ tile_need whole_tiles_needed(const check_case *the_case, const kernel_under_test
   const unsigned lenient = problem->beta == 0 ? ZEROS_IN_C : 0;
   int64_t tile = SMALLEST_TILE;
   while (!is_right_with(the_case, tested, (int64_t[]){5 * tile, 3 * tile, 7 * tile}, lenient))
-    if ((tile *= 2) > LARGEST_TILE)
+    if ((tile *= 2) > (runs_on_host(tested) ? LARGEST_TILE_ON_HOST : LARGEST_TILE))
       return none;
 
   tile_need need = {.multiples = {1, 1, 1}};

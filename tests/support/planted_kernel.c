@@ -37,11 +37,21 @@ static double sum_at(const gemmlab_problem *problem, const gemmlab_operands *ope
   const int64_t lda = planted == SWAPS_N_AND_K ? problem->n : problem->lda;
   const int64_t ldb = planted == SWAPS_M_AND_N ? problem->m : problem->ldb;
   const bool b_by_columns = planted == COLUMN_MAJOR || planted == READS_B_TRANSPOSED;
+  const int64_t a_first = planted == COLUMN_MAJOR ? i : i * lda,
+                a_step = planted == COLUMN_MAJOR ? problem->m : 1;
+  const int64_t b_first = b_by_columns ? j * problem->k : j, b_step = b_by_columns ? 1 : ldb;
+  if (type == GEMMLAB_F32 &&
+      planted < FIRST_MISTAKE_OF_ARITHMETIC) { /* most cases, and several times as fast */
+    const float *a = operands->a, *b = operands->b;
+    float sum = 0;
+    for (int64_t k = 0; k < depth; k++)
+      sum += a[a_first + k * a_step] * b[b_first + k * b_step];
+    return sum;
+  }
   double sum = 0;
   for (int64_t k = 0; k < depth; k++) {
-    const double a = input_as_read(type, operands->a,
-                                   planted == COLUMN_MAJOR ? k * problem->m + i : i * lda + k),
-                 b = input_as_read(type, operands->b, b_by_columns ? j * problem->k + k : k * ldb + j);
+    const double a = input_as_read(type, operands->a, a_first + k * a_step),
+                 b = input_as_read(type, operands->b, b_first + k * b_step);
     sum = type == GEMMLAB_I32 ? (int32_t)(wrapped(sum) + wrapped(a) * wrapped(b))
                               : element_rounded(sum_type, sum + a * b);
     if (planted == FLUSHES_SUBNORMAL_SUMS && fpclassify((float)sum) == FP_SUBNORMAL)
