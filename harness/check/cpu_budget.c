@@ -1,5 +1,6 @@
 #include "harness/check/cpu_budget.h"
 
+#include "common/problem.h"
 #include "harness/base/clock.h"
 #include "harness/base/complain.h"
 #include "harness/check/layouts.h"
@@ -26,7 +27,7 @@ static double slice_seconds(const gemmlab_strategy *strategy, const gemmlab_prob
   gemmlab_plan *plan;
   if (gemmlab_plan_create_with(&plan, strategy, GEMMLAB_ANY_VARIANT, slice) != GEMMLAB_OK)
     return 0;
-  void *a = filled(slice->m * slice->k, slice->type), *c = filled(slice->m * slice->n, slice->type);
+  void *a = filled(slice->m * slice->k, slice->type), *c = filled(slice->m * slice->n, gemmlab_c_type(slice));
   const double start_s = monotonic_s();
   gemmlab_plan_run(plan, &(gemmlab_operands){.a = a, .b = b, .c = c}, NULL);
   const double seconds = monotonic_s() - start_s;
