@@ -62,6 +62,8 @@ STYLES = {
     "mma_sync": Style("#9C8ADE", "^", dash=5, family=Family.TENSOR),
     "split_tf32": Style("#B8860B", "D", dash=5, family=Family.TENSOR),
     "wgmma": Style("#4477AA", "p", family=Family.TENSOR),
+    "wgmma_swapped": Style("#A0522D", "v", dash=5, family=Family.TENSOR),
+    "few_rows": Style("#5577CC", "x", dash=4, family=Family.SKINNY),
     "split_fused": Style("#117788", "s", hollow=True, dash=3, family=Family.TENSOR),
     "split_f16": Style("#332288", "o", family=Family.TENSOR),
     "split_short": Style("#00A0C8", "o", hollow=True, dash=4, family=Family.TENSOR),
