@@ -17,6 +17,7 @@ enum {
   MOST_DEVICES = 64,
   SHARE_OF_CARD = 32,               /* the default limit is the card's memory over this */
   POOL_STEP = 32 << 20,             /* the driver grows a pool by so many bytes */
+  BYTES_ALWAYS_KEPT = 256 << 20,    /* once it has grown so far */
   BYTES_FOR_MANY_GRAPHS = 192 << 20 /* one graph alone may take more */
 };
 
@@ -57,9 +58,11 @@ static bool make_pool(device_memory *own, int device) {
   return true;
 }
 
-/* The pool gives the rest back whenever the program synchronises. */
+/* The pool gives the rest back whenever the program synchronises. Growing again is slow, and streams that run
+ * side by side need more than one loan. */
 static void keep_what_is_needed(const device_memory *own) {
-  uint64_t bytes = in_whole_steps(own->largest_loan) + in_whole_steps(own->graph_bytes);
+  const size_t needed = in_whole_steps(own->largest_loan) + in_whole_steps(own->graph_bytes);
+  uint64_t bytes = needed > BYTES_ALWAYS_KEPT ? needed : BYTES_ALWAYS_KEPT;
   cudaMemPoolSetAttribute(own->pool, cudaMemPoolAttrReleaseThreshold, &bytes);
 }
 
@@ -79,17 +82,21 @@ static void free_abandoned(device_memory *own, cudaStream_t stream) {
   }
 }
 
+static bool is_within_limit(const device_memory *own, size_t bytes) {
+  return own->graph_bytes + bytes <= own->limit;
+}
+
 static void *allocate(const device_memory *own, size_t bytes, cudaStream_t stream) {
   void *memory;
-  return own->graph_bytes + bytes <= own->limit &&
-                 cudaMallocFromPoolAsync(&memory, bytes, own->pool, stream) == cudaSuccess
-             ? memory
-             : NULL;
+  return cudaMallocFromPoolAsync(&memory, bytes, own->pool, stream) == cudaSuccess ? memory : NULL;
 }
 
 static void *lend_to_stream(device_memory *own, size_t bytes, cudaStream_t stream) {
   free_abandoned(own, stream);
-  void *memory = allocate(own, bytes, stream);
+  if (!is_within_limit(own, bytes))
+    return NULL;
+  /* A loan that is a little larger than the last would get a new block beside that one. */
+  void *memory = allocate(own, bytes > POOL_STEP ? in_whole_steps(bytes) : bytes, stream);
   if (memory && bytes > own->largest_loan) {
     own->largest_loan = bytes;
     keep_what_is_needed(own);
@@ -99,9 +106,9 @@ static void *lend_to_stream(device_memory *own, size_t bytes, cudaStream_t strea
 
 static bool graphs_have_room(const device_memory *own, unsigned long long capture, size_t bytes) {
   for (const graph_buffer *buffer = own->buffers; buffer; buffer = buffer->next)
-    if (buffer->capture != capture)
-      return own->graph_bytes + bytes <= BYTES_FOR_MANY_GRAPHS;
-  return true;
+    if (buffer->capture != capture && own->graph_bytes + bytes > BYTES_FOR_MANY_GRAPHS)
+      return false;
+  return is_within_limit(own, bytes);
 }
 
 static bool tie_to_graph(graph_buffer *buffer, cudaGraph_t graph) {

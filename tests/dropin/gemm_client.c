@@ -258,7 +258,7 @@ void plans_and_memory_are_bounded(void) {
   for (int round = 0; round < 2; round++)
     for (int tokens = 64; tokens <= 6400; tokens += 64)
       CHECK(takes_layer(&t, tokens, 4096, 4096) &&
-            t.stream.device_bytes == (size_t)(tokens + 4096) * 4096 * 4);
+            t.stream.device_bytes == (size_t)(tokens + 4096 + 2047) / 2048 * (32 << 20));
   CHECK(t.stream.plans_made == 100);
   for (int tokens = 1; tokens <= 10000; tokens++)
     CHECK(takes_layer(&t, tokens, 64, 64) && t.stream.live_plans <= 1024);
