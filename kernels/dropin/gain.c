@@ -9,6 +9,10 @@ static int64_t longest_side(const gemmlab_problem *problem) {
   return of_c > problem->k ? of_c : problem->k;
 }
 
+static bool has_epilogue(const gemmlab_problem *problem) {
+  return problem->bias || problem->activation != GEMMLAB_LINEAR;
+}
+
 /* cuBLAS gives each item a tile, which these leave nearly empty. */
 static bool is_batch_of_small_items(const gemmlab_problem *problem) {
   return problem->batch > 1 && longest_side(problem) <= (problem->type == GEMMLAB_F64 ? 24 : 32);
@@ -22,25 +26,25 @@ static bool has_unaligned_rows(const gemmlab_problem *problem) {
 
 /* A few tokens through a layer whose weights are too small to keep the memory busy. */
 static bool is_few_rows_by_small_weights(const gemmlab_problem *problem) {
-  return problem->m <= 48 && !problem->trans_a && problem->trans_b &&
+  return problem->m <= (has_epilogue(problem) ? 16 : 48) && !problem->trans_a && problem->trans_b &&
          (double)problem->n * (double)problem->k <= 1 << 23;
 }
 
 bool problem_may_gain(const gemmlab_problem *problem) {
   if (problem->type == GEMMLAB_F32)
     return true;
-  if (problem->bias || problem->activation != GEMMLAB_LINEAR || problem->out_type != GEMMLAB_OUT_DEFAULT)
+  if (problem->out_type != GEMMLAB_OUT_DEFAULT)
     return false;
   if (problem->batch > 1)
-    return is_batch_of_small_items(problem);
+    return !has_epilogue(problem) && is_batch_of_small_items(problem);
   switch (problem->type) {
   case GEMMLAB_F64:
-    return longest_side(problem) <= 256;
+    return !has_epilogue(problem) && longest_side(problem) <= 256;
   case GEMMLAB_TF32:
     return longest_side(problem) <= 256 || has_unaligned_rows(problem);
   case GEMMLAB_F16:
   case GEMMLAB_BF16:
-    return longest_side(problem) <= 64 || has_unaligned_rows(problem) ||
+    return longest_side(problem) <= 128 || has_unaligned_rows(problem) ||
            is_few_rows_by_small_weights(problem);
   case GEMMLAB_F32:
   case GEMMLAB_I32:

@@ -1,5 +1,5 @@
 /* Where gemmlab is expected to beat cuBLAS. There is no model of cuBLAS's time, so these are the kinds of
- * product that win throughout results/reference. */
+ * product that win wherever they were measured. */
 #pragma once
 
 #include "gemmlab.h"
