@@ -1,0 +1,125 @@
+"""The PyTorch programs that exec_gain.py times. It answers each line of standard input with one of JSON."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+
+import torch
+import transformers as hf
+from torch import nn
+
+Step = Callable[[], torch.Tensor]
+MIB = 1 << 20
+
+
+def training(model: nn.Module, loss_of: Step) -> Step:
+    optimiser = torch.optim.SGD(model.parameters(), lr=0.01)
+
+    def step() -> torch.Tensor:
+        optimiser.zero_grad()
+        loss = loss_of()
+        loss.backward()
+        optimiser.step()
+        return loss
+
+    return step
+
+
+def mlp() -> Step:
+    model = nn.Sequential(
+        nn.Linear(1024, 4096), nn.ReLU(), nn.Linear(4096, 4096), nn.ReLU(), nn.Linear(4096, 1000)
+    )
+    inputs, labels = torch.randn(4096, 1024), torch.randint(1000, (4096,))
+    return training(model, lambda: nn.functional.cross_entropy(model(inputs), labels))
+
+
+def language_model(model: hf.PreTrainedModel, sequences: int, length: int) -> Step:
+    tokens = torch.randint(model.config.vocab_size, (sequences, length))
+    return training(model, lambda: model(tokens, labels=tokens).loss)
+
+
+def gpt2() -> Step:
+    return language_model(
+        hf.GPT2LMHeadModel(hf.GPT2Config(resid_pdrop=0, embd_pdrop=0, attn_pdrop=0)), 8, 512
+    )
+
+
+def llama() -> Step:
+    """Four layers of TinyLlama's size."""
+    config = hf.LlamaConfig(
+        hidden_size=2048, intermediate_size=5632, num_hidden_layers=4, num_key_value_heads=4
+    )
+    return language_model(hf.LlamaForCausalLM(config), 8, 256)
+
+
+def bert() -> Step:
+    """Eight layers of BERT-large's size."""
+    config = hf.BertConfig(
+        hidden_size=1024,
+        intermediate_size=4096,
+        num_hidden_layers=8,
+        num_attention_heads=16,
+        hidden_dropout_prob=0,
+        attention_probs_dropout_prob=0,
+    )
+    return language_model(hf.BertForMaskedLM(config), 32, 128)
+
+
+def small_mm() -> Step:
+    a, b = torch.randn(2, 64, 64)
+    return lambda: torch.mm(a, b)
+
+
+def small_linear() -> Step:
+    a, b, bias = torch.randn(64, 64), torch.randn(64, 64), torch.randn(64)
+    return lambda: nn.functional.linear(a, b, bias)
+
+
+PROGRAMS = {program.__name__: program for program in (mlp, gpt2, llama, bert, small_mm, small_linear)}
+
+
+class Runner:
+    step: Step
+
+    def describe(self) -> dict[str, str]:
+        return {"device": torch.cuda.get_device_name(), "torch": torch.__version__}
+
+    def many_lengths(self) -> dict[str, float]:
+        """The most memory that is in use outside PyTorch's allocator, over what was before."""
+
+        def outside() -> int:
+            free, total = torch.cuda.mem_get_info()
+            return total - free - torch.cuda.memory_reserved()
+
+        weight, inputs = torch.randn(4096, 4096, device="cuda"), torch.randn(6400, 4096, device="cuda")
+        before, most = outside(), 0
+        for length in range(64, 6401, 64):
+            nn.functional.linear(inputs[:length], weight)
+            most = max(most, outside() - before)
+        torch.cuda.synchronize()
+        return {"mib": most / MIB}
+
+    def start(self, program: str, precision: str) -> dict[str, float]:
+        torch.manual_seed(1)
+        torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
+        torch.set_default_dtype(torch.bfloat16 if precision == "bf16" else torch.float32)
+        with torch.device("cuda"):
+            self.step = PROGRAMS[program]()
+        return self.run(1)
+
+    def run(self, steps: int) -> dict[str, float]:
+        start = time.perf_counter()
+        for _ in range(steps):
+            result = self.step()
+        torch.cuda.synchronize()
+        ms = (time.perf_counter() - start) * 1e3 / steps
+        return {"ms": ms, **({"loss": result.item()} if result.dim() == 0 else {})}
+
+
+if __name__ == "__main__":
+    answers, sys.stdout = sys.stdout, sys.stderr
+    runner = Runner()
+    for line in sys.stdin:
+        name, *arguments = json.loads(line)
+        print(json.dumps(getattr(runner, name)(*arguments)), file=answers, flush=True)
