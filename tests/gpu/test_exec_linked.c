@@ -95,6 +95,8 @@ int main(int argc, char **argv) {
   for (gemmlab_type type = 0; type < GEMMLAB_TYPE_COUNT; type++)
     if (type != GEMMLAB_I32)
       both_baselines_are_right(type);
+  const gemmlab_problem of_i8 = padded_problem(GEMMLAB_I8, 144, 208, 1504, false, true, 0);
+  baseline_is_right("cublas", &of_i8, true);
   a_graph_stays_valid();
   return conclusion();
 }
