@@ -2,22 +2,26 @@
 """Times PyTorch programs with and without `gemmlab exec`, and prints CSV: exec_gain.py GEMMLAB [PROGRAM...]
 
 Each side is one process, and they take turns on the card, so that a drift of its clock meets both alike.
+A side's fastest turn counts, since other work on the host only ever slows it.
 """
 
 import csv
 import json
 import math
-import os
 import subprocess
 import sys
 import time
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 MODELS, LOOPS = ["mlp", "gpt2", "llama", "bert"], ["small_mm", "small_linear"]
-STEPS_TO_LOSS, TURN_MS, LEAST_TURNS, LEAST_SECONDS = 10, 25, 5, 1.2
-CORES = 4
+EIGHT_BITS = ["e4m3_tensor", "e4m3_row", "e4m3_block", "i8"]
+CASES = [(program, precision) for precision in ("f32", "tf32", "bf16") for program in MODELS + LOOPS]
+CASES += [("decode", precision) for precision in EIGHT_BITS]
+PROGRAMS = [*MODELS, *LOOPS, "decode"]
+STEPS_TO_LOSS = 10
+TURN_STEPS, TURN_MS = 4, 20  # at least, so that the host can run ahead of the card
+LEAST_TURNS, LEAST_SECONDS = 3, 1
 COLUMNS = (
     "program type cublas_ms exec_ms ratio cublas_loss exec_loss cublas_mib exec_mib device torch gemmlab"
 )
@@ -39,7 +43,7 @@ class Side:
 
 
 def compare(sides: list[Side], program: str, precision: str) -> dict[str, str]:
-    row, steps = {"program": program, "type": precision}, 1
+    row, steps = {"program": program, "type": precision}, TURN_STEPS
     for side in sides:
         side.ask("start", program, precision)
         first = side.ask("run", STEPS_TO_LOSS - 1)
@@ -49,7 +53,7 @@ def compare(sides: list[Side], program: str, precision: str) -> dict[str, str]:
     end = time.monotonic() + LEAST_SECONDS
     while len(turns) < LEAST_TURNS or time.monotonic() < end:
         turns.append([side.ask("run", steps)["ms"] for side in sides])
-    cublas_ms, exec_ms = (median(times) for times in zip(*turns, strict=True))
+    cublas_ms, exec_ms = (min(times) for times in zip(*turns, strict=True))
     return row | {
         "cublas_ms": f"{cublas_ms:.5g}",
         "exec_ms": f"{exec_ms:.5g}",
@@ -58,9 +62,6 @@ def compare(sides: list[Side], program: str, precision: str) -> dict[str, str]:
 
 
 def main(gemmlab: str, *programs: str) -> None:
-    # Where the host is the limit, two processes differ by some percent with their cores and hash seeds.
-    os.environ["PYTHONHASHSEED"] = "0"
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-CORES:])
     sides = [Side("cublas"), Side("exec", gemmlab, "exec", "--")]
     version = subprocess.run(
         [gemmlab, "--version"], capture_output=True, text=True, check=True
@@ -70,8 +71,8 @@ def main(gemmlab: str, *programs: str) -> None:
     table.writeheader()
     memory = {f"{side.name}_mib": f"{side.ask('many_lengths')['mib']:.0f}" for side in sides}
     table.writerow({"program": "many_lengths", "type": "f32"} | memory | source)
-    for precision in ("f32", "tf32", "bf16"):
-        for program in programs or MODELS + LOOPS:
+    for program, precision in CASES:
+        if program in (programs or PROGRAMS):
             table.writerow(compare(sides, program, precision) | source)
             sys.stdout.flush()
     for side in sides:
@@ -79,6 +80,6 @@ def main(gemmlab: str, *programs: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= {*MODELS, *LOOPS}:
-        sys.exit(f"usage: exec_gain.py GEMMLAB [PROGRAM...]; the programs are {', '.join(MODELS + LOOPS)}")
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(PROGRAMS):
+        sys.exit(f"usage: exec_gain.py GEMMLAB [PROGRAM...]; the programs are {', '.join(PROGRAMS)}")
     main(*sys.argv[1:])

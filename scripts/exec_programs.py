@@ -76,6 +76,35 @@ def small_linear() -> Step:
     return lambda: nn.functional.linear(a, b, bias)
 
 
+def layer_of_8_bits(precision: str, m: int, n: int, k: int) -> Step:
+    if precision == "i8":
+        a, b = (torch.randint(-128, 128, (rows, k), dtype=torch.int8) for rows in (m, n))
+        return lambda: torch._int_mm(a, b.T)
+    a, b = (torch.randn(rows, k).to(torch.float8_e4m3fn) for rows in (m, n))
+    of_a, of_b = {
+        "e4m3_tensor": (torch.rand(1), torch.rand(1)),
+        "e4m3_row": (torch.rand(m, 1), torch.rand(1, n)),
+        "e4m3_block": (torch.rand(k // 128, m).T, torch.rand(n // 128, k // 128).T),
+    }[precision]
+    return lambda: torch._scaled_mm(a, b.T, of_a, of_b, out_dtype=torch.bfloat16)
+
+
+def decode(precision: str) -> Step:
+    """The four products of a Llama-3-8B layer for 32 tokens, in a CUDA graph. L2 cannot hold the weights."""
+    sizes = (6144, 4096), (4096, 4096), (28672, 4096), (4096, 14336)
+    layers, graph = [layer_of_8_bits(precision, 32, n, k) for n, k in sizes], torch.cuda.CUDAGraph()
+    for layer in layers:
+        layer()
+    with torch.cuda.graph(graph):
+        results = {layer: layer() for layer in layers}
+
+    def step() -> torch.Tensor:
+        graph.replay()
+        return results[layers[-1]]
+
+    return step
+
+
 PROGRAMS = {program.__name__: program for program in (mlp, gpt2, llama, bert, small_mm, small_linear)}
 
 
@@ -105,7 +134,7 @@ class Runner:
         torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
         torch.set_default_dtype(torch.bfloat16 if precision == "bf16" else torch.float32)
         with torch.device("cuda"):
-            self.step = PROGRAMS[program]()
+            self.step = decode(precision) if program == "decode" else PROGRAMS[program]()
         return self.run(1)
 
     def run(self, steps: int) -> dict[str, float]:

@@ -17,7 +17,7 @@ enum {
   MOST_DEVICES = 64,
   SHARE_OF_CARD = 32,               /* the default limit is the card's memory over this */
   POOL_STEP = 32 << 20,             /* the driver grows a pool by so many bytes */
-  BYTES_ALWAYS_KEPT = 256 << 20,    /* once it has grown so far */
+  BYTES_ALWAYS_KEPT = 192 << 20,    /* once it has grown so far */
   BYTES_FOR_MANY_GRAPHS = 192 << 20 /* one graph alone may take more */
 };
 
