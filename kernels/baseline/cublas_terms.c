@@ -54,6 +54,11 @@ const char *gemmlab_cublas_refuse(const gemmlab_problem *problem, const gemmlab_
     return "cublasGemmEx has no e4m3; cuBLASLt has";
   if (problem->scaling != GEMMLAB_SCALING_DEFAULT)
     return "cublasGemmEx takes no scales";
+  /* It has kernels for some other sizes, but tells only by failing the run. */
+  const int64_t sizes = (problem->trans_a ? problem->m | problem->n | problem->ldc : problem->k) |
+                        (problem->trans_b ? problem->k : problem->n);
+  if (problem->type == GEMMLAB_I8 && sizes % 4 != 0)
+    return "cublasGemmEx is sure to take i8 only with rows of a multiple of 4 elements";
   return gemmlab_either_cublas_refuse(problem, card);
 }
 

@@ -34,7 +34,7 @@ __launch_bounds__(Own::THREADS,
   Own(arguments.product, piece, shared).run();
 
   // store_tile gives a thread 16 elements or more.
-  constexpr int STORING = Own::BM * Own::BN < 16 * Own::THREADS ? WARP_SIZE : Own::THREADS;
+  constexpr int STORING = Own::BM * Own::BN / 16 < Own::THREADS ? Own::BM * Own::BN / 16 : Own::THREADS;
   const auto store = [&]<class Out>(const ItemOutput<Out> &output) {
     const auto *result = reinterpret_cast<const AccumulatorOf<Out> *>(shared.result);
     store_tile<Own::BM, Own::BN, Own::PITCH, STORING>(result, output, piece, threadIdx.x);
@@ -67,25 +67,32 @@ template <class T, Shape SHAPE> constexpr Kernel kernel_of(double unit_share, do
 }
 
 constexpr int VARIANTS = 3;
-constexpr Shape FEW_ROWS = {16, 32, 16, 16, 2, 4, 4}, SMALL = {64, 64, 32, 32, 1, 3, 3};
+constexpr Shape FEW_ROWS = {16, 64, 16, 32, 2, 3, 3}, SMALL = {64, 64, 32, 32, 1, 3, 3};
 
 // e4m3 holds each sum twice, so its largest tile is half as large.
 template <class T> const Kernel &kernel_for(int variant) {
   constexpr bool IS_E4M3 = std::is_same_v<T, E4m3>;
-  static constexpr Kernel ALL[VARIANTS] = {
-      kernel_of<T, FEW_ROWS>(IS_E4M3 ? 0.1 : 0.06, 256), kernel_of<T, SMALL>(IS_E4M3 ? 0.3 : 0.25, 128),
-      kernel_of<T, Shape{IS_E4M3 ? 64 : 128, 128, 64, IS_E4M3 ? 32 : 64, 1, 3, 2}>(0.4, 128)};
+  constexpr Shape LARGE = IS_E4M3 ? Shape{64, 128, 64, 32, 1, 3, 2} : Shape{128, 128, 64, 64, 1, 3, 2};
+  static constexpr Kernel ALL[VARIANTS] = {kernel_of<T, FEW_ROWS>(0.19, IS_E4M3 ? 300 : 660),
+                                           kernel_of<T, SMALL>(0.32, IS_E4M3 ? 200 : 420),
+                                           kernel_of<T, LARGE>(IS_E4M3 ? 0.37 : 0.43, IS_E4M3 ? 210 : 520)};
   return ALL[variant];
 }
 
+bool is_wide(const gemmlab_problem &problem, const gemmlab_operands &operands) {
+  const Inputs<uint8_t> least = least_aligned<uint8_t>(problem, operands);
+  return least.a.k_major && least.b.k_major && least.a.divides_into(PIECE) && least.b.divides_into(PIECE) &&
+         problem.k <= 1 << 30;
+}
+
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
-  constexpr double UNALIGNED_SLOWDOWN = 2.5, TRANSPOSED_SHARE = 0.8;
+  constexpr double UNALIGNED_SLOWDOWN = 1.8, GENERAL_LOOP_SHARE = 0.67;
   double us = INFINITY;
   with_8_bit_element(problem->type, [&]<class T>(T) {
     const Kernel &kernel = kernel_for<T>(variant);
     gemmlab_batch_tile tile = kernel.tile;
-    if (problem->trans_a || !problem->trans_b)
-      tile.unit_share *= TRANSPOSED_SHARE;
+    if (!is_wide(*problem, {}))
+      tile.unit_share *= GENERAL_LOOP_SHARE;
     const bool aligned = (gemmlab_row_steps_a(problem) | gemmlab_row_steps_b(problem)) % PIECE == 0;
     if (kernel.shared_bytes <= card->shared_per_block)
       us = gemmlab_batch_tiles_us(&tile, problem, card) * (aligned ? 1 : UNALIGNED_SLOWDOWN);
@@ -108,7 +115,7 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
     const Arguments arguments = {
         .tiling = tiling_of(problem, *operands, kernel.tile.bm, kernel.tile.bn),
         .product = {inputs_of<uint8_t>(problem, *operands), scales_of_a(problem, *operands),
-                    scales_of_b(problem, *operands), problem.scaling},
+                    scales_of_b(problem, *operands), problem.scaling, is_wide(problem, *operands)},
         .c_type = c_type,
         .bf16 = output_as<__nv_bfloat16>(*job, *operands),
         .f16 = output_as<__half>(*job, *operands),

@@ -15,15 +15,17 @@ using mma::Fragment, mma::Side, mma::unrolled;
 template <int GROUPS>
 __device__ Fragment<uint32_t, GROUPS, 4> widened(const Fragment<uint32_t, GROUPS, 2> &bytes) {
   Fragment<uint32_t, GROUPS, 4> halves;
-  unrolled<GROUPS, 4>([&](int i, int j) {
 #if __CUDA_ARCH__ >= 890
-    halves.word[i][j] = ptx::e4m3_pair_to_f16(bytes.word[i][j / 2] >> j % 2 * 16);
+  unrolled<GROUPS, 2>([&](int i, int j) {
+    ptx::e4m3_to_f16(halves.word[i][2 * j], halves.word[i][2 * j + 1], bytes.word[i][j]);
+  });
 #else
+  unrolled<GROUPS, 4>([&](int i, int j) {
     const uint32_t pair = bytes.word[i][j / 2] << j % 2 * 8, magnitudes = pair >> 1 & 0x3f803f80;
     const uint32_t nans = (magnitudes + 0x00800080) & 0x40004000; // all ones carry into the exponent's top
     halves.word[i][j] = (pair & 0x80008000) | magnitudes | nans;
-#endif
   });
+#endif
   return halves;
 }
 
@@ -53,6 +55,7 @@ struct Product {
   batch::Inputs<uint8_t> inputs;
   Scales scales_a, scales_b;
   gemmlab_scaling scaling;
+  bool wide; // NT, with rows of whole, aligned pieces and a K that an int holds with room to spare
 };
 
 // A block computes bm x bn of C, and a warp wm x wn. With two slices, half of the warps take every other tile
@@ -89,36 +92,45 @@ public:
 
   // Leaves the scaled sums in shared.result, and ends with a barrier.
   __device__ void run() {
-    Copier<BM, THREADS> copier_a(product.inputs.a_of(piece), piece.first_row);
-    Copier<BN, THREADS> copier_b(product.inputs.b_of(piece), piece.first_column);
-    const int64_t depth = product.inputs.a.depth;
-    constexpr int AHEAD = (SLOTS - SLICES) * DEPTH;
-    int writing = 0;
-#pragma unroll 1
-    for (int64_t k = -AHEAD; k < depth; k += SLICES * DEPTH) {
-      ptx::cp_async_wait<SHAPE.stages - 2>();
-      __syncthreads();
-#pragma unroll
-      for (int slice = 0; slice < SLICES; slice++)
-        if (const int64_t first = k + AHEAD + slice * DEPTH; first < depth) {
-          const int own_depth = static_cast<int>(min(depth - first, int64_t{DEPTH}));
-          copier_a.copy_next(shared.tiles[writing + slice].a, own_depth);
-          copier_b.copy_next(shared.tiles[writing + slice].b, own_depth);
-          if (has_block_scales())
-            copy_block_scales(shared.block_scales[writing + slice], first / DEPTH);
-        }
-      if (k == -AHEAD)
-        copy_line_scales();
-      ptx::cp_async_commit();
-      writing = writing + SLICES == SLOTS ? 0 : writing + SLICES;
-      if (k >= 0 && k + own_slice() * DEPTH < depth)
-        add_tile(writing + own_slice());
-    }
+    copy_line_scales();
+    if (product.wide)
+      add_products<true>();
+    else
+      add_products<false>();
     __syncthreads();
     write_result();
   }
 
 private:
+  // A turn fills one stage and multiplies from the next in the ring. The first few turns only fill.
+  template <bool WIDE> __device__ void add_products() {
+    using Count = std::conditional_t<WIDE, int, int64_t>;
+    constexpr int AHEAD = (SLOTS - SLICES) * DEPTH;
+    Copier<BM, THREADS, WIDE> copier_a(product.inputs.a_of(piece), piece.first_row);
+    Copier<BN, THREADS, WIDE> copier_b(product.inputs.b_of(piece), piece.first_column);
+    const float *scale_a = scale_of_row(), *scale_b = scale_of_column();
+    const auto depth = static_cast<Count>(product.inputs.a.depth);
+    int slot = 0;
+#pragma unroll 1
+    for (Count to_copy = depth; to_copy > -AHEAD; to_copy -= SLICES * DEPTH) {
+      ptx::cp_async_wait<SHAPE.stages - 2>();
+      __syncthreads();
+#pragma unroll
+      for (int slice = 0; slice < SLICES; slice++)
+        if (to_copy > slice * DEPTH) {
+          const auto own_depth = static_cast<int>(min(to_copy - slice * DEPTH, Count{DEPTH}));
+          copier_a.copy_next(shared.tiles[slot + slice].a, own_depth);
+          copier_b.copy_next(shared.tiles[slot + slice].b, own_depth);
+          if (has_block_scales())
+            copy_next_scales(shared.block_scales[slot + slice], scale_a, scale_b);
+        }
+      ptx::cp_async_commit();
+      slot = slot + SLICES == SLOTS ? 0 : slot + SLICES;
+      if (const Count to_add = to_copy + AHEAD; to_add <= depth && to_add > own_slice() * DEPTH)
+        add_tile<WIDE>(slot + own_slice());
+    }
+  }
+
   __device__ static int warp_row() { return threadIdx.x / 32 / WARPS_N % WARPS_M * SHAPE.wm; }
   __device__ static int warp_column() { return threadIdx.x / 32 % WARPS_N * SHAPE.wn; }
   __device__ static int own_slice() { return SLICES > 1 ? threadIdx.x / (THREADS / SLICES) : 0; }
@@ -129,61 +141,51 @@ private:
   __device__ bool has_block_scales() const { return IS_E4M3 && product.scaling == GEMMLAB_SCALING_BLOCK; }
 
   // Lines past the end take the last one's.
-  __device__ const float *scale_of_row(int64_t k_block) const {
+  __device__ const float *scale_of_row() const {
     const int64_t row = min(piece.first_row + threadIdx.x, piece.end_row - 1);
-    return product.scales_a.data + gemmlab_scale_index(product.scales_a.layout, piece.item, row, k_block);
+    return product.scales_a.data + gemmlab_scale_index(product.scales_a.layout, piece.item, row, 0);
   }
-  __device__ const float *scale_of_column(int64_t k_block) const {
+  __device__ const float *scale_of_column() const {
     const int64_t column = min(piece.first_column + threadIdx.x, product.inputs.b.lines - 1);
-    return product.scales_b.data +
-           gemmlab_scale_index(product.scales_b.layout, piece.b_matrix, column, k_block);
+    return product.scales_b.data + gemmlab_scale_index(product.scales_b.layout, piece.b_matrix, column, 0);
   }
 
-  __device__ void copy_block_scales(float *scales, int64_t k_block) const {
+  __device__ void copy_next_scales(float *scales, const float *&of_a, const float *&of_b) const {
     if (threadIdx.x < BM)
-      ptx::cp_async<4>(&scales[threadIdx.x], scale_of_row(k_block), 4);
+      ptx::cp_async<4>(&scales[threadIdx.x], of_a, 4);
     if (threadIdx.x == 0)
-      ptx::cp_async<4>(&scales[BM], scale_of_column(k_block), 4);
+      ptx::cp_async<4>(&scales[BM], of_b, 4);
+    of_a += product.scales_a.layout.k_step;
+    of_b += product.scales_b.layout.k_step;
   }
 
   __device__ void copy_line_scales() const {
     if (threadIdx.x < BM) {
       if (product.scales_a.data && !has_block_scales())
-        ptx::cp_async<4>(&shared.row_scales[threadIdx.x], scale_of_row(0), 4);
+        ptx::cp_async<4>(&shared.row_scales[threadIdx.x], scale_of_row(), 4);
       else
         shared.row_scales[threadIdx.x] = 1;
     }
     if (threadIdx.x < BN) {
       if (product.scales_b.data && !has_block_scales())
-        ptx::cp_async<4>(&shared.column_scales[threadIdx.x], scale_of_column(0), 4);
+        ptx::cp_async<4>(&shared.column_scales[threadIdx.x], scale_of_column(), 4);
       else
         shared.column_scales[threadIdx.x] = 1;
     }
   }
 
-  __device__ void add_step(Acc (&acc)[M][N][4], int slot, bool a_k_major, bool b_k_major, int k) const {
-    multiply(acc, read_fragment<Side::A, BM, SHAPE.wm>(shared.tiles[slot].a, a_k_major, warp_row(), k),
-             read_fragment<Side::B, BN, SHAPE.wn>(shared.tiles[slot].b, b_k_major, warp_column(), k));
+  template <bool WIDE> __device__ void add_steps(Acc (&acc)[M][N][4], int slot) const {
+    const auto &tiles = shared.tiles[slot];
+#pragma unroll(WIDE ? DEPTH / STEP : 1)
+    for (int k = 0; k < DEPTH; k += STEP)
+      multiply(acc, reader_a.read(tiles.a, WIDE || product.inputs.a.k_major, k),
+               reader_b.read(tiles.b, WIDE || product.inputs.b.k_major, k));
   }
 
-  // NT has no branches, so that its reads can move ahead of the multiplications.
-  __device__ void add_steps(Acc (&acc)[M][N][4], int slot) const {
-    const bool a_k_major = product.inputs.a.k_major, b_k_major = product.inputs.b.k_major;
-    if (a_k_major && b_k_major) {
-#pragma unroll
-      for (int k = 0; k < DEPTH; k += STEP)
-        add_step(acc, slot, true, true, k);
-    } else {
-#pragma unroll 1
-      for (int k = 0; k < DEPTH; k += STEP)
-        add_step(acc, slot, a_k_major, b_k_major, k);
-    }
-  }
-
-  __device__ void add_tile(int slot) {
+  template <bool WIDE> __device__ void add_tile(int slot) {
     if constexpr (IS_E4M3) {
       float part[M][N][4] = {};
-      add_steps(part, slot);
+      add_steps<WIDE>(part, slot);
       const float *scales = shared.block_scales[slot];
       unrolled<M, 2>([&](int m, int half) {
         const float scale =
@@ -191,7 +193,7 @@ private:
         unrolled<N, 2>([&](int n, int i) { total[m][n][2 * half + i] += scale * part[m][n][2 * half + i]; });
       });
     } else {
-      add_steps(total, slot);
+      add_steps<WIDE>(total, slot);
     }
   }
 
@@ -231,6 +233,8 @@ private:
   const Product &product;
   const batch::Piece &piece;
   Shared &shared;
+  const Reader<Side::A, BM, SHAPE.wm> reader_a{warp_row(), product.inputs.a.k_major};
+  const Reader<Side::B, BN, SHAPE.wn> reader_b{warp_column(), product.inputs.b.k_major};
   Acc total[M][N][4] = {};
 };
 

@@ -22,8 +22,9 @@ __device__ constexpr int k_in_row(int row) {
   return (row & ~15) + row % 8 / 2 * 4 + row / 8 % 2 * 2 + row % 2;
 }
 
-// A thread's share of copying one tile after another. What lies outside the operand becomes zero.
-template <int LINES, int THREADS> class Copier {
+// A thread's share of copying one tile after another. What lies outside the operand becomes zero. WIDE says
+// that it is K-major, and made of whole, aligned pieces.
+template <int LINES, int THREADS, bool WIDE> class Copier {
   static constexpr int PASS_BYTES = THREADS * PIECE, PASSES = LINES * DEPTH / PASS_BYTES;
   static_assert(PASSES >= 1 && PASS_BYTES >= 16 * DEPTH && LINES <= DEPTH, "a pass takes 16 rows or more");
 
@@ -32,18 +33,19 @@ public:
       : operand(operand),
         aligned(is_aligned(operand.address(first_line, 0), PIECE) && operand.ld % PIECE == 0) {
     const int at = threadIdx.x * PIECE;
-    const int line = operand.k_major ? line_in_row(at / DEPTH) : at % LINES;
-    k = operand.k_major ? at % DEPTH : k_in_row(at / LINES);
+    const int line = k_major() ? line_in_row(at / DEPTH) : at % LINES;
+    k = k_major() ? at % DEPTH : k_in_row(at / LINES);
     source = operand.address(first_line + line, k);
     lines_left = static_cast<int>(min(operand.lines - first_line, int64_t{LINES})) - line;
+    ptx::settle(lines_left), ptx::settle(place); // or the compiler works them out again for each tile
   }
 
   // `depth` is how much of this tile's K the operand has.
   __device__ void copy_next(char *tile, int depth) {
-    const int columns = operand.k_major ? depth - k : lines_left;
-    const int rows = columns <= 0 ? 0 : operand.k_major ? lines_left : depth - k;
-    char *target = tile + swizzled(threadIdx.x * PIECE);
-    if (aligned && (columns >= PIECE || rows <= 0)) {
+    const int columns = k_major() ? depth - k : lines_left;
+    const int rows = columns <= 0 ? 0 : k_major() ? lines_left : depth - k;
+    char *target = tile + place;
+    if (WIDE || (aligned && (columns >= PIECE || rows <= 0))) {
       const uint8_t *from = source;
 #pragma unroll
       for (int pass = 0; pass < PASSES; pass++, from += pass_step())
@@ -51,11 +53,12 @@ public:
     } else {
       copy_through_registers(target, rows, min(columns, PIECE));
     }
-    source += DEPTH * operand.k_stride();
+    source += k_major() ? DEPTH : DEPTH * operand.ld;
   }
 
 private:
-  __device__ int rows_per_pass() const { return PASS_BYTES / (operand.k_major ? DEPTH : LINES); }
+  __device__ bool k_major() const { return WIDE || operand.k_major; }
+  __device__ int rows_per_pass() const { return PASS_BYTES / (k_major() ? DEPTH : LINES); }
   __device__ int64_t pass_step() const { return rows_per_pass() * operand.ld; }
 
   // A piece at any address is cut out of the five aligned words around it, with no branch, so that several
@@ -91,31 +94,42 @@ private:
   const Operand<uint8_t> operand;
   const bool aligned;
   const uint8_t *source;
+  unsigned place = swizzled(threadIdx.x * PIECE);
   int k, lines_left; // where this thread's first piece lies in a tile, and the lines from there on
 };
 
-// A warp's WARP_LINES lines from `line` on, and STEP of K from `k` on.
-template <mma::Side SIDE, int LINES, int WARP_LINES>
-__device__ auto read_fragment(const char *tile, bool k_major, int line, int k) {
-  mma::Fragment<uint32_t, WARP_LINES / 8, 2> fragment;
-  const int lane = threadIdx.x % 32;
-  if (k_major) {
-    const int row = line + 8 * mma::group_of<SIDE>(lane / 8) + lane % 8;
-    const char *first = tile + (swizzled(row * DEPTH + PIECE * mma::word_of<SIDE>(lane / 8)) ^ k);
-#pragma unroll
-    for (int i = 0; i < WARP_LINES / 8; i += 2)
-      mma::read_four<SIDE, true>(fragment, i, 0, first + 8 * i * DEPTH);
-  } else {
-#pragma unroll
-    for (int i = 0; i < WARP_LINES / 8; i += 2) {
-      uint32_t squares[4]; // two lines by two of K
-      ptx::ldmatrix_transposed(squares, tile + swizzled((k + lane) * LINES + line + 8 * i));
-      mma::unrolled<2, 2>([&](int odd, int j) {
-        fragment.word[i + odd][j] = __byte_perm(squares[2 * j], squares[2 * j + 1], odd ? 0x7531 : 0x6420);
-      });
-    }
+// A lane's share of reading its warp's WARP_LINES lines.
+template <mma::Side SIDE, int LINES, int WARP_LINES> class Reader {
+public:
+  __device__ Reader(int first_line, bool k_major) {
+    const int lane = threadIdx.x % 32, row = first_line + 8 * mma::group_of<SIDE>(lane / 8) + lane % 8;
+    start =
+        swizzled(k_major ? row * DEPTH + PIECE * mma::word_of<SIDE>(lane / 8) : lane * LINES + first_line);
+    ptx::settle(start);
   }
-  return fragment;
-}
+
+  // STEP of K, from `k` on. Swizzled places that share no bit add by an exclusive or.
+  __device__ auto read(const char *tile, bool k_major, int k) const {
+    mma::Fragment<uint32_t, WARP_LINES / 8, 2> fragment;
+    if (k_major) {
+#pragma unroll
+      for (int i = 0; i < WARP_LINES / 8; i += 2)
+        mma::read_four<SIDE, true>(fragment, i, 0, tile + (start ^ k) + 8 * i * DEPTH);
+    } else {
+#pragma unroll
+      for (int i = 0; i < WARP_LINES / 8; i += 2) {
+        uint32_t squares[4]; // two lines by two of K
+        ptx::ldmatrix_transposed(squares, tile + (start ^ swizzled(k * LINES + 8 * i)));
+        mma::unrolled<2, 2>([&](int odd, int j) {
+          fragment.word[i + odd][j] = __byte_perm(squares[2 * j], squares[2 * j + 1], odd ? 0x7531 : 0x6420);
+        });
+      }
+    }
+    return fragment;
+  }
+
+private:
+  unsigned start;
+};
 
 } // namespace mma_8bit

@@ -35,13 +35,14 @@ __device__ Vector<float, N> scaled(const Sums &sums, int64_t m, int64_t item, in
       *reinterpret_cast<const Vector<int32_t, N> *>(sums.data + (item * m + row) * sums.ld + column);
   const float of_row = sums.alpha * sums.a.at(item, row, 0);
   Vector<float, N> values;
-  if (N > 1 && sums.b.layout.line_step == 1 && is_aligned(sums.b.data + item * sums.b.layout.matrix_step, 16))
-    values =
-        *reinterpret_cast<const Vector<float, N> *>(sums.b.data + item * sums.b.layout.matrix_step + column);
-  else
+  const int64_t first = gemmlab_scale_index(sums.b.layout, item, column, 0);
+  if (sums.b.layout.line_step == 1 && is_aligned(sums.b.data + first, alignof(decltype(values)))) {
+    values = *reinterpret_cast<const Vector<float, N> *>(sums.b.data + first);
+  } else {
 #pragma unroll
     for (int i = 0; i < N; i++)
       values[i] = sums.b.at(item, column + i, 0);
+  }
 #pragma unroll
   for (int i = 0; i < N; i++)
     values[i] *= static_cast<float>(whole[i]) * of_row;

@@ -35,10 +35,11 @@ __device__ inline void mma_f16_from_turing(float (&d)[4], const uint32_t (&a)[4]
 }
 
 #if __CUDA_ARCH__ >= 890
-__device__ inline uint32_t e4m3_pair_to_f16(uint16_t pair) {
-  uint32_t halves;
-  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(pair));
-  return halves;
+// Unpacked here, so that the instruction picks its half itself. A shift in C++ would stay a shift.
+__device__ inline void e4m3_to_f16(uint32_t &low_pair, uint32_t &high_pair, uint32_t four) {
+  asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2; cvt.rn.f16x2.e4m3x2 %0, low; cvt.rn.f16x2.e4m3x2 %1, high; }"
+      : "=r"(low_pair), "=r"(high_pair)
+      : "r"(four));
 }
 #endif
 
