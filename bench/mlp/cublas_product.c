@@ -4,6 +4,7 @@
 
 #include "baseline/lt_product.h"
 #include "baseline/stopwatch.h"
+#include "output/pass.h"
 
 #include <math.h>
 
@@ -14,11 +15,10 @@ bool multiplier_is_cublas(multiplier multiplier) {
   return multiplier.strategy == cublas() || multiplier.strategy == cublaslt();
 }
 
-static gemmlab_status set_epilogue(cublasLtMatmulDesc_t description, void *context) {
+static gemmlab_status set_slope_bits(cublasLtMatmulDesc_t description, void *context) {
   const product_request *request = context;
-  const cublasLtEpilogue_t epilogue = request->epilogue.activated ? CUBLASLT_EPILOGUE_DRELU
-                                      : request->slope_bits       ? CUBLASLT_EPILOGUE_RELU_AUX_BIAS
-                                                                  : CUBLASLT_EPILOGUE_RELU_BIAS;
+  const cublasLtEpilogue_t epilogue =
+      request->slope.activated ? CUBLASLT_EPILOGUE_DRELU : CUBLASLT_EPILOGUE_RELU_AUX_BIAS;
   const struct {
     bool wanted;
     cublasLtMatmulDescAttributes_t name;
@@ -26,9 +26,9 @@ static gemmlab_status set_epilogue(cublasLtMatmulDesc_t description, void *conte
     size_t bytes;
   } settings[] = {
       {true, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue},
-      {request->epilogue.bias, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &request->epilogue.bias, sizeof(void *)},
-      {request->slope_bits, CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, &request->slope_bits, sizeof(void *)},
-      {request->slope_bits, CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD, &request->slope_bits_ld, sizeof(int64_t)},
+      {request->operands.bias, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &request->operands.bias, sizeof(void *)},
+      {true, CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, &request->slope_bits, sizeof(void *)},
+      {true, CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD, &request->slope_bits_ld, sizeof(int64_t)},
   };
   for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
     if (settings[i].wanted)
@@ -37,29 +37,35 @@ static gemmlab_status set_epilogue(cublasLtMatmulDesc_t description, void *conte
   return GEMMLAB_OK;
 }
 
-static gemmlab_status run_with_epilogue(const product *product) {
-  return gemmlab_lt_run(product->lt, &product->request.operands, product->lt_workspace,
-                        product->backend.stream);
+static gemmlab_status run_lt(const product *product) {
+  const product_request *request = &product->request;
+  gemmlab_stream stream = product->backend.stream;
+  GEMMLAB_TRY(gemmlab_lt_run(product->lt, &request->operands, product->lt_workspace, stream));
+  return request->slope_bits
+             ? GEMMLAB_OK
+             : gemmlab_pass(&request->problem, &request->operands, 1, &product->backend.card, stream);
 }
 
-static gemmlab_status by_lt_epilogue(product *product) {
+/* What no plan does: cuBLASLt with slope bits, or with a pass of ours in place of its own epilogue. */
+static gemmlab_status by_lt(product *product) {
   const product_request *request = &product->request;
-  if (request->epilogue.activation != GEMMLAB_RELU || (request->epilogue.activated && !request->slope_bits))
-    return gemmlab_fail(GEMMLAB_UNSUPPORTED, "cuBLASLt has no such epilogue");
-  GEMMLAB_TRY(gemmlab_lt_create(&product->lt, &request->problem, set_epilogue, &product->request));
-  product->run = run_with_epilogue;
+  gemmlab_problem bare = request->problem;
+  bare.bias = false;
+  bare.activation = GEMMLAB_LINEAR;
+  GEMMLAB_TRY(
+      gemmlab_lt_create(&product->lt, &bare, request->slope_bits ? set_slope_bits : NULL, &product->request));
+  product->run = run_lt;
   return backend_allocate(&product->backend, &product->lt_workspace, GEMMLAB_CUBLAS_WORKSPACE_BYTES);
 }
 
 static gemmlab_status enqueue(const void *product) { return product_run(product); }
 
-/* `strategy` is followed by a pass for the epilogue; NULL stands for cuBLASLt's own epilogue. */
+/* A `strategy` of NULL stands for by_lt. */
 static gemmlab_status challenge(product *champion, const gemmlab_strategy *strategy) {
   product rival = {.request = champion->request};
   gemmlab_status status = backend_open(&rival.backend, false);
   if (status == GEMMLAB_OK)
-    status = strategy ? product_by_plan(&rival, (multiplier){strategy, GEMMLAB_ANY_VARIANT})
-                      : by_lt_epilogue(&rival);
+    status = strategy ? product_by_plan(&rival, (multiplier){strategy, GEMMLAB_ANY_VARIANT}) : by_lt(&rival);
   if (status == GEMMLAB_OK)
     status = enqueue(&rival); /* the first call may allocate, which a graph cannot hold */
   if (status == GEMMLAB_OK)
@@ -79,7 +85,7 @@ gemmlab_status product_by_cublas(product *product, multiplier multiplier) {
       GEMMLAB_TRY(challenge(product, cublas()));
     GEMMLAB_TRY(challenge(product, cublaslt()));
   }
-  if (request_epilogue(&product->request))
+  if (product->request.slope_bits || product->request.problem.activation == GEMMLAB_RELU)
     GEMMLAB_TRY(challenge(product, NULL));
   return product->run ? GEMMLAB_OK : GEMMLAB_UNSUPPORTED;
 }

@@ -69,13 +69,9 @@ void host_load_batch(const gemmlab_batch_task *task) {
   }
 }
 
-void host_epilogue(const gemmlab_problem *problem, const gemmlab_epilogue *epilogue, float *c) {
+void host_slope(const gemmlab_problem *problem, const gemmlab_epilogue *epilogue, float *c) {
   for (int64_t row = 0; row < problem->m; row++)
-    for (int64_t column = 0; column < problem->n; column++) {
-      float *value = c + row * problem->ldc + column;
-      const float sum = *value + (epilogue->bias ? epilogue->bias[column] : 0);
-      *value = epilogue->activated ? sum * slope(epilogue->activation,
-                                                 epilogue->activated[row * epilogue->ld_activated + column])
-                                   : activate(epilogue->activation, sum);
-    }
+    for (int64_t column = 0; column < problem->n; column++)
+      c[row * problem->ldc + column] *=
+          slope(epilogue->activation, epilogue->activated[row * epilogue->ld_activated + column]);
 }

@@ -10,21 +10,14 @@
 /* Kernels of the user's own often need sizes that are multiples of their tiles. */
 enum { MOST_PADDING = 256 };
 
-const gemmlab_epilogue *request_epilogue(const product_request *request) {
-  return request->epilogue.activation == GEMMLAB_LINEAR ? NULL : &request->epilogue;
-}
-
-static gemmlab_status run_on_card(const product *product) {
+static gemmlab_status run_plan(const product *product) {
   const product_request *request = &product->request;
-  return gemmlab_plan_run_fused(product->plan, &request->operands, request_epilogue(request),
-                                product->backend.stream);
-}
-
-static gemmlab_status run_on_host(const product *product) {
-  const product_request *request = &product->request;
-  GEMMLAB_TRY(gemmlab_plan_run(product->plan, &request->operands, NULL));
-  if (request_epilogue(request))
-    host_epilogue(&request->problem, &request->epilogue, request->operands.c);
+  gemmlab_stream stream = product->backend.stream;
+  if (request->slope.activated && !product->backend.on_host)
+    return gemmlab_plan_run_fused(product->plan, &request->operands, &request->slope, stream);
+  GEMMLAB_TRY(gemmlab_plan_run(product->plan, &request->operands, stream));
+  if (request->slope.activated)
+    host_slope(&request->problem, &request->slope, request->operands.c);
   return GEMMLAB_OK;
 }
 
@@ -40,8 +33,9 @@ static gemmlab_status run_dense(const product *product) {
   const gemmlab_operands dense = {
       .a = product->dense_a.data, .b = product->dense_b.data, .c = product->dense_c.data};
   GEMMLAB_TRY(gemmlab_plan_run(product->plan, &dense, stream));
-  return gemmlab_nn_store(problem, request_epilogue(request), product->dense_c, request->operands.c, card,
-                          stream);
+  const gemmlab_epilogue layer = {.bias = request->operands.bias, .activation = problem->activation};
+  return gemmlab_nn_store(problem, request->slope.activated ? &request->slope : &layer, product->dense_c,
+                          request->operands.c, card, stream);
 }
 
 static gemmlab_status allocate_dense(product *product, gemmlab_matrix *matrix, int64_t rows,
@@ -65,7 +59,7 @@ static gemmlab_status plan_dense(product *product, multiplier multiplier, int64_
 }
 
 gemmlab_status product_by_plan(product *product, multiplier multiplier) {
-  product->run = product->backend.on_host ? run_on_host : run_on_card;
+  product->run = run_plan;
   return gemmlab_plan_create_with(&product->plan, multiplier.strategy, multiplier.variant,
                                   &product->request.problem);
 }

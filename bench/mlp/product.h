@@ -12,7 +12,7 @@ typedef struct multiplier {
 typedef struct product_request {
   gemmlab_problem problem;
   gemmlab_operands operands;
-  gemmlab_epilogue epilogue; /* all zero for none */
+  gemmlab_epilogue slope; /* on the way back, which a problem cannot state; else all zero */
 
   /* For cuBLASLt, whose ReLU epilogues keep the slopes as bits: the forward product writes them here and the
    * backward one reads them. NULL for none. */
@@ -43,9 +43,6 @@ void product_destroy(product *product);
 static inline gemmlab_status product_run(const product *product) {
   return product->run ? product->run(product) : GEMMLAB_OK;
 }
-
-/* The request's epilogue, or NULL if it has none. */
-const gemmlab_epilogue *request_epilogue(const product_request *request);
 
 /* The ways of making a product, among which product_create chooses. They may leave one to be destroyed. */
 gemmlab_status product_by_plan(product *product, multiplier multiplier);

@@ -30,7 +30,9 @@ static product_request forward_request(const step_buffers *buffers, int l) {
   if (l == buffers->shape.layers - 1)
     return request_of(problem, layer->inputs, layer->weights, layer->deltas);
   product_request request = request_of(problem, layer->inputs, layer->weights, layer[1].inputs);
-  request.epilogue = (gemmlab_epilogue){.bias = bias_of(buffers, l), .activation = buffers->shape.activation};
+  request.problem.bias = true;
+  request.problem.activation = buffers->shape.activation;
+  request.operands.bias = bias_of(buffers, l);
   return request;
 }
 
@@ -40,9 +42,9 @@ static product_request backward_request(const step_buffers *buffers, int l) {
   const gemmlab_problem problem = {
       .m = buffers->rows, .n = width[0], .k = width[1], .trans_b = true, .alpha = 1};
   product_request request = request_of(problem, layer->deltas, layer->weights, layer[-1].deltas);
-  request.epilogue = (gemmlab_epilogue){.activation = buffers->shape.activation,
-                                        .activated = layer->inputs.data,
-                                        .ld_activated = layer->inputs.ld};
+  request.slope = (gemmlab_epilogue){.activation = buffers->shape.activation,
+                                     .activated = layer->inputs.data,
+                                     .ld_activated = layer->inputs.ld};
   return request;
 }
 
@@ -130,7 +132,7 @@ gemmlab_status step_create(sgd_step *step, const network_shape *shape, int rows,
     return GEMMLAB_OK;
   for (int l = 1; l < by_products; l++) {
     GEMMLAB_TRY(plan(&step->backward[l], multiplier, backward_request(buffers, l)));
-    if (multiplier_is_cublas(multiplier))
+    if (multiplier_is_cublas(multiplier) && shape->activation == GEMMLAB_RELU)
       GEMMLAB_TRY(try_slope_bits(step, multiplier, l));
   }
   for (int l = 0; l < shape->layers; l++)

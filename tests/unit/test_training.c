@@ -119,7 +119,7 @@ static result step_with(fault fault, int rows, uint64_t seed) {
   sgd_step step;
   assert_int_equal(step_create(&step, &shape, rows, (multiplier){&faulty, 0}, STEP_LEARNS), GEMMLAB_OK);
   if (fault == SLOPE_IS_ALWAYS_ONE)
-    step.backward[1].request.epilogue.activation = GEMMLAB_LINEAR;
+    step.backward[1].request.slope.activation = GEMMLAB_LINEAR;
   if (fault == SKIPS_LAST_UPDATE)
     product_destroy(&step.update[2]);
   assert_int_equal(example_stage(&example, &step.buffers), GEMMLAB_OK);
