@@ -1,6 +1,8 @@
 #include "baseline/grouped_product.h"
 
+#include "baseline/address_table.h"
 #include "baseline/gemm_call.h"
+#include "baseline/pinned_copies.h"
 #include "baseline/search.h"
 #include "common/parts.h"
 
@@ -14,10 +16,10 @@ struct gemmlab_grouped_product {
   gemmlab_problem problem;
   cublasHandle_t handle;
   int way, runs; /* those that have rows */
-  /* On the device: the addresses of the runs' A, then of their B, then of their C. A program would fill it
-   * once, so it is filled only when an operand moves. */
-  void **table;
-  gemmlab_operands filled_for;
+  gemmlab_card card;
+  struct run_list *list;
+  uintptr_t *table, *offsets; /* on the device; see address_table.h */
+  gemmlab_pinned *pinned;
   int32_t ends[];
 };
 
@@ -25,7 +27,7 @@ struct gemmlab_grouped_product {
 typedef struct run_list {
   int count, stride;
   int m[MOST_RUNS_IN_ONE_CALL];
-  const void *table[3 * MOST_RUNS_IN_ONE_CALL];
+  uintptr_t offsets[3 * MOST_RUNS_IN_ONE_CALL];
   int n[MOST_RUNS_IN_ONE_CALL], k[MOST_RUNS_IN_ONE_CALL], ones[MOST_RUNS_IN_ONE_CALL];
   int lda[MOST_RUNS_IN_ONE_CALL], ldb[MOST_RUNS_IN_ONE_CALL], ldc[MOST_RUNS_IN_ONE_CALL];
   cublasOperation_t op_a[MOST_RUNS_IN_ONE_CALL], op_b[MOST_RUNS_IN_ONE_CALL];
@@ -54,37 +56,48 @@ static gemmlab_status list_run(const gemmlab_problem *part, const gemmlab_operan
   list->m[i] = (int)part->m, list->n[i] = (int)part->n, list->k[i] = (int)part->k, list->ones[i] = 1;
   list->lda[i] = (int)part->lda, list->ldb[i] = (int)part->ldb, list->ldc[i] = (int)part->ldc;
   list->op_a[i] = terms.op_a, list->op_b[i] = terms.op_b;
-  if (terms.scale == CUDA_R_64F)
-    list->alpha.f64[i] = terms.alpha.f64, list->beta.f64[i] = terms.beta.f64;
-  else
-    list->alpha.f32[i] = terms.alpha.f32, list->beta.f32[i] = terms.beta.f32;
-  list->table[i] = operands->a;
-  list->table[list->stride + i] = operands->b;
-  list->table[2 * list->stride + i] = operands->c;
+  list->offsets[i] = (uintptr_t)operands->a - (uintptr_t)list;
+  list->offsets[list->stride + i] = (uintptr_t)operands->b - (uintptr_t)list;
+  list->offsets[2 * list->stride + i] = (uintptr_t)operands->c - (uintptr_t)list;
   return GEMMLAB_OK;
 }
 
+static gemmlab_status list_runs(gemmlab_grouped_product *product) {
+  const size_t entries = 3 * (size_t)product->runs, bytes = entries * sizeof *product->table;
+  run_list *list = product->list = calloc(1, sizeof *list);
+  if (!list)
+    return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for a grouped call");
+  list->stride = product->runs;
+  const gemmlab_operands any_base = {.a = list, .b = list, .c = list};
+  GEMMLAB_TRY(gemmlab_for_each_part(&product->problem, &any_base, product->ends, list_run, list));
+  GEMMLAB_TRY_CUDA(cudaMalloc((void **)&product->table, 2 * bytes));
+  product->offsets = product->table + entries;
+  GEMMLAB_TRY_CUDA(cudaMemcpy(product->offsets, list->offsets, bytes, cudaMemcpyHostToDevice));
+  return gemmlab_current_card(&product->card);
+}
+
 static gemmlab_status call_for_all(gemmlab_grouped_product *product, const gemmlab_problem *problem,
-                                   const gemmlab_operands *operands, run_list *list, cudaStream_t stream) {
+                                   const gemmlab_operands *operands, cudaStream_t stream) {
   const size_t runs = (size_t)product->runs;
-  list->count = 0, list->stride = product->runs;
-  GEMMLAB_TRY(gemmlab_for_each_part(problem, operands, product->ends, list_run, list));
-  void **table = product->table;
-  const gemmlab_operands *old = &product->filled_for;
-  if (operands->a != old->a || operands->b != old->b || operands->c != old->c) {
-    GEMMLAB_TRY_CUDA(cudaMemcpyAsync((void *)table, (const void *)list->table, 3 * runs * sizeof(void *),
-                                     cudaMemcpyHostToDevice, stream));
-    product->filled_for = *operands;
-  }
-#if CUBLAS_VERSION >= 120500
   const gemmlab_cublas_terms terms = gemmlab_cublas_terms_of(problem);
-  return gemmlab_cublas_status(
+  run_list *list = product->list;
+  for (size_t i = 0; i < runs; i++)
+    if (terms.scale == CUDA_R_64F)
+      list->alpha.f64[i] = terms.alpha.f64, list->beta.f64[i] = terms.beta.f64;
+    else
+      list->alpha.f32[i] = terms.alpha.f32, list->beta.f32[i] = terms.beta.f32;
+  GEMMLAB_TRY(gemmlab_fill_address_table(product->table, product->offsets, product->runs, operands,
+                                         &product->card, stream));
+#if CUBLAS_VERSION >= 120500
+  void **table = (void **)product->table;
+  GEMMLAB_TRY(gemmlab_cublas_status(
       cublasGemmGroupedBatchedEx(product->handle, list->op_b, list->op_a, list->n, list->m, list->k,
                                  &list->alpha, (const void **)table + runs, terms.storage, list->ldb,
                                  (const void **)table, terms.storage, list->lda, &list->beta,
                                  table + 2 * runs, terms.output, list->ldc, list->count, list->ones,
                                  terms.compute),
-      "cublasGemmGroupedBatchedEx");
+      "cublasGemmGroupedBatchedEx"));
+  return gemmlab_pin_last_copy(&product->pinned, stream);
 #else
   return gemmlab_fail(GEMMLAB_UNSUPPORTED, "the grouped call needs cuBLAS 12.5");
 #endif
@@ -100,16 +113,9 @@ static bool rows_aligned(const gemmlab_problem *p, const gemmlab_operands *opera
 static gemmlab_status run_in_way(gemmlab_grouped_product *product, int way, const gemmlab_problem *problem,
                                  const gemmlab_operands *operands, void *workspace, cudaStream_t stream) {
   GEMMLAB_TRY(gemmlab_cublas_bind(product->handle, workspace, stream));
-  enum cudaStreamCaptureStatus capture;
-  GEMMLAB_TRY_CUDA(cudaStreamIsCapturing(stream, &capture));
-  if (way == CALL_FOR_EACH || capture != cudaStreamCaptureStatusNone || !rows_aligned(problem, operands))
+  if (way == CALL_FOR_EACH || !rows_aligned(problem, operands))
     return gemmlab_for_each_part(problem, operands, product->ends, call_for_run, product->handle);
-  run_list *list = malloc(sizeof *list);
-  const gemmlab_status status =
-      list ? call_for_all(product, problem, operands, list, stream)
-           : gemmlab_fail(GEMMLAB_OUT_OF_MEMORY, "no host memory for a grouped call");
-  free(list);
-  return status;
+  return call_for_all(product, problem, operands, stream);
 }
 
 static gemmlab_status try_way(const void *context, int way, const gemmlab_operands *operands, void *workspace,
@@ -123,16 +129,13 @@ static gemmlab_status keep_faster_way(gemmlab_grouped_product *product) {
   GEMMLAB_TRY(gemmlab_for_each_part(&product->problem, &none, product->ends, count_run, &product->runs));
   if (product->runs < 2 || product->runs > MOST_RUNS_IN_ONE_CALL || !rows_aligned(&product->problem, &none))
     return GEMMLAB_OK;
-  GEMMLAB_TRY_CUDA(cudaMalloc((void **)&product->table, 3 * (size_t)product->runs * sizeof(void *)));
+  GEMMLAB_TRY(list_runs(product));
   const gemmlab_search search = {.problem = &product->problem,
                                  .workspace_bytes = GEMMLAB_CUBLAS_WORKSPACE_BYTES,
                                  .candidates = WAYS,
-                                 .last_is_direct = true,
                                  .enqueue = try_way,
                                  .context = product};
-  const gemmlab_status status = gemmlab_find_fastest(&search, &product->way);
-  product->filled_for = none;
-  return status;
+  return gemmlab_find_fastest(&search, &product->way);
 }
 
 gemmlab_status gemmlab_grouped_create(gemmlab_grouped_product **product, const gemmlab_problem *problem,
@@ -161,7 +164,10 @@ gemmlab_status gemmlab_grouped_run(gemmlab_grouped_product *product, const gemml
 }
 
 void gemmlab_grouped_destroy(gemmlab_grouped_product *product) {
-  if (product && product->table)
-    cudaFree((void *)product->table);
+  if (product && product->list) {
+    free(product->list);
+    cudaFree(product->table);
+    gemmlab_free_pinned(product->pinned);
+  }
   free(product);
 }

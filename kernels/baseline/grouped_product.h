@@ -1,6 +1,5 @@
 /* Groups through cuBLAS, which needs their sizes on the host: by its grouped call, or by one call for each
- * run, whichever is faster. The grouped call copies its arguments from pageable memory of cuBLAS's own, which
- * a graph would read again at each replay. So a captured run is always one call for each. */
+ * run, whichever is faster. */
 #pragma once
 
 #include "baseline/cublas_terms.h"

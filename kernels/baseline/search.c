@@ -6,13 +6,7 @@
 
 #include <math.h>
 
-enum {
-  ALIGNMENT = 256,
-  NOISE_WORDS = 16381,
-  ROTATING_SAMPLES = 3,
-  ROTATING_LEAST_CALLS = 4,
-  DIRECT_CALLS = 4
-};
+enum { ALIGNMENT = 256, NOISE_WORDS = 16381, ROTATING_SAMPLES = 3, ROTATING_LEAST_CALLS = 4 };
 /* A sample this long needs no lead-in and no repeat. */
 #define LONG_SAMPLE_US 2000.0
 #define SHARE_OF_FREE_MEMORY 0.9
@@ -118,33 +112,8 @@ static gemmlab_status rotating_us(trial *trial, double *us) {
   return status;
 }
 
-static gemmlab_status calls_between(const trial *trial, cudaEvent_t start, cudaEvent_t stop, double *us) {
-  GEMMLAB_TRY(enqueue_on_first(trial)); /* keeps the card busy while the host enqueues */
-  GEMMLAB_TRY_CUDA(cudaEventRecord(start, trial->stream));
-  for (int i = 0; i < DIRECT_CALLS; i++)
-    GEMMLAB_TRY(enqueue_on_first(trial));
-  GEMMLAB_TRY_CUDA(cudaEventRecord(stop, trial->stream));
-  GEMMLAB_TRY(gemmlab_elapsed_us(start, stop, us));
-  *us /= DIRECT_CALLS;
-  return GEMMLAB_OK;
-}
-
-static gemmlab_status direct_us(const trial *trial, double *us) {
-  cudaEvent_t start, stop;
-  GEMMLAB_TRY_CUDA(cudaEventCreate(&start));
-  gemmlab_status status = gemmlab_cuda_status(cudaEventCreate(&stop), "creating an event");
-  if (status == GEMMLAB_OK) {
-    status = calls_between(trial, start, stop, us);
-    cudaEventDestroy(stop);
-  }
-  cudaEventDestroy(start);
-  return status;
-}
-
 static gemmlab_status candidate_us(trial *trial, double *us) {
   GEMMLAB_TRY(enqueue_on_first(trial)); /* loads the kernel, which a capture may not */
-  if (trial->search->last_is_direct && trial->candidate == trial->search->candidates - 1)
-    return direct_us(trial, us);
   return trial->search->rotating
              ? rotating_us(trial, us)
              : gemmlab_quick_us((gemmlab_call){enqueue_on_first, trial}, trial->stream, us);

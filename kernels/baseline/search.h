@@ -9,7 +9,6 @@ typedef struct gemmlab_search {
   size_t workspace_bytes;
   bool rotating; /* compare them on operands that come from memory (see rotation.h), not from L2 */
   int candidates;
-  bool last_is_direct; /* no graph can hold the last candidate, so it is timed as direct calls */
   gemmlab_status (*enqueue)(const void *context, int candidate, const gemmlab_operands *operands,
                             void *workspace, cudaStream_t stream);
   const void *context;
