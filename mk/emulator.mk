@@ -6,7 +6,7 @@ EMULATOR := $(BUILD)/emulator
 emulated = $(patsubst %,$(EMULATOR)/%.o,$(1))
 
 # Hopper's instructions and cuBLAS are tested on the GPU only.
-NOT_EMULATED := split_f16 split_fused split_short wgmma wgmma_swapped int8_limbs batch_wgmma cublas cublaslt
+NOT_EMULATED := split_f16 split_fused split_short wgmma wgmma_swapped int8_limbs batch_wgmma batch_split cublas cublaslt
 EMULATED_STRATEGIES ?= $(filter-out $(NOT_EMULATED),$(BUILT_STRATEGIES))
 EMULATED_LIBRARY := $(filter-out kernels/core/card.c kernels/common/driver.c kernels/common/prepare_launch.c, \
                       $(wildcard kernels/core/*.c kernels/common/*.c kernels/cost/*.c)) \
@@ -26,7 +26,8 @@ KERNEL_SANITIZE := $(SANITIZE) -g1 -fno-sanitize=null,pointer-overflow,object-si
                    -fno-sanitize-address-use-after-scope
 emulator_compile = $(call step,c++) $(CC_LAUNCHER) $(CXX) $(EMULATOR_FLAGS) $(1) -MMD -MP -c $< -o $@
 # The sanitizers' headers come with the compiler; clang-tidy's package lacks them.
-tidy/tests/emulator/%: TIDY_FLAGS = -Itests/emulator/stand_ins -idirafter $(shell $(CXX) -print-file-name=include)
+tidy/tests/emulator/%: TIDY_FLAGS = -Itests/emulator/stand_ins -include vector_types.h \
+                                    -idirafter $(shell $(CXX) -print-file-name=include)
 
 EMULATED_LIST := $(call list_of,STRATEGY,$(EMULATED_STRATEGIES))
 $(eval $(call generate,emulator/strategy_list.h,EMULATED_LIST))
@@ -56,6 +57,11 @@ $(EMULATOR)/emulated.a: $(call emulated,$(EMULATED_LIBRARY) $(EMULATOR_SOURCES) 
 $(EMULATOR_TESTS): $(EMULATOR)/%: $(call emulated,tests/emulator/%.cpp) $(EMULATOR)/emulated.a
 	$(call step,link) $(CXX) $(SANITIZE) -fopenmp $(filter %.o,$^) $(filter %.a,$^) -o $@ $(LDFLAGS) -lcmocka $(BLAS_LIBS) -lz
 
+# Here the checker's kernels are only an instrument. The other tests run them under the sanitizers.
+$(EMULATOR)/quick_checker.o: harness/check/operands_device.cu
+	$(call emulator_compile,-O3 -include tests/emulator/cuda_on_cpu.h -x c++)
+
+$(EMULATOR)/test_strategies: $(EMULATOR)/quick_checker.o
 $(EMULATOR)/test_features: $(call objects,tests/support/exact_product.c tests/support/feature_cases.c)
 $(EMULATOR)/test_batches: $(call objects,tests/support/exact_product.c tests/support/batch_cases.c)
 $(EMULATOR)/test_8_bits: $(call objects,$(patsubst %,tests/support/%.c,exact_product batch_cases eight_bit_cases))

@@ -6,6 +6,7 @@
 #include "core/device.h"
 #include "core/tuning.h"
 #include "hopper/schedule.h"
+#include "mma/schedule.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,9 +44,11 @@ static void release_kernel(gemmlab_plan *plan) {
                          .caller_workspace = plan->caller_workspace};
 }
 
-/* Of the tuned kernels, only wgmma's stream-K reads what an earlier run left: its counters, which come first
- * and must be zero. They take less than a byte for each row of each slot's tiles. */
+/* Of the tuned kernels, only stream-K reads what an earlier run left: its counters, which come first and must
+ * be zero. wgmma's take less than a byte for each row of each slot's tiles. */
 static size_t bytes_to_zero(const gemmlab_job *job) {
+  if (strcmp(job->strategy->name, "mma_sync") == 0)
+    return ((const gemmlab_mma_grid *)job->state)->stream.tiles > 0 ? GEMMLAB_MMA_COUNTER_BYTES : 0;
   const gemmlab_schedule *schedule = strcmp(job->strategy->name, "wgmma") == 0 ? job->state : NULL;
   if (!schedule || schedule->stream.tiles == 0)
     return 0;

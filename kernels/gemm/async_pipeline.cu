@@ -43,7 +43,7 @@ constexpr Tile<T> tile(const char *by_elements, const char *b_by_vectors = nullp
           async_pipeline<T, SHAPE, BLOCKS_PER_SM, FAST>};
 }
 
-constexpr int MOST_TILES = 7;
+constexpr int MOST_TILES = 6;
 
 template <class T> constexpr auto tiles() {
   // The shape is bm, bn, bk, tm, tn, stages and slices. Then come blocks per SM, and the coefficients.
@@ -56,7 +56,6 @@ template <class T> constexpr auto tiles() {
         tile<T, FmaShape{64, 128, 32, 16, 8, 3, 4}, 1>("async.64x128_by_elements", "async.64x128_by_vectors"),
         tile<T, FmaShape{64, 64, 16, 8, 8, 4, 2}, 3>("async.64x64_by_elements", "async.64x64_by_vectors"),
         tile<T, FmaShape{32, 64, 32, 8, 8, 4, 8}, 2>("async.32x64_by_elements", "async.32x64_by_vectors"),
-        tile<T, FmaShape{64, 32, 32, 8, 8, 4, 8}, 2>("async.64x32_by_elements", "async.64x32_by_vectors"),
         tile<T, FmaShape{32, 32, 32, 4, 8, 4, 4}, 4>("async.32x32_by_elements", "async.32x32_by_vectors")};
   else if constexpr (std::is_same_v<T, uint32_t>)
     return std::array{tile<T, FmaShape{64, 64, 16, 8, 8, 3, 2}, 3>("async.i32_by_elements")};

@@ -13,10 +13,8 @@ constexpr SlicedTile TILES[] = {
     {2, 4, 2, 4, 128, 1024, true},
     {1, 16, 1, 4, 32, 128, true},
     // For one whose lines lie side by side.
-    {1, 16, 1, 1, 32, 1024},
     {1, 32, 1, 1, 16, 512},
-    {1, 128, 1, 4, 8, 64},
-    {1, 256, 1, 4, 4, 32}};
+    {1, 128, 1, 4, 8, 64}};
 constexpr int MOST_VECTORS = 4;
 // K is left whole, or split over as many blocks as give each SM this many.
 constexpr int BLOCKS_PER_SM[] = {0, 1, 2, 4}, SPLIT_CHOICES = std::size(BLOCKS_PER_SM);

@@ -98,14 +98,13 @@ struct SplitTf32 {
 
 // clang-format off
 constexpr gemmlab_mma_kernel KERNELS[] = {
-    //                      bm   bn   bk   wm  wn  slices stages blocks reads_ahead through_l1 own_rings
-    KERNEL<SplitTf32, Shape{128, 128, 16,  64, 32, 1,     5,     1,     false,      false,     false}>,
-    KERNEL<SplitTf32, Shape{64,  64,  32,  32, 32, 1,     3,     3,     false,      false,     false}>,
-    KERNEL<SplitTf32, Shape{64,  32,  64,  32, 32, 4,     3,     2,     false,      false,     false}>,
-    KERNEL<SplitTf32, Shape{32,  64,  128, 32, 32, 4,     3,     1,     false,      false,     false}>,
-    KERNEL<SplitTf32, Shape{32,  32,  128, 32, 32, 8,     3,     1,     false,      false,     true}>,
-    KERNEL<SplitTf32, Shape{16,  32,  128, 16, 32, 8,     3,     2,     true,       false,     true}>,
-    KERNEL<SplitTf32, Shape{32,  64,  128, 32, 32, 4,     3,     1,     false,      true,      false}>,
+    //                      bm   bn   bk   wm  wn  slices stages blocks reads_ahead calls own_rings
+    KERNEL<SplitTf32, Shape{128, 128, 16,  64, 32, 1,     5,     1,     false}>,
+    KERNEL<SplitTf32, Shape{64,  64,  32,  32, 32, 1,     3,     3,     false}>,
+    KERNEL<SplitTf32, Shape{64,  32,  64,  32, 32, 4,     3,     2,     false,      true}>,
+    KERNEL<SplitTf32, Shape{32,  64,  128, 32, 32, 4,     3,     1,     false,      true}>,
+    KERNEL<SplitTf32, Shape{32,  32,  128, 32, 32, 8,     3,     1,     false,      true, true}>,
+    KERNEL<SplitTf32, Shape{16,  32,  128, 16, 32, 8,     3,     2,     true,       true, true}>,
 };
 // clang-format on
 

@@ -12,7 +12,7 @@ enum {
   LANES_PER_SM = 128,
   CACHE_LINE_BYTES = 128,
   VECTOR_BYTES = 16,
-  LOADS_IN_FLIGHT = 16
+  LOADS_IN_FLIGHT = 32
 };
 
 /* One operand's part of a stage. */
@@ -21,7 +21,7 @@ typedef struct copy_cost {
   double load_clocks;  /* on the way from there, which overlaps the multiplying */
   double issue_clocks; /* of awkward copies, which does not */
   double wait_clocks;  /* for copies of single 16-bit values, which are not asynchronous */
-  bool wide;           /* all pieces have 16 bytes, so the copies go between the multiplications */
+  bool wide;           /* all pieces have one width, so the copies go between the multiplications */
 } copy_cost;
 
 static int warps_of(const gemmlab_mma_shape *shape) {
@@ -34,12 +34,9 @@ static uint64_t copy_width(uint64_t pitch, uint64_t length) {
   return ends & -ends;
 }
 
-static double issue_clocks_per_byte(const gemmlab_card *card, uint64_t pitch, uint64_t width,
-                                    bool through_l1) {
+static double issue_clocks_per_byte(const gemmlab_card *card, uint64_t pitch, uint64_t width) {
   if (width < VECTOR_BYTES)
     return FITTED(card, "mma.per_narrow_copy") / (double)width;
-  if (through_l1)
-    return FITTED(card, "mma.per_byte_through_l1");
   return pitch % GEMMLAB_SECTOR_BYTES == 0 ? 0 : FITTED(card, "mma.per_split_sector_byte");
 }
 
@@ -57,20 +54,25 @@ static copy_cost operand_cost(const gemmlab_mma_shape *shape, const gemmlab_prob
   const double slowdown = (pitch % CACHE_LINE_BYTES == 0 ? 1 : FITTED(card, "mma.split_line_slowdown")) *
                           (k_major ? 1 : FITTED(card, "mma.across_lines_slowdown"));
   const double loads_a_thread = tile_bytes / 2 / (32 * warps_of(shape));
-  return (copy_cost){
-      .bytes = bytes,
-      .load_clocks = slowdown * bytes / FITTED(card, "mma.l2_bytes_per_clock"),
-      .issue_clocks = tile_bytes * issue_clocks_per_byte(card, pitch, width, shape->through_l1),
-      .wait_clocks =
-          width == 2 ? ceil(loads_a_thread / LOADS_IN_FLIGHT) * FITTED(card, "mma.half_copy_latency") : 0,
-      .wide = (pitch | (uint64_t)(k_major ? problem->k : lines) * size) % VECTOR_BYTES == 0};
+  return (copy_cost){.bytes = bytes,
+                     .load_clocks = slowdown * bytes / FITTED(card, "mma.l2_bytes_per_clock"),
+                     .issue_clocks = tile_bytes * issue_clocks_per_byte(card, pitch, width),
+                     .wait_clocks = width == 2 ? ceil(loads_a_thread / LOADS_IN_FLIGHT) *
+                                                     FITTED(card, "mma.half_copy_latency")
+                                               : 0,
+                     .wide = (pitch | (uint64_t)(k_major ? problem->k : lines) * size) % VECTOR_BYTES == 0};
 }
 
 static copy_cost stage_cost(const gemmlab_mma_shape *shape, const gemmlab_problem *problem,
                             const gemmlab_card *card) {
   const copy_cost a = operand_cost(shape, problem, card, true), b = operand_cost(shape, problem, card, false);
-  return (copy_cost){a.bytes + b.bytes, a.load_clocks + b.load_clocks, a.issue_clocks + b.issue_clocks,
-                     a.wait_clocks + b.wait_clocks, a.wide && b.wide};
+  copy_cost both = {a.bytes + b.bytes, a.load_clocks + b.load_clocks, a.issue_clocks + b.issue_clocks,
+                    a.wait_clocks + b.wait_clocks, a.wide && b.wide};
+  if (!both.wide && problem->type == GEMMLAB_F64 && !shape->own_rings) { /* see Tile::NARROW */
+    both.issue_clocks = (shape->bm + shape->bn) * shape->bk * FITTED(card, "mma.per_single_double");
+    both.wide = true;
+  }
+  return both;
 }
 
 /* The share of the tensor cores' rate that mma.sync reaches. Hopper needs newer instructions for all of it.
@@ -153,26 +155,39 @@ static block_cost main_loop_cost(const gemmlab_mma_family *family, const gemmlab
                  stages * stalls};
 }
 
+/* What stream-K adds: a block starts a second piece, writes partial sums and reads those of the others. */
+static double stream_clocks(const gemmlab_mma_grid *grid, const gemmlab_problem *problem,
+                            const gemmlab_card *card, double resident) {
+  if (grid->stream.tiles == 0)
+    return 0;
+  const double sharers = 1 + (double)grid->stream.span / grid->stream.share;
+  const double bytes =
+      resident * grid->kernel->shape.bm * grid->kernel->shape.bn * (double)gemmlab_type_size(problem->type);
+  return FITTED(card, "mma.stream_start") + sharers * bytes * FITTED(card, "mma.per_streamed_byte");
+}
+
 double gemmlab_mma_cost_us(const gemmlab_mma_family *family, const gemmlab_mma_grid *grid,
                            const gemmlab_problem *problem, const gemmlab_card *card) {
   const gemmlab_mma_shape *shape = &grid->kernel->shape;
   /* A cluster lies within one GPC, so those of more than two blocks leave some SMs over. */
   const double sms = card->sm_count * (grid->split.in_cluster && grid->split.splits > 2 ? 0.91 : 1);
-  const double blocks = (double)grid->blocks, per_sm = ceil(blocks / sms);
-  const double room =
-      fmax(1, fmin(shape->blocks_per_sm, floor((double)card->shared_per_sm / (double)grid->shared_bytes)));
-  const double resident = fmin(per_sm, room);
+  const double blocks = (double)grid->blocks * grid->split.splits;
+  const double resident = fmin(ceil(blocks / sms), gemmlab_mma_resident(grid, card));
+  /* The last wave of stream-K's blocks computes more or less than a tile each. */
+  const double extra = grid->stream.tiles > 0 ? (double)grid->stream.share / grid->stream.span - 1 : 0;
+  const double per_sm = ceil(blocks / sms) + extra * resident, waves = ceil(blocks / sms / resident) + extra;
 
   const copy_cost stage = stage_cost(shape, problem, card);
   const block_cost loop = main_loop_cost(family, grid, problem, card, stage, resident),
                    ending = ending_cost(grid, problem, card);
   const double busy = loop.busy + ending.busy, waiting = loop.waiting + ending.waiting;
-  const double clocks = ceil(per_sm / resident) * (busy + waiting) +
-                        (per_sm - ceil(per_sm / resident)) * busy * FITTED(card, "mma.shared_sm_share");
-  const double l2_us =
-      FITTED(card, "mma.l2_slack") *
-      gemmlab_l2_us(card, blocks * stage.bytes * fmax(1, (double)grid->split.depth / shape->bk));
+  const double clocks = waves * (busy + waiting) +
+                        (per_sm - waves) * busy * FITTED(card, "mma.shared_sm_share") +
+                        stream_clocks(grid, problem, card, resident);
+  const double l2_us = FITTED(card, "mma.l2_slack") *
+                       gemmlab_l2_us(card, (blocks + extra * fmin(blocks, resident * sms)) * stage.bytes *
+                                               fmax(1, (double)grid->split.depth / shape->bk));
   const double memory_us = fmax(l2_us, FITTED(card, "mma.memory_slack") * gemmlab_operands_us(problem, card));
-  return gemmlab_kernel_us(card, 2 * grid->blocks > card->sm_count ? FITTED(card, "mma.start") : 0, clocks,
+  return gemmlab_kernel_us(card, 2 * blocks > card->sm_count ? FITTED(card, "mma.start") : 0, clocks,
                            memory_us, FITTED(card, "mma.overlap_power"));
 }

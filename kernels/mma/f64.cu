@@ -21,14 +21,17 @@ struct ShallowF64 : Unprepared {
 
 // clang-format off
 constexpr gemmlab_mma_kernel KERNELS[] = {
-    //                bm   bn   bk   wm  wn  slices stages blocks reads_ahead through_l1 own_rings
+    //                       bm   bn   bk   wm  wn  slices stages blocks reads_ahead calls  own_rings streams
     KERNEL<ShallowF64, Shape{128, 128, 16,  64, 32, 1,     4,     1,     true}>,
-    KERNEL<F64, Shape{128, 64,  32,  32, 32, 1,     3,     1,     true}>,
-    KERNEL<F64, Shape{64,  64,  16,  32, 32, 1,     4,     2,     true}>,
-    KERNEL<F64, Shape{64,  32,  64,  32, 32, 4,     3,     1,     true}>,
-    KERNEL<F64, Shape{32,  16,  64,  32, 16, 8,     3,     2,     true,       false,     true}>,
-    KERNEL<F64, Shape{16,  16,  128, 16, 16, 8,     3,     2,     false,      false,     true}>,
+    KERNEL<F64,        Shape{128, 64,  32,  32, 32, 1,     3,     1,     true}>,
+    KERNEL<F64,        Shape{64,  64,  16,  32, 32, 1,     4,     2,     true}>,
+    KERNEL<F64,        Shape{64,  32,  64,  32, 32, 4,     3,     1,     true}>,
+    KERNEL<F64,        Shape{32,  16,  64,  32, 16, 8,     3,     2,     true,       true,  true}>,
+    KERNEL<F64,        Shape{16,  16,  128, 16, 16, 8,     3,     2,     false,      true,  true}>,
 };
+// Larger tiles would have more partial sums to move, and no second block to hide that behind.
+constexpr gemmlab_mma_kernel STREAMING =
+    KERNEL<F64,        Shape{64,  64,  16,  32, 32, 1,     4,     2,     true,       false, false,    true}>;
 // clang-format on
 
 } // namespace
@@ -37,4 +40,5 @@ extern "C" const gemmlab_mma_family gemmlab_mma_f64 = {.unit = GEMMLAB_UNIT_TENS
                                                        .products = 1,
                                                        .word_clocks = "mma.f64_word",
                                                        .count = std::size(KERNELS),
-                                                       .kernels = KERNELS};
+                                                       .kernels = KERNELS,
+                                                       .streaming = &STREAMING};

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "common/launch.cuh"
-#include "common/tile_order.cuh"
 #include "mma/accumulators.cuh"
 #include "mma/main_loop.cuh"
+#include "mma/scheduler.cuh"
 #include "mma/tile_writer.cuh"
 #include "ptx/mma.cuh"
 
@@ -30,37 +30,53 @@ template <class T> struct Arguments {
   Operand<T> a, b;
   Output<T> output;
   int width_a, width_b;
-  bool wide;
+  bool wide, in_cluster;
   Writing writing;
-  gemmlab_mma_split split;
-  TileOrder order;
+  Scheduler scheduler;
+  char *workspace;
   unsigned long long *fallback_products;
 };
 
-template <class Tile, class T> __device__ Work<T> work_of(const Arguments<T> &arguments) {
-  // Worked out anew after the main loop, which has no registers to keep it in.
-  unsigned block = blockIdx.x, part = blockIdx.z;
-  ptx::settle(block);
-  ptx::settle(part);
-  const TileOrder::Place place = arguments.order.place(block);
-  const int64_t first_k = int64_t{part} * arguments.split.depth;
+template <class Tile, class T> __device__ Work<T> work_of(const Arguments<T> &arguments, int turn = 0) {
+  const Piece piece = arguments.scheduler.template piece<Tile>(turn);
   return {.a = arguments.a,
           .b = arguments.b,
           .width_a = arguments.width_a,
           .width_b = arguments.width_b,
           .wide = arguments.wide,
-          .first_row = int64_t{place.down} * Tile::BM,
-          .first_column = int64_t{place.across} * Tile::BN,
-          .first_k = first_k,
-          .depth = static_cast<int>(min(arguments.a.depth - first_k, int64_t{arguments.split.depth}))};
+          .first_row = int64_t{piece.place.down} * Tile::BM,
+          .first_column = int64_t{piece.place.across} * Tile::BN,
+          .first_k = piece.first_k,
+          .depth = static_cast<int>(min(arguments.a.depth - piece.first_k, int64_t{piece.most_depth}))};
 }
 
+// A block as a team of PartialSums.
+template <int THREADS> struct WholeBlock {
+  static constexpr int SIZE = THREADS;
+  __device__ static bool leads() { return threadIdx.x == 0; }
+  template <class Question> __device__ static bool ask(Question question) {
+    __syncthreads();
+    return __syncthreads_or(leads() && question());
+  }
+};
+
+// Whether the block has the whole sums of its tile, and is to store them.
 template <class Tile>
-__global__ __launch_bounds__(Tile::THREADS, Tile::BLOCKS_PER_SM) void multiply_tile(
-    const __grid_constant__ Arguments<typename Tile::Element> arguments) {
+__device__ bool complete(typename Tile::Accumulators &acc, Slots slots, char *workspace) {
+  using Acc = typename Tile::Acc;
+  constexpr int COUNT = sizeof acc / sizeof(Acc), VECTORS = sizeof acc / 16, SLOT = VECTORS * Tile::THREADS;
+  auto *partials = reinterpret_cast<Vector<Acc, 16 / sizeof(Acc)> *>(workspace + GEMMLAB_MMA_COUNTER_BYTES);
+  const PartialSums<WholeBlock<Tile::THREADS>, Acc> sums = {
+      slots, reinterpret_cast<int *>(workspace) + slots.first, partials + slots.first * SLOT + threadIdx.x,
+      SLOT, VECTORS};
+  return slots.count == 1 || sums.add_up(reinterpret_cast<Acc(&)[COUNT]>(acc));
+}
+
+template <class Tile, int WIDTH>
+__device__ void multiply_piece(const Arguments<typename Tile::Element> &arguments, int turn) {
 #if __CUDA_ARCH__ >= 800
   constexpr bool HAS_CLUSTERS = __CUDA_ARCH__ >= 900 && Tile::CLUSTERS;
-  const bool in_cluster = HAS_CLUSTERS && arguments.split.in_cluster;
+  const bool in_cluster = HAS_CLUSTERS && arguments.in_cluster;
   char *shared = dynamic_shared<char>();
   const ClusterAccumulators<Tile> cluster(shared + shared_bytes<Tile>());
   if constexpr (HAS_CLUSTERS)
@@ -68,7 +84,7 @@ __global__ __launch_bounds__(Tile::THREADS, Tile::BLOCKS_PER_SM) void multiply_t
       cluster.open();
 
   const auto new_writer = [&] {
-    const auto work = work_of<Tile>(arguments);
+    const auto work = work_of<Tile>(arguments, turn);
     const int rows = in_cluster ? cluster.rows() : Tile::BM, first = in_cluster ? blockIdx.z * rows : 0;
     return TileWriter<Tile>(arguments.output, arguments.writing, work.first_row + first, work.first_column,
                             rows);
@@ -81,7 +97,10 @@ __global__ __launch_bounds__(Tile::THREADS, Tile::BLOCKS_PER_SM) void multiply_t
     writer = new_writer();
     writer.settle();
   }
-  add_products<Tile>(acc, work_of<Tile>(arguments), shared);
+  add_products<Tile, WIDTH>(acc, work_of<Tile>(arguments, turn), shared);
+  if constexpr (Tile::STREAMS)
+    if (!complete<Tile>(acc, arguments.scheduler.template piece<Tile>(turn).slots, arguments.workspace))
+      return;
   if constexpr (WRITER_FIRST)
     writer.start_reading();
 
@@ -105,25 +124,46 @@ __global__ __launch_bounds__(Tile::THREADS, Tile::BLOCKS_PER_SM) void multiply_t
 #endif
 }
 
+template <class Tile, int WIDTH>
+__global__ __launch_bounds__(Tile::THREADS, Tile::BLOCKS_PER_SM) void multiply_tile(
+    const __grid_constant__ Arguments<typename Tile::Element> arguments) {
+#pragma unroll 1
+  for (int turn = 0;; turn++) {
+    multiply_piece<Tile, WIDTH>(arguments, turn);
+    if (arguments.scheduler.template piece<Tile>(turn).is_last)
+      return;
+    __syncthreads();
+  }
+}
+
+// ptxas schedules only a kernel's first five loops of f64 products well, so those tiles have two kernels.
+template <class Tile> auto kernel_for(bool wide) {
+  if constexpr (Tile::NARROW == ANY_WIDTH)
+    return multiply_tile<Tile, WIDE_OR_NARROW>;
+  else
+    return wide ? multiply_tile<Tile, 16> : multiply_tile<Tile, Tile::NARROW>;
+}
+
 template <class Tile>
-gemmlab_status launch_tile(const gemmlab_job *job, const gemmlab_operands *operands, gemmlab_mma_split split,
-                           size_t bytes, cudaStream_t stream) {
+gemmlab_status launch_tile(const gemmlab_job *job, const gemmlab_operands *operands,
+                           const gemmlab_mma_grid *grid, cudaStream_t stream) {
   using T = typename Tile::Element;
   const Operand<T> a = operand_a<T>(job->problem, *operands), b = operand_b<T>(job->problem, *operands);
-  const auto down = static_cast<unsigned>(ceil_div(a.lines, Tile::BM));
-  const auto across = static_cast<unsigned>(ceil_div(b.lines, Tile::BN));
+  const gemmlab_mma_split split = grid->split;
   const unsigned splits = split.splits;
-  const Launch shape = {.grid = {down * across, 1, splits},
+  const Launch shape = {.grid = {static_cast<unsigned>(grid->blocks), 1, splits},
                         .block = Tile::THREADS,
-                        .shared_bytes = bytes,
+                        .shared_bytes = grid->shared_bytes,
                         .dependent = true,
                         .cluster = {1, 1, split.in_cluster ? splits : 1},
                         .spread = true};
   const Output<T> output = output_of<T>(*job, *operands, split.in_cluster ? 1 : split.splits);
-  return launch(multiply_tile<Tile>, shape, job->card, stream,
-                Arguments<T>{a, b, output, copy_width(a), copy_width(b),
-                             a.divides_into(16) && b.divides_into(16), writing_for(output), split,
-                             TileOrder(down, across), job->fallback_products});
+  const Scheduler scheduler(*grid, ceil_div(a.lines, Tile::BM), ceil_div(b.lines, Tile::BN));
+  const bool wide = a.divides_into(16) && b.divides_into(16);
+  return launch(kernel_for<Tile>(wide), shape, job->card, stream,
+                Arguments<T>{a, b, output, copy_width(a), copy_width(b), wide, split.in_cluster,
+                             writing_for(output), scheduler, static_cast<char *>(job->workspace),
+                             job->fallback_products});
 }
 
 template <class Policy, Shape SHAPE>

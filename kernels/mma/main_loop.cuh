@@ -23,12 +23,16 @@ struct Unprepared {
 template <class T> struct Work {
   const Operand<T> &a, &b;
   int width_a, width_b; // see copy_width
-  bool wide;            // see MainLoop
+  bool wide;            // whether both divide into pieces of 16 bytes
   int64_t first_row, first_column, first_k;
   int depth;
 };
 
 using Shape = gemmlab_mma_shape;
+
+// In place of the bytes that each copy moves: each operand has its own width, or the work says which loop it
+// is.
+constexpr int ANY_WIDTH = 0, WIDE_OR_NARROW = -1;
 
 // What follows from a policy and a shape.
 template <class Policy, Shape SHAPE> struct Tile : Policy {
@@ -37,12 +41,15 @@ template <class Policy, Shape SHAPE> struct Tile : Policy {
   static constexpr int BM = SHAPE.bm, BN = SHAPE.bn, BK = SHAPE.bk, WM = SHAPE.wm, WN = SHAPE.wn;
   static constexpr int SLICES = SHAPE.slices, STAGES = SHAPE.stages, BLOCKS_PER_SM = SHAPE.blocks_per_sm;
   static constexpr bool CLUSTERS = BM * BN <= 64 * 64; // larger ones take too long to exchange
-  static constexpr bool READS_AHEAD = SHAPE.reads_ahead, THROUGH_L1 = SHAPE.through_l1;
+  static constexpr bool READS_AHEAD = SHAPE.reads_ahead, CALLS = SHAPE.calls, STREAMS = SHAPE.streams;
   static constexpr int WARPS_M = BM / WM, WARPS_N = BN / WN, THREADS = 32 * WARPS_M * WARPS_N * SLICES;
   static constexpr int STEP = 4 * Policy::WORDS * sizeof(WordOf<Element>) / sizeof(Element);
   static constexpr int STEPS = BK / SLICES / STEP;
   static constexpr int STAGE_BYTES = (BM + BN) * BK * sizeof(Element);
   static constexpr int RINGS = SHAPE.own_rings ? SLICES : 1;
+  // Single doubles serve every alignment, unless the tile is so small that its time goes into starting
+  // copies.
+  static constexpr int NARROW = sizeof(Element) == 8 && RINGS == 1 ? 8 : ANY_WIDTH;
   static_assert(RINGS == 1 || THREADS == 32 * RINGS, "a ring is the block's or one warp's");
   static_assert(STEPS >= 1 && STAGES >= 2 && WM % 16 == 0 && WN % 16 == 0);
 
@@ -56,8 +63,8 @@ template <class Policy, Shape SHAPE> struct Tile : Policy {
 
 // A ring of stages in shared memory. The block's threads all fill it, and all multiply from it. Warps that
 // share no values may each have a ring of their own: with no barrier to keep them in step, one multiplies
-// while another copies. WIDE says that both operands divide into pieces of 16 bytes.
-template <class Tile, bool A_K_MAJOR, bool B_K_MAJOR, bool WIDE> class MainLoop {
+// while another copies. Both operands divide into pieces of WIDTH bytes.
+template <class Tile, bool A_K_MAJOR, bool B_K_MAJOR, int WIDTH> class MainLoop {
   using T = typename Tile::Element;
   static constexpr int RINGS = Tile::RINGS, RING_THREADS = Tile::THREADS / RINGS;
   static constexpr int DEPTH = Tile::BK / RINGS, STAGE_BYTES = Tile::STAGE_BYTES / RINGS;
@@ -114,9 +121,9 @@ private:
   __device__ MainLoop(const Work<T> &work, char *shared, int ring)
       : shared(shared + ring * STAGES * STAGE_BYTES),
         stages_left((work.depth - ring * DEPTH + Tile::BK - 1) / Tile::BK),
-        copier_a(work.a, WIDE ? 16 : work.width_a, work.first_row, work.first_k + ring * DEPTH,
+        copier_a(work.a, WIDTH ? WIDTH : work.width_a, work.first_row, work.first_k + ring * DEPTH,
                  work.depth - ring * DEPTH, thread_in_ring()),
-        copier_b(work.b, WIDE ? 16 : work.width_b, work.first_column, work.first_k + ring * DEPTH,
+        copier_b(work.b, WIDTH ? WIDTH : work.width_b, work.first_column, work.first_k + ring * DEPTH,
                  work.depth - ring * DEPTH, thread_in_ring()),
         reader_a(Tile::warp_row(), k_in_stage()), reader_b(Tile::warp_column(), k_in_stage()) {}
 
@@ -144,14 +151,14 @@ private:
 
   template <int PARTS> __device__ void copy(int part, bool wanted) {
     char *tile_a = shared + writing, *tile_b = tile_a + TileA::BYTES;
-    if constexpr (WIDE) {
-      copier_a.template copy_wide<PARTS, Tile::THROUGH_L1>(tile_a, part, wanted);
-      copier_b.template copy_wide<PARTS, Tile::THROUGH_L1>(tile_b, part, wanted);
+    if constexpr (WIDTH != ANY_WIDTH) {
+      copier_a.template copy_part<WIDTH, PARTS>(tile_a, part, wanted);
+      copier_b.template copy_part<WIDTH, PARTS>(tile_b, part, wanted);
     } else if (wanted) {
       if (part == 0)
-        copier_a.copy_at_any_width(tile_a);
+        copier_a.template copy_at_any_width<Tile::CALLS>(tile_a);
       if (part == PARTS / 2)
-        copier_b.copy_at_any_width(tile_b);
+        copier_b.template copy_at_any_width<Tile::CALLS>(tile_b);
     }
   }
 
@@ -195,17 +202,19 @@ template <class Action> __device__ void with_constant(bool value, Action action)
     action(std::false_type{});
 }
 
-// One kernel holds a loop for each way that A and B may lie, and everything else once.
-template <class Tile>
+// A kernel holds a loop for each way that A and B may lie, and everything else once.
+template <class Tile, int WIDTH = WIDE_OR_NARROW>
 __device__ void add_products(typename Tile::Accumulators &acc, const Work<typename Tile::Element> &work,
                              char *shared) {
-  with_constant(work.wide, [&]<class Wide>(Wide) {
-    with_constant(work.a.k_major, [&]<class A>(A) {
-      with_constant(work.b.k_major, [&]<class B>(B) {
-        MainLoop<Tile, A::value, B::value, Wide::value>(work, shared).add_to(acc);
-      });
-    });
-  });
+  if constexpr (WIDTH == WIDE_OR_NARROW)
+    work.wide ? add_products<Tile, 16>(acc, work, shared)
+              : add_products<Tile, Tile::NARROW>(acc, work, shared);
+  else if (work.a.k_major)
+    work.b.k_major ? MainLoop<Tile, true, true, WIDTH>(work, shared).add_to(acc)
+                   : MainLoop<Tile, true, false, WIDTH>(work, shared).add_to(acc);
+  else
+    work.b.k_major ? MainLoop<Tile, false, true, WIDTH>(work, shared).add_to(acc)
+                   : MainLoop<Tile, false, false, WIDTH>(work, shared).add_to(acc);
 }
 
 } // namespace mma

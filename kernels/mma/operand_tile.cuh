@@ -54,8 +54,7 @@ template <class T> int copy_width(const Operand<T> &operand) {
 template <class Layout, int THREADS, int BK> class TileCopier {
   using T = typename Layout::Element;
   static constexpr int ELEMENT = sizeof(T);
-  static constexpr int WIDE_PASSES = Layout::BYTES / (16 * THREADS);
-  static_assert(Layout::ROW_BYTES / ELEMENT <= THREADS && WIDE_PASSES >= 1);
+  static_assert(Layout::ROW_BYTES / ELEMENT <= THREADS && Layout::BYTES >= 16 * THREADS);
 
 public:
   __device__ TileCopier(const Operand<T> &operand, int width, int64_t first_line, int64_t first_k, int depth,
@@ -71,30 +70,33 @@ public:
     k_left = depth - k;
   }
 
-  // For whole pieces of 16 bytes: in PARTS parts and with no branch, so that they can go between
+  // For whole pieces: in PARTS parts and with no branch, so that they can go between
   // multiplications.
-  template <int PARTS, bool THROUGH_L1> __device__ void copy_wide(char *tile, int part, bool wanted) {
+  template <int WIDTH, int PARTS> __device__ void copy_part(char *tile, int part, bool wanted) {
+    constexpr int PASSES = Layout::BYTES / (WIDTH * THREADS);
     if (part == 0)
       cursor = source;
 #pragma unroll
-    for (int pass = 0; pass < WIDE_PASSES; pass++)
-      if (pass * PARTS / WIDE_PASSES == part) {
+    for (int pass = 0; pass < PASSES; pass++)
+      if (pass * PARTS / PASSES == part) {
         if (wanted)
-          ptx::cp_async_or_zero<16, THROUGH_L1>(tile + after<16>(target, pass), cursor,
-                                                pass * ROWS_PER_PASS<16> < rows_left());
-        skip_pass<16>(cursor);
+          ptx::cp_async_or_zero<WIDTH>(tile + after<WIDTH>(target, pass), cursor,
+                                       pass * ROWS_PER_PASS<WIDTH> < rows_left());
+        skip_pass<WIDTH>(cursor);
       }
   }
 
-  __device__ void copy_at_any_width(char *tile) const {
+  // The code for 16 bytes is long, and so is that for many single values. With CALLS a kernel has it once.
+  template <bool CALLS> __device__ void copy_at_any_width(char *tile) const {
+    constexpr bool CALLS_FOR_SINGLES = CALLS && ELEMENT == 2 && Layout::BYTES > 2 * 16 * THREADS;
     if (width == 16)
-      copy_all<16>(tile);
+      CALLS ? call_copy_all<16, 4>(*this, tile) : copy_all<16, 4>(tile);
     else if (width == 8 || ELEMENT == 8)
-      copy_all<8>(tile);
+      copy_all<8, 4>(tile);
     else if (width == 4 || ELEMENT == 4)
-      copy_all<4>(tile);
+      copy_all<4, 4>(tile);
     else
-      copy_all<2>(tile);
+      CALLS_FOR_SINGLES ? call_copy_all<2, 32>(*this, tile) : copy_all<2, 16>(tile);
   }
 
   __device__ void advance() {
@@ -117,10 +119,11 @@ private:
   __device__ int columns_left() const { return Layout::K_MAJOR ? k_left : lines_left; }
   __device__ int rows_left() const { return columns_left() <= 0 ? 0 : Layout::K_MAJOR ? lines_left : k_left; }
 
-  template <int WIDTH> __device__ void copy_all(char *tile) const {
+  // At most MOST pieces are started together.
+  template <int WIDTH, int MOST> __device__ void copy_all(char *tile) const {
     if constexpr (WIDTH >= ELEMENT) {
       constexpr int PASSES = Layout::ROWS / ROWS_PER_PASS<WIDTH>;
-      constexpr int MOST = WIDTH == 2 ? 16 : 4, BATCH = PASSES < MOST ? PASSES : MOST;
+      constexpr int BATCH = PASSES < MOST ? PASSES : MOST;
       const char *from = source;
 #pragma unroll 1
       for (int first = 0; first < PASSES; first += BATCH) {
@@ -133,18 +136,35 @@ private:
         }
       }
     }
+    if constexpr (WIDTH == 16)
+      copy_last_piece(tile);
+  }
+
+  template <int WIDTH, int MOST>
+  __device__ __noinline__ static void call_copy_all(const TileCopier copier, char *tile) {
+    copier.copy_all<WIDTH, MOST>(tile);
+  }
+
+  __device__ bool is_ragged() const { return columns_left() < 16 / ELEMENT; }
+
+  // The partial piece that ends the last row. No padding follows it, and memcheck counts a partial copy as a
+  // whole one, so it goes element by element.
+  __device__ void copy_last_piece(char *tile) const {
+    const unsigned down = rows_left() - 1;
+    if (!is_ragged() || down >= Layout::ROWS || down % ROWS_PER_PASS<16> != 0)
+      return;
+    char *to = tile + after<16>(target, down / ROWS_PER_PASS<16>);
+    const char *from = source + down * ld * ELEMENT;
+#pragma unroll 1
+    for (int i = 0; i < 16 / ELEMENT; i++)
+      copy_piece<ELEMENT>(to + i * ELEMENT, from + i * ELEMENT, i < columns_left() ? 1 : 0);
   }
 
   // `rows` counts the operand's rows from this piece's on.
   template <int WIDTH> __device__ void copy_piece(char *to, const char *from, int rows) const {
     const bool exists = rows > 0;
     if constexpr (WIDTH == 16) {
-      if (rows == 1 && columns_left() < WIDTH / ELEMENT)
-      // No padding follows the last row, and memcheck counts a partial copy as a whole one.
-#pragma unroll 1
-        for (int i = 0; i < WIDTH / ELEMENT; i++)
-          copy_piece<ELEMENT>(to + i * ELEMENT, from + i * ELEMENT, i < columns_left() ? 1 : 0);
-      else
+      if (rows != 1 || !is_ragged())
         ptx::cp_async<16>(to, from, exists ? min(columns_left(), 16 / ELEMENT) * ELEMENT : 0);
     } else if constexpr (WIDTH > 2)
       ptx::cp_async_or_zero<WIDTH>(to, from, exists);
@@ -152,7 +172,7 @@ private:
       *reinterpret_cast<uint16_t *>(to) = ptx::load_or_zero(reinterpret_cast<const uint16_t *>(from), exists);
   }
 
-  const char *source, *cursor; // the first piece of this tile, and the next
+  const char *source, *cursor = nullptr; // the first piece of this tile, and the next
   int64_t ld;
   int width;
   unsigned target;

@@ -4,6 +4,7 @@
 #include "common/kept.h"
 #include "cost/rates.h"
 #include "gemmlab.h"
+#include "output/stream_k.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -16,8 +17,11 @@ typedef struct gemmlab_mma_shape {
   int bm, bn, bk, wm, wn, slices, stages;
   int blocks_per_sm; /* that the registers must leave room for */
   bool reads_ahead;  /* whether a warp holds its next fragments while it multiplies */
-  bool through_l1;   /* a little slower, except for rows that start in the middle of a 32-byte sector */
-  bool own_rings;    /* each slice is one warp, which copies its own values and waits for no other */
+  /* The longest copies are functions. The kernel then compiles sooner, and a cold call has less code to jump
+   * over; but a loop that is short of registers slows down. */
+  bool calls;
+  bool own_rings; /* each slice is one warp, which copies its own values and waits for no other */
+  bool streams;   /* it has the code for stream-K */
 } gemmlab_mma_shape;
 
 /* K is cut into `splits` of `depth`, one for each block along z. They are added up by the blocks themselves
@@ -27,11 +31,13 @@ typedef struct gemmlab_mma_split {
   bool in_cluster;
 } gemmlab_mma_split;
 
+struct gemmlab_mma_grid;
+
 typedef struct gemmlab_mma_kernel {
   gemmlab_mma_shape shape;
   size_t shared_bytes, cluster_bytes; /* a block in a cluster needs both; no clusters if the second is 0 */
-  gemmlab_status (*launch)(const gemmlab_job *job, const gemmlab_operands *operands, gemmlab_mma_split split,
-                           size_t shared_bytes, gemmlab_stream stream);
+  gemmlab_status (*launch)(const gemmlab_job *job, const gemmlab_operands *operands,
+                           const struct gemmlab_mma_grid *grid, gemmlab_stream stream);
 } gemmlab_mma_kernel;
 
 /* The kernels of one type. */
@@ -41,23 +47,35 @@ typedef struct gemmlab_mma_family {
   const char *word_clocks; /* the name of its coefficient for one word of a fragment */
   int count;
   const gemmlab_mma_kernel *kernels;
+  const gemmlab_mma_kernel *streaming; /* NULL, or one more, for stream-K alone */
 } gemmlab_mma_family;
 
 /* Variant v is kernel v / GEMMLAB_MMA_SPLITS of the family with the (v % GEMMLAB_MMA_SPLITS)-th way to split.
- */
-enum { GEMMLAB_MMA_SPLITS = 6, GEMMLAB_MMA_MOST_KERNELS = 6 };
+ * Variant GEMMLAB_MMA_STREAM_K is its streaming kernel. */
+enum {
+  GEMMLAB_MMA_SPLITS = 6,
+  GEMMLAB_MMA_MOST_KERNELS = 6,
+  GEMMLAB_MMA_STREAM_K = GEMMLAB_MMA_MOST_KERNELS * GEMMLAB_MMA_SPLITS,
+};
+
+/* With stream-K, the workspace has a counter for each slot, and then the slots. */
+enum { GEMMLAB_MMA_COUNTER_BYTES = 8192 };
 
 /* One variant, applied to one problem on one card. */
 typedef struct gemmlab_mma_grid {
   const gemmlab_mma_kernel *kernel; /* NULL if the variant does not suit them */
   gemmlab_mma_split split;
-  int64_t blocks;
+  gemmlab_stream_k stream;
+  int64_t blocks; /* for each split */
   size_t shared_bytes;
 } gemmlab_mma_grid;
 
 /* Microseconds for the kernel alone, without gemmlab_split_k_reduce. */
 double gemmlab_mma_cost_us(const gemmlab_mma_family *family, const gemmlab_mma_grid *grid,
                            const gemmlab_problem *problem, const gemmlab_card *card);
+
+/* Blocks that an SM holds at once. */
+int gemmlab_mma_resident(const gemmlab_mma_grid *grid, const gemmlab_card *card);
 
 const char *gemmlab_mma_refuse(const gemmlab_problem *problem, const gemmlab_card *card);
 

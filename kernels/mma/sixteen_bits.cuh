@@ -8,12 +8,12 @@ namespace mma {
 
 // clang-format off
 template <class Policy> constexpr gemmlab_mma_kernel SIXTEEN_BIT_KERNELS[] = {
-    //                   bm   bn   bk   wm  wn  slices stages blocks reads_ahead
-    KERNEL<Policy, Shape{128, 128, 64,  64, 32, 1,     3,     1,     true}>,
-    KERNEL<Policy, Shape{64,  64,  64,  32, 32, 1,     4,     2,     true}>,
-    KERNEL<Policy, Shape{32,  64,  128, 32, 32, 4,     5,     1,     false}>,
-    KERNEL<Policy, Shape{32,  32,  128, 16, 16, 2,     3,     2,     false}>,
-    KERNEL<Policy, Shape{16,  32,  128, 16, 16, 4,     3,     2,     false}>,
+    //                   bm   bn   bk   wm  wn  slices stages blocks reads_ahead calls
+    KERNEL<Policy, Shape{128, 128, 64,  64, 32, 1,     3,     1,     true,       true}>,
+    KERNEL<Policy, Shape{64,  64,  64,  32, 32, 1,     4,     2,     true,       true}>,
+    KERNEL<Policy, Shape{32,  64,  128, 32, 32, 4,     5,     1,     false,      true}>,
+    KERNEL<Policy, Shape{32,  32,  128, 16, 16, 2,     3,     2,     false,      true}>,
+    KERNEL<Policy, Shape{16,  32,  128, 16, 16, 4,     3,     2,     false,      true}>,
 };
 // clang-format on
 

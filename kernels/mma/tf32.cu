@@ -8,11 +8,11 @@ using namespace mma;
 
 // clang-format off
 constexpr gemmlab_mma_kernel KERNELS[] = {
-    //                 bm   bn   bk   wm  wn  slices stages blocks reads_ahead
-    KERNEL<Tf32, Shape{128, 128, 32,  64, 32, 1,     3,     1,     true}>,
-    KERNEL<Tf32, Shape{64,  64,  32,  32, 32, 1,     4,     2,     true}>,
-    KERNEL<Tf32, Shape{32,  64,  64,  32, 32, 4,     4,     2,     false}>,
-    KERNEL<Tf32, Shape{16,  32,  128, 16, 16, 4,     3,     2,     false}>,
+    //                 bm   bn   bk   wm  wn  slices stages blocks reads_ahead calls
+    KERNEL<Tf32, Shape{128, 128, 32,  64, 32, 1,     3,     1,     true,       true}>,
+    KERNEL<Tf32, Shape{64,  64,  32,  32, 32, 1,     4,     2,     true,       true}>,
+    KERNEL<Tf32, Shape{32,  64,  64,  32, 32, 4,     4,     2,     false,      true}>,
+    KERNEL<Tf32, Shape{16,  32,  128, 16, 16, 4,     3,     2,     false,      true}>,
 };
 // clang-format on
 

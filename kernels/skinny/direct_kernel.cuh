@@ -11,8 +11,10 @@
 
 // A thread's LINES x DEPTH values of an operand, step after step. Lines past the edge repeat the last one,
 // and nobody stores their accumulators.
-template <class T, int LINES, int DEPTH> struct Stream {
-  const T *first[LINES];
+template <class T, int LINES, int DEPTH, bool ONE_STEP> struct Stream {
+  // Where they are few, all addresses are worked out before the wait for the previous kernel.
+  static constexpr int KEPT = ONE_STEP && DEPTH <= 4 ? DEPTH : 1;
+  const T *address[KEPT][LINES];
   unsigned stride;
   T values[DEPTH][LINES];
 
@@ -25,21 +27,24 @@ template <class T, int LINES, int DEPTH> struct Stream {
 #pragma unroll
     for (int i = 0; i < LINES; i++) {
       const Index own = line + i * line_step;
-      first[i] = operand.data + (uint64_t{k} * k_stride + uint64_t{own < last ? own : last} * line_stride);
-      ptx::settle_global(first[i]);
+      const T *first =
+          operand.data + (uint64_t{k} * k_stride + uint64_t{own < last ? own : last} * line_stride);
+#pragma unroll
+      for (int j = 0; j < KEPT; j++)
+        ptx::settle_global(address[j][i] = first + uint64_t{stride} * j);
     }
   }
 
   __device__ void load(int k, bool inside) {
 #pragma unroll
     for (int i = 0; i < LINES; i++)
-      values[k][i] = inside ? first[i][uint64_t{stride} * k] : T{};
+      values[k][i] = inside ? address[k % KEPT][i][uint64_t{stride} * (k - k % KEPT)] : T{};
   }
 
   __device__ void advance() {
 #pragma unroll
     for (int i = 0; i < LINES; i++)
-      first[i] += uint64_t{stride} * DEPTH;
+      address[0][i] += uint64_t{stride} * DEPTH;
   }
 };
 
@@ -63,10 +68,10 @@ __global__ __launch_bounds__(TILE.threads(),
   const unsigned thin_lane = lane / WIDE_LANES, wide_lane = lane % WIDE_LANES;
   const Index first_thin = blockIdx.y * TILE.thin, first_wide = Index{blockIdx.x} * TILE.wide;
   const Index first_k = ONE_STEP ? 0 : Index{blockIdx.z} * split_depth;
-  Stream<T, TILE.own_thin, DEPTH> thin(product.thin, first_thin + thin_lane, THIN_LANES, first_k + slice,
-                                       TILE.slices);
-  Stream<T, TILE.own_wide, DEPTH> wide(product.wide, first_wide + wide_lane, WIDE_LANES, first_k + slice,
-                                       TILE.slices);
+  Stream<T, TILE.own_thin, DEPTH, ONE_STEP> thin(product.thin, first_thin + thin_lane, THIN_LANES,
+                                                 first_k + slice, TILE.slices);
+  Stream<T, TILE.own_wide, DEPTH, ONE_STEP> wide(product.wide, first_wide + wide_lane, WIDE_LANES,
+                                                 first_k + slice, TILE.slices);
   Reduction result(product, slices, first_thin, first_wide);
   Acc *own = slices + Reduction::index(slice / MERGED, thin_lane, wide_lane);
   int left = count_before(product.wide.depth, first_k, split_depth) - static_cast<int>(slice);

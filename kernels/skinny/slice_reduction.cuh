@@ -50,9 +50,12 @@ public:
 
   // Starts the reads that beta and the epilogue need, so that they overlap the product.
   __device__ void fetch() {
+    // Not `corner`, or a plain product too would work out where the epilogue's values lie.
+    Output<T> own = output.from(row, column);
+    own.c = corner.c;
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++)
-      inputs[round][0] = corner.fetch_if(round * row_step < rows_left, round * row_step, 0);
+      inputs[round][0] = own.fetch_if(round * row_step < rows_left, round * row_step, 0);
   }
 
   // For all threads of the block, once each has put its accumulators in `slices`.

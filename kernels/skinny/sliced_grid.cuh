@@ -58,8 +58,9 @@ gemmlab_status launch_sliced(SlicedFunction<T> kernel, const SlicedTile &tile, c
                              size_t shared_bytes, const gemmlab_job &job, const gemmlab_operands &operands,
                              cudaStream_t stream) {
   const auto splits = static_cast<int>(grid.splits);
-  // Other grids gain more from room for the next launch beside them than from lying evenly.
-  const bool nearly_one_each = grid.blocks() <= job.card.sm_count && grid.blocks() > 0.8 * job.card.sm_count;
+  // Behind a different kernel, these blocks would pile up on the SMs that it left idle. Other grids gain more
+  // from room for the next launch beside them than from lying evenly.
+  const bool nearly_one_each = grid.blocks() <= job.card.sm_count && grid.blocks() > 0.75 * job.card.sm_count;
   const Launch shape = {.grid = dim3(grid.wide_blocks, grid.thin_blocks, splits),
                         .block = dim3(tile.threads()),
                         .shared_bytes = shared_bytes,

@@ -2,6 +2,7 @@
 // checker. An argument picks strategies by a pattern, such as "small" or "*_naive".
 #include "core/best.h"
 #include "harness/check/verify.h"
+#include "mma/schedule.h"
 #include "tests/emulator/emulator.h"
 
 #include <span>
@@ -82,9 +83,11 @@ void check_table(const gemmlab_strategy *strategy, std::span<const Awkward> tabl
     for (size_t row = 0; row < table.size(); row++) {
       const check_case the_case = case_of(table[row], static_cast<gemmlab_type>(type));
       checker *checks = checker_create(&the_case);
+      // Multiply-add strategies give tf32 the kernels of f32, whose limits are tighter.
+      const bool repeats_f32 = type == GEMMLAB_TF32 && gemmlab_is_fma(strategy);
       for (size_t i = 0; i < variants.size(); i++)
-        variants[i].passed +=
-            passes(checks, strategy, variants[i].number, (row + i + 5UL * type) % THOROUGH_EVERY == 3);
+        if (const bool thorough = (row + i + 5UL * type) % THOROUGH_EVERY == 3; thorough || !repeats_f32)
+          variants[i].passed += passes(checks, strategy, variants[i].number, thorough);
       checker_destroy(checks);
     }
 }
@@ -125,6 +128,21 @@ void is_right_in_every_variant(void **state) {
   assert_int_equal(variants.size(), 0);
 }
 
+// On a card of four SMs, these have whole tiles, sharers with two or three pieces, and tiles with several.
+void stream_k_is_right_over_several_waves(void **) {
+  const Awkward tall[] = {{1100, 3, 70}, {4, 890, 98, "TT", 0, 0, -2, 3}, {130, 2, 83, "TN"}};
+  const gemmlab_strategy *strategy = gemmlab_strategy_find("mma_sync");
+  const gemmlab_card usual = emulator::card;
+  emulator::card.sm_count = 4;
+  for (const Awkward &awkward : tall) {
+    const check_case the_case = case_of(awkward, GEMMLAB_F64);
+    checker *checks = checker_create(&the_case);
+    assert_true(passes(checks, strategy, GEMMLAB_MMA_STREAM_K, true));
+    checker_destroy(checks);
+  }
+  emulator::card = usual;
+}
+
 void best_takes_everything_on_turing(void **) {
   const gemmlab_card usual = emulator::card;
   emulator::card.arch = emulator::card.code_arch = 75;
@@ -146,6 +164,7 @@ int main(int argc, char **argv) {
     tests.push_back({.name = strategy->name,
                      .test_func = is_right_in_every_variant,
                      .initial_state = const_cast<gemmlab_strategy *>(strategy)});
+  tests.push_back(cmocka_unit_test(stream_k_is_right_over_several_waves));
   tests.push_back(cmocka_unit_test(best_takes_everything_on_turing));
   return _cmocka_run_group_tests("strategies", tests.data(), tests.size(), nullptr, nullptr);
 }
