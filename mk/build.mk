@@ -29,7 +29,7 @@ OTHER_JSON_READER := $(if $(JSON_LIBS),harness/workload/no_json.c,harness/worklo
 PROGRAM_SOURCES := $(filter-out $(OTHER_JSON_READER),$(call sources,kernels/cpu kernels/nn kernels/reduce harness bench))
 LIBRARY_SOURCES := $(filter-out $(PROGRAM_SOURCES) $(LEFT_OUT) kernels/dropin/%,$(call sources,kernels))
 # Make starts jobs in this order. The longest go first, so that no core is left with one at the end.
-SLOW_SOURCES := $(filter kernels/mma/%.cu kernels/gemm/split_%.cu kernels/gemm/wgmma%.cu,$(LIBRARY_SOURCES))
+SLOW_SOURCES := $(filter kernels/mma/%.cu kernels/gemm/split_%.cu kernels/gemm/wgmma%.cu kernels/hopper/%.cu,$(LIBRARY_SOURCES))
 LIBRARY_OBJECTS := $(call objects,$(SLOW_SOURCES) $(filter-out $(SLOW_SOURCES),$(LIBRARY_SOURCES)))
 PROGRAM_OBJECTS := $(call objects,$(PROGRAM_SOURCES)) $(GENERATED)/build_info.o
 

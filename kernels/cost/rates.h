@@ -14,7 +14,7 @@ typedef enum gemmlab_unit {
   GEMMLAB_UNIT_TENSOR_F64,
   GEMMLAB_UNIT_TENSOR_TF32,
   GEMMLAB_UNIT_TENSOR_F16, /* with f32 accumulators; bf16 runs at the same rate where the card has it */
-  GEMMLAB_UNIT_TENSOR_I8, /* e4m3 runs at the same rate where the card has it */
+  GEMMLAB_UNIT_TENSOR_I8,  /* e4m3 runs at the same rate where the card has it */
   GEMMLAB_UNIT_COUNT,
 } gemmlab_unit;
 
@@ -38,8 +38,9 @@ double gemmlab_l2_us(const gemmlab_card *card, double bytes);
  * there. */
 double gemmlab_streaming_us(const gemmlab_card *card, double bytes);
 
-/* A few rows of 8 or 16 bits against over 4 MB of weights: one step of a language model, whose other layers evict
- * these weights from L2 between calls. The models predict such a product with its operands in memory. */
+/* A few rows of 8 or 16 bits against over 4 MB of weights: one step of a language model, whose other layers
+ * evict these weights from L2 between calls. The models predict such a product with its operands in memory.
+ */
 bool gemmlab_streams_weights(const gemmlab_problem *problem);
 
 /* Predicted microseconds for `bytes` of this problem's traffic, from L2 or from memory. */

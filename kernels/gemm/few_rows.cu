@@ -139,6 +139,8 @@ __global__ __launch_bounds__(MOST_WARPS *WARP_SIZE) void multiply_few_rows(
   if (threadIdx.x == WARP_SIZE && blockIdx.x % WARP_SIZE < TILE.rows)
     prefetch(arguments.a, first_row + blockIdx.x % WARP_SIZE);
   ptx::wait_for_previous_kernel();
+  FusedStore<T, 1> fused; // a thread stores one line only, since its block is a multiple of TILE.lines
+  fused.fetch(arguments.output, arguments.fusing, first_line + threadIdx.x % TILE.lines);
   if (arguments.by_vectors)
     tile.template add_products<true, TILE.loads>(depth);
   else
@@ -156,8 +158,8 @@ __global__ __launch_bounds__(MOST_WARPS *WARP_SIZE) void multiply_few_rows(
     for (unsigned warp = 0; warp < MOST_WARPS; warp++)
       total += warp < blockDim.x / WARP_SIZE ? sums[warp * WARP_SUMS + row * pitch(TILE) + line] : 0;
     if (arguments.fusing.fused)
-      store_with_epilogue(arguments.output, arguments.fusing, first_row + row, first_line + line,
-                          Vector<float, 1>{{total}});
+      fused.store(arguments.output, arguments.fusing, first_row + row, first_line + line,
+                  Vector<float, 1>{{total}});
     else
       arguments.output.store(first_row + row, first_line + line, total);
   }

@@ -1,7 +1,7 @@
-// tf32, f16 and bf16 on Hopper. mma_sync's threads copy the tiles and load every fragment into registers.
-// Here TMA brings tiles straight from the caller's operands and wgmma reads them from shared memory, so the
-// threads only issue instructions. An operand that TMA or wgmma cannot take as it lies is first copied to the
-// workspace.
+// tf32, f16, bf16 and 8 bits on Hopper. mma_sync's threads copy the tiles and load every fragment into
+// registers. Here TMA brings tiles straight from the caller's operands and wgmma reads them from shared
+// memory, so the threads only issue instructions. An operand that TMA or wgmma cannot take as it lies is
+// first copied to the workspace.
 //
 // What is left to lose is idle SMs in the last wave, and idle tensor cores during a store. So the tile is cut
 // to the problem (direct_cost.c), the last wave can be shared (stream_k.cuh), and TMA stores C
@@ -14,44 +14,48 @@
 namespace {
 using namespace hopper;
 
-template <class T, Tile TILE>
-using StoreOf = TmaStore<std::conditional_t<sizeof(T) == 2, T, __half>, gemmlab_most_stored_by_tma(TILE.bm)>;
-
-template <class T, Tile BLOCK> struct DirectScheme : BoxLoader<T> {
+template <class T, Tile BLOCK> struct DirectScheme : BoxLoaderOf<T, BLOCK> {
   static constexpr Tile TILE = BLOCK;
   static constexpr bool LANES_READ_STAGES = false;
 
+  using Half = std::conditional_t<sizeof(T) == 2, T, __half>; // tf32 has no use for the two that take it
+
   struct Consumer {
-    const BoxArguments<T> &arguments;
+    const TypedArguments<T> &arguments;
     Ring<DirectScheme> &ring;
     int first_row = warp() * WARP_ROWS;
     char *staging = ring.scratch() + warp() * arguments.staging_bytes;
-    StoreOf<T, TILE> by_tma = {arguments.maps_of_c, arguments.width, ptx::shared_address(staging)};
+    TmaStore<Half, std::min(TILE.bn, gemmlab_most_stored_by_tma(TILE.bm)),
+             sizeof(T) == 2 && FLEXIBLE<TILE> ? 2 : 0>
+        by_tma = {arguments.maps_of_c, FLEXIBLE<TILE> ? arguments.width : TILE.bn, staging,
+                  FLEXIBLE<TILE> && arguments.transposed};
+    RegisterEpilogue<Half, TILE.bn> epilogue = {};
     float acc[TILE.bn / 2] = {};
 
-    template <bool A_K_MAJOR, bool B_K_MAJOR> __device__ __forceinline__ void multiply(int step, int end) {
-      constexpr int UNIT = gemmlab_width_unit(A_K_MAJOR, B_K_MAJOR),
-                    LEAST = round_up(gemmlab_least_width(TILE.bm), UNIT);
-      multiply_layout<LEAST, UNIT, A_K_MAJOR, B_K_MAJOR>(acc, arguments, ring, step, end);
+    // Three warpgroups have no registers to keep the bias in.
+    static constexpr bool FETCHES_EARLY = TILE.bm < 192;
+
+    __device__ void begin(const Work &work) {
+      if constexpr (sizeof(T) == 2 && FETCHES_EARLY)
+        if (arguments.fusing.fused)
+          epilogue.fetch(arguments.fusing, work.corner.column, arguments.output.n);
     }
 
-    // With a break for what is still held of the last tile.
+    template <bool A_K_MAJOR, bool B_K_MAJOR> __device__ __forceinline__ void multiply(int step, int end) {
+      constexpr int UNIT = gemmlab_width_unit(A_K_MAJOR);
+      multiply_layout<T, LEAST_WIDTH<TILE, UNIT>, UNIT, A_K_MAJOR, B_K_MAJOR>(acc, arguments, ring, step,
+                                                                              end);
+    }
+
     __device__ __forceinline__ void compute(int steps) {
-      constexpr int STEPS_TO_SEND = 3; // what TMA takes over the first chunks
-      int step = 0;
-#pragma unroll 1
-      do {
-        const int end = by_tma.is_holding() ? min(STEPS_TO_SEND, steps) : steps;
+      multiply_tile<TILE>(arguments, steps, by_tma, [&](int step, int end) __attribute__((always_inline)) {
         if (sizeof(T) == 4 || (arguments.boxes[0].k_major && arguments.boxes[1].k_major))
           multiply<true, true>(step, end);
         else if constexpr (sizeof(T) == 2)
           arguments.boxes[0].k_major   ? multiply<true, false>(step, end)
           : arguments.boxes[1].k_major ? multiply<false, true>(step, end)
                                        : multiply<false, false>(step, end);
-        if (by_tma.is_holding())
-          by_tma.store_held();
-        step = end;
-      } while (step < steps);
+      });
     }
 
     __device__ void finish(const Work &work) {
@@ -61,8 +65,11 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoader<T> {
       if (!complete<TILE>(acc, arguments, work))
         return;
       if constexpr (sizeof(T) == 2) {
-        if (arguments.fusing.fused)
-          RegisterEpilogue<T, TILE.bn>(arguments.fusing, corner.column, arguments.output.n).apply(acc);
+        if (arguments.fusing.fused) {
+          if constexpr (!FETCHES_EARLY)
+            epilogue.fetch(arguments.fusing, corner.column, arguments.output.n);
+          epilogue.apply(arguments.fusing, acc);
+        }
         if (arguments.stores_by_tma)
           return arguments.output.epilogue.alpha == 1
                      ? by_tma.store(acc, {}, corner) // spares the multiplications
@@ -71,37 +78,24 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoader<T> {
       store_warp_tile(acc, arguments.output, corner, staging, arguments.width);
     }
 
-    __device__ void end_block(const Scheduler<TILE> &) {
-      if (by_tma.is_holding())
-        by_tma.store_held();
-      by_tma.drain();
-    }
+    __device__ void end_block(const Scheduler<TILE> &) { by_tma.drain(); }
   };
 };
 
 template <class Scheme, class T>
 gemmlab_status launch_scheme(const gemmlab_job &job, const gemmlab_operands &operands,
-                             BoxArguments<T> &arguments, cudaStream_t stream) {
-  const auto &schedule = kept<gemmlab_schedule>(job);
+                             TypedArguments<T> &arguments, cudaStream_t stream) {
   bool copied = false;
-  GEMMLAB_TRY(
-      prepare_boxes(job, operands, gemmlab_computes_transpose(&job.problem), arguments, copied, stream));
-  arguments.ring = Ring<Scheme>::fitted(arguments.ring, job.card, schedule.blocks_per_sm);
-  return launch_pipeline<Scheme>(job, operands, schedule, arguments, copied, stream);
-}
-
-// Stream-K has a slot for each cluster and each streamed tile: first all the counters, then the partial sums.
-size_t stream_warps(const gemmlab_schedule &schedule) {
-  const Tile tile = schedule.tile;
-  const size_t slots = schedule.stream.tiles > 0 ? schedule.clusters + schedule.stream.tiles : 0;
-  return slots * tile.cluster_m * tile.cluster_n * tile.bm / WARP_ROWS;
-}
-
-size_t counter_bytes(const gemmlab_schedule &schedule) {
-  return round_up(static_cast<int64_t>(stream_warps(schedule) * sizeof(int)), GROUP_BYTES);
+  GEMMLAB_TRY(prepare_boxes<T>(job, operands, Scheme::TILE.bm / WARP_ROWS * arguments.staging_bytes,
+                               arguments, copied, stream));
+  return launch_direct<Scheme>(job, operands, arguments, copied, stream);
 }
 
 const char *refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
+  if (gemmlab_is_8_bit(problem->type))
+    return gemmlab_hopper_refusal(problem, card);
+  if (gemmlab_c_type(problem) != problem->type)
+    return "it gives 16-bit inputs no f32 output";
   if (gemmlab_has_epilogue(problem) && (problem->type == GEMMLAB_TF32 || problem->beta != 0))
     return "it fuses an epilogue only in 16 bits, and with beta == 0";
   if (problem->activation == GEMMLAB_SIGMOID)
@@ -115,60 +109,76 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
 
 gemmlab_status plan(gemmlab_job *job) {
   const gemmlab_schedule schedule = gemmlab_wgmma_schedule(&job->problem, &job->card, job->variant);
-  const size_t streamed = stream_warps(schedule) * WARP_ROWS * schedule.tile.bn * sizeof(float);
   return plan_direct(job, schedule,
-                     gemmlab_partial_bytes(&job->problem, schedule.splits) + counter_bytes(schedule) +
-                         streamed);
+                     gemmlab_partial_bytes(&job->problem, schedule.splits) + stream_bytes(schedule));
 }
 
-template <class T, int BM>
+template <class T, Tile TILE>
 gemmlab_status run_as(const gemmlab_job &job, const gemmlab_operands &operands, cudaStream_t stream) {
-  constexpr Tile TILE = {BM, gemmlab_most_width(BM)};
   const gemmlab_schedule &schedule = kept<gemmlab_schedule>(job);
-  char *room = static_cast<char *>(job.workspace);
-  BoxArguments<T> arguments = {
-      .staging_bytes = STAGING_BYTES,
-      .stream = {reinterpret_cast<int *>(room), reinterpret_cast<float4 *>(room + counter_bytes(schedule))},
-      .output = output_of<T>(job, operands, schedule.splits),
-      .fusing = fusing_epilogue_of<T>(job, operands)};
+  TypedArguments<T> arguments = {{.staging_bytes = STAGING_BYTES},
+                                 output_of<T>(job, operands, schedule.splits),
+                                 fusing_epilogue_of<T>(job, operands)};
   if (arguments.fusing.fused) // which has applied alpha before the store
     arguments.output.epilogue.alpha = 1;
   if constexpr (sizeof(T) == 4) {
     if (gemmlab_computes_transpose(&job.problem))
       return launch_scheme<TransposedTf32Scheme<TILE>>(job, operands, arguments, stream);
-  } else if (schedule.stores_by_tma && StoreOf<T, TILE>::takes(arguments.output, schedule.tile.bn)) {
+  } else if (schedule.stores_by_tma && schedule.tile.bn <= gemmlab_most_stored_by_tma(TILE.bm) &&
+             tma_can_store(job.problem, operands.c)) {
     arguments.stores_by_tma = true;
-    arguments.staging_bytes = StoreOf<T, TILE>::BYTES;
-    GEMMLAB_TRY((StoreOf<T, TILE>::describe(job.problem.type, arguments.output, schedule.tile.bn,
-                                            arguments.maps_of_c)));
+    arguments.staging_bytes = STORE_BYTES;
+    GEMMLAB_TRY(describe_c(job.problem, operands.c, schedule.tile.bn, arguments.maps_of_c));
   }
   return launch_scheme<DirectScheme<T, TILE>>(job, operands, arguments, stream);
 }
 
+template <class T>
+gemmlab_status run_type(const gemmlab_job &job, const gemmlab_operands &operands, cudaStream_t stream) {
+  const gemmlab_schedule &schedule = kept<gemmlab_schedule>(job);
+  const Tile tile = schedule.tile;
+  if (gemmlab_has_fixed_kernel(&job.problem, &schedule)) {
+    if (tile.bm == 128)
+      return run_as<T, Tile{128, 256, 4, 1, 1}>(job, operands, stream);
+    if (tile.cluster_m == 1)
+      return tile.bn == 64 ? run_as<T, Tile{64, 64, 8, 1, 1}>(job, operands, stream)
+                           : run_as<T, Tile{64, 128, 8, 1, 1}>(job, operands, stream);
+    return tile.bn == 64 ? run_as<T, Tile{64, 64, 8, 2, 1}>(job, operands, stream)
+                         : run_as<T, Tile{64, 128, 8, 2, 1}>(job, operands, stream);
+  }
+  if constexpr (sizeof(T) == 2)
+    if (tile.bm == 192)
+      return run_as<T, Tile{192, gemmlab_most_width(192)}>(job, operands, stream);
+  return tile.bm == 128 ? run_as<T, Tile{128, gemmlab_most_width(128)}>(job, operands, stream)
+                        : run_as<T, Tile{64, gemmlab_most_width(64)}>(job, operands, stream);
+}
+
 gemmlab_status run_schedule(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+  if (gemmlab_is_8_bit(job->problem.type))
+    return run_8_bits(*job, *operands, stream);
   return with_element(job->problem.type, [&]<class T>(T) {
-    const int bm = kept<gemmlab_schedule>(*job).tile.bm;
-    if constexpr (sizeof(T) == 2)
-      if (bm == 192)
-        return run_as<T, 192>(*job, *operands, stream);
     if constexpr (std::is_same_v<AccumulatorOf<T>, float>)
-      return bm == 128 ? run_as<T, 128>(*job, *operands, stream) : run_as<T, 64>(*job, *operands, stream);
+      return run_type<T>(*job, *operands, stream);
     return GEMMLAB_UNSUPPORTED;
   });
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
-  const gemmlab_status status = run_schedule(job, operands, stream);
-  gemmlab_schedule in_pairs = kept<gemmlab_schedule>(*job);
-  if (status != GEMMLAB_UNSUPPORTED || in_pairs.tile.cluster_m * in_pairs.tile.cluster_n <= 2)
+  gemmlab_schedule schedule = kept<gemmlab_schedule>(*job);
+  gemmlab_job adapted = *job;
+  adapted.state = &schedule;
+  // Only TMA can store transposed tiles of 16 bits.
+  if (schedule.transposed && schedule.stores_by_tma && !tma_can_store(job->problem, operands->c))
+    schedule =
+        gemmlab_oriented_schedule(&job->problem, &job->card, 0, gemmlab_computes_transpose(&job->problem));
+  const gemmlab_status status = run_schedule(&adapted, operands, stream);
+  if (status != GEMMLAB_UNSUPPORTED || schedule.tile.cluster_m * schedule.tile.cluster_n <= 2)
     return status;
   // The stream has too few SMs for clusters of four.
-  in_pairs.tile.cluster_n = 1;
-  in_pairs.columns *= 2;
-  in_pairs.clusters *= 2;
-  gemmlab_job smaller = *job;
-  smaller.state = &in_pairs;
-  return run_schedule(&smaller, operands, stream);
+  schedule.tile.cluster_n = 1;
+  schedule.columns *= 2;
+  schedule.clusters *= 2;
+  return run_schedule(&adapted, operands, stream);
 }
 
 } // namespace
@@ -178,8 +188,8 @@ extern "C" const gemmlab_strategy gemmlab_strategy_wgmma = {
     .name = "wgmma",
     .idea = "TMA feeds wgmma straight from the operands, in a persistent pipeline",
     .arithmetic = "tensor",
-    .types = TYPE_TF32 | TYPE_F16 | TYPE_BF16,
-    .flags = GEMMLAB_TAKES_EPILOGUE,
+    .types = TYPE_TF32 | TYPE_F16 | TYPE_BF16 | TYPE_E4M3 | TYPE_I8,
+    .flags = GEMMLAB_TAKES_EPILOGUE | GEMMLAB_TAKES_OUT_TYPE | GEMMLAB_TAKES_SCALING,
     .rung = 500,
     .variants = GEMMLAB_WGMMA_VARIANTS,
     .refuse = refuse,

@@ -8,7 +8,7 @@
 
 namespace hopper {
 
-constexpr int WARPGROUP = 128, WARPGROUP_ROWS = 64, WARP_ROWS = 16;
+constexpr int WARPGROUP = 128, WARPGROUP_ROWS = 64, WARP_ROWS = 16, WARPGROUP_WARPS = 4;
 // TMA and wgmma agree on a swizzle: in each group of eight rows, 16-byte unit u of row r lies at u ^ r.
 constexpr int ROW_BYTES = 128, GROUP_ROWS = 8, GROUP_BYTES = GROUP_ROWS * ROW_BYTES;
 constexpr int INSTRUCTION_BYTES = 32; // of K
@@ -23,7 +23,7 @@ template <Tile TILE>
 constexpr int THREADS = CONSUMERS<TILE> + (TRADES_REGISTERS<TILE> ? WARPGROUP : PRODUCERS<TILE> * WARP_SIZE);
 
 // The consumers get what the producers' warpgroup gives up of the block's registers, in units of 8 a thread.
-template <Tile TILE> constexpr int PRODUCER_REGISTERS = FLEXIBLE<TILE> ? 32 : 24;
+template <Tile TILE> constexpr int PRODUCER_REGISTERS = !FLEXIBLE<TILE> ? 24 : TILE.bm == 128 ? 40 : 32;
 template <Tile TILE>
 constexpr int CONSUMER_REGISTERS =
     ((64 << 10) / THREADS<TILE> / 8 * 8 * THREADS<TILE> - PRODUCER_REGISTERS<TILE> * WARPGROUP) /
@@ -33,6 +33,9 @@ __device__ inline int lane() { return threadIdx.x % WARP_SIZE; }
 
 // The whole warp must call it.
 __device__ inline int warp() { return warp_uniform(static_cast<int>(threadIdx.x / WARP_SIZE)); }
+
+// A named barrier for this warpgroup alone. The first four are for several.
+__device__ inline int own_warpgroup_barrier() { return 4 + warp() / WARPGROUP_WARPS; }
 
 template <class T> __device__ T *in_shared(uint32_t address) {
   char *first = dynamic_shared<char>();

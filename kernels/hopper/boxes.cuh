@@ -66,29 +66,35 @@ gemmlab_status describe_boxes(gemmlab_type type, const Operand<T> &operand, Shar
 // Where stream-K keeps its partial sums; see stream_k.cuh.
 struct StreamRoom {
   int *counters;
-  float4 *partials;
+  void *partials;
 };
 
-template <class T> struct BoxArguments {
+struct BoxArguments {
   BoxMaps maps[2], maps_of_c;
   Boxes boxes[2];
   RingShape ring;
   int height, width; // of the tile
   int staging_bytes; // of each warp, in the scratch
+  bool transposed;   // the tile's rows are columns of C
+  int lead_steps;    // see multiply_tile
   bool stores_by_tma;
   StreamRoom stream;
+};
+
+// For a C of the inputs' type.
+template <class T> struct TypedArguments : BoxArguments {
   Output<T> output;
   FusingEpilogue<T> fusing; // the problem's own bias and activation
 };
 
 // The producers' half of a Scheme that loads boxes.
 template <class T> struct BoxLoader {
-  using Arguments = BoxArguments<T>;
+  using Arguments = TypedArguments<T>;
   static constexpr int STAGE_BYTES = 0; // see Arguments::ring
   // A store of f32 has no registers to spare for the next Work.
-  static constexpr bool LOOKS_AHEAD = sizeof(T) == 2;
+  static constexpr bool LOOKS_AHEAD = sizeof(T) < 4;
 
-  __device__ static void prefetch(const Arguments &arguments) {
+  __device__ static void prefetch(const BoxArguments &arguments) {
     ptx::prefetch_tensor_map(&arguments.maps[0][0]);
     ptx::prefetch_tensor_map(&arguments.maps[1][0]);
     if (arguments.stores_by_tma)
@@ -100,7 +106,7 @@ template <class T> struct BoxLoader {
     static constexpr int MOST_SQUARES = 4;
 
   public:
-    __device__ Producer(const Arguments &arguments, int operand, const Work &work)
+    __device__ Producer(const BoxArguments &arguments, int operand, const Work &work)
         : operand(operand), boxes(arguments.boxes[operand]) {
       const int skipped = ((ptx::cluster_rank() & boxes.rank_mask) >> boxes.rank_shift) * boxes.box_rows;
       const int line = operand == 0 ? work.corner.row : work.corner.column;
@@ -126,7 +132,9 @@ template <class T> struct BoxLoader {
     }
 
     template <class Fill> __device__ void load(Fill fill) {
-      if (boxes.rank_mask == 0)
+      if constexpr (sizeof(T) == 1) // wgmma takes 8 bits only K-major
+        boxes.rank_mask == 0 ? load<true, false>(fill) : load<true, true>(fill);
+      else if (boxes.rank_mask == 0)
         boxes.k_major ? load<true, false>(fill) : load<false, false>(fill);
       else
         boxes.k_major ? load<true, true>(fill) : load<false, true>(fill);
@@ -161,5 +169,41 @@ template <class T> struct BoxLoader {
     uint16_t sharers;
   };
 };
+
+// The same for a tile that is fixed when the kernel is built, and that lies within the operands. Its block
+// has far less to work out before its first load, which counts in a product of a few microseconds.
+template <class T, Tile TILE> struct FixedBoxLoader : BoxLoader<T> {
+  static_assert(TILE.cluster_n == 1);
+  static constexpr int STAGE_BYTES = (TILE.bm + TILE.bn) * ROW_BYTES, SCRATCH_BYTES = TILE.bm * 2 * ROW_BYTES;
+  static constexpr bool LOOKS_AHEAD = false;
+
+  __device__ static void load(const BoxArguments &arguments, Corner corner, int step, uint32_t stage,
+                              uint32_t barrier) {
+    load<0, TILE.bm, 1>(arguments, corner.row, step * SQUARE_SIDE<T>, stage, barrier);
+    load<1, TILE.bn, TILE.cluster_m>(arguments, corner.column, step * SQUARE_SIDE<T>,
+                                     stage + TILE.bm * ROW_BYTES, barrier);
+  }
+
+  template <int OPERAND, int LINES, int SHARERS>
+  __device__ static void load(const BoxArguments &arguments, int line, int k, uint32_t target,
+                              uint32_t barrier) {
+    const auto load_box = [&](uint32_t box, int rows, int row, int column) {
+      const int skipped = ptx::cluster_rank() * (rows / SHARERS);
+      if constexpr (SHARERS == 1)
+        ptx::tensor_load(box, arguments.maps[OPERAND], row, column, barrier);
+      else
+        ptx::tensor_multicast(box + skipped * ROW_BYTES, arguments.maps[OPERAND], row + skipped, column,
+                              barrier, (1 << SHARERS) - 1);
+    };
+    if (arguments.boxes[OPERAND].k_major)
+      return load_box(target, LINES, line, k);
+#pragma unroll
+    for (int i = 0; i < LINES / SQUARE_SIDE<T>; i++)
+      load_box(target + i * SQUARE_BYTES<T>, SQUARE_SIDE<T>, k, line + i * SQUARE_SIDE<T>);
+  }
+};
+
+template <class T, Tile TILE>
+using BoxLoaderOf = std::conditional_t<FLEXIBLE<TILE>, BoxLoader<T>, FixedBoxLoader<T, TILE>>;
 
 } // namespace hopper

@@ -21,8 +21,10 @@ typedef struct side {
 typedef struct product {
   const gemmlab_problem *problem;
   const gemmlab_card *card;
+  bool transposed;
   side left, right;
-  int element_bytes, depth; /* of a step */
+  int element_bytes, c_bytes;
+  int depth; /* of a step */
   double memory_us, copy_us;
 } product;
 
@@ -37,13 +39,15 @@ static side side_of(const gemmlab_problem *problem, int64_t lines, int64_t ld, b
 
 static product product_of(const gemmlab_problem *problem, const gemmlab_card *card, bool swapped) {
   const side a = side_of(problem, problem->m, problem->lda, !problem->trans_a, gemmlab_transposes_a(problem));
-  const side b = side_of(problem, problem->n, problem->ldb, problem->trans_b, false);
+  const side b = side_of(problem, problem->n, problem->ldb, problem->trans_b, gemmlab_transposes_b(problem));
   const int size = (int)gemmlab_type_size(problem->type);
   return (product){problem,
                    card,
+                   swapped,
                    swapped ? b : a,
                    swapped ? a : b,
                    size,
+                   (int)gemmlab_c_size(problem),
                    ROW_BYTES / size,
                    gemmlab_operands_us(problem, card),
                    gemmlab_pack_us(card, a.copied_bytes + b.copied_bytes)};
@@ -97,11 +101,33 @@ static double slowest(const double limits[4]) {
   return sqrt(sqrt(sqrt(sum)));
 }
 
+/* A warpgroup's step of e4m3, in which it waits for its products and then adds them to its totals. */
+static double promoted_step_clocks(const product *on, int width) {
+  const gemmlab_card *card = on->card;
+  if (on->problem->type != GEMMLAB_E4M3 || width <= 64)
+    return 0;
+  const bool scaled = on->problem->scaling == GEMMLAB_SCALING_BLOCK;
+  return 64.0 * width * on->depth / gemmlab_sm_rate(card, GEMMLAB_UNIT_TENSOR_I8) +
+         FITTED(card, "e4m3.per_wait") * (width > 192 ? 2 : 1) +
+         width * (scaled ? FITTED(card, "e4m3.per_scaled_column") : FITTED(card, "e4m3.per_column"));
+}
+
+static double promotion_slowdown(const product *on, int width) {
+  if (on->problem->type != GEMMLAB_E4M3)
+    return 1;
+  if (width > 128 && width <= 192)
+    return FITTED(on->card, "e4m3.whole_slowdown");
+  return on->problem->scaling == GEMMLAB_SCALING_BLOCK ? FITTED(on->card, "e4m3.scaled_slowdown")
+                                                       : FITTED(on->card, "e4m3.slowdown");
+}
+
 static double step_clocks(const product *on, const gemmlab_schedule *schedule, double busy_share) {
   const gemmlab_card *card = on->card;
   const gemmlab_hopper_tile tile = schedule->tile;
-  const gemmlab_unit unit = on->element_bytes == 4 ? GEMMLAB_UNIT_TENSOR_TF32 : GEMMLAB_UNIT_TENSOR_F16;
-  const double multiply = (double)round_up(tile.bm, 64) * tile.bn * on->depth / gemmlab_sm_rate(card, unit) *
+  /* 128 bytes of K take the tensor cores as long in every type. */
+  const double tensor = (double)round_up(tile.bm, 64) * tile.bn * (ROW_BYTES / 2.0) /
+                        gemmlab_sm_rate(card, GEMMLAB_UNIT_TENSOR_F16) * promotion_slowdown(on, tile.bn);
+  const double multiply = fmax(tensor, tile.bn > 128 ? promoted_step_clocks(on, tile.bn) : 0) *
                           (1 + FITTED(card, "wgmma.clock_loss") * busy_share);
   const int rows =
       stage_rows(on->left, tile.bm, tile.cluster_n) + stage_rows(on->right, tile.bn, tile.cluster_m);
@@ -120,7 +146,7 @@ static double step_clocks(const product *on, const gemmlab_schedule *schedule, d
 /* ---- wgmma ---- */
 
 static bool stores_vectors(const product *on) {
-  return (on->problem->n | on->problem->ldc) * on->element_bytes % VECTOR_BYTES == 0;
+  return (on->problem->n | on->problem->ldc) * on->c_bytes % VECTOR_BYTES == 0;
 }
 
 static double store_clocks(const product *on, const gemmlab_schedule *schedule) {
@@ -130,7 +156,7 @@ static double store_clocks(const product *on, const gemmlab_schedule *schedule) 
     return elements * sizeof(float) * FITTED(card, "wgmma.per_stored_byte");
   const double per_byte =
       stores_vectors(on) ? FITTED(card, "wgmma.per_stored_byte") : FITTED(card, "wgmma.per_unaligned_byte");
-  const double bytes = elements * on->element_bytes;
+  const double bytes = elements * on->c_bytes;
   return bytes * per_byte + (on->problem->beta != 0 ? FITTED(card, "wgmma.read_of_c_latency") +
                                                           bytes * FITTED(card, "wgmma.per_read_of_c")
                                                     : 0);
@@ -170,8 +196,10 @@ static double wgmma_us(const product *on, const gemmlab_schedule *schedule) {
                         stores * store_clocks(on, schedule) +
                         (schedule->stream.tiles > 0 ? fixup_clocks(on, schedule) : 0);
   const bool starts_early = 2 * tiles <= resident; /* the next call, on idle SMs */
-  const double start = (starts_early ? FITTED(card, "wgmma.early_start") : FITTED(card, "wgmma.start")) +
-                       (blocks > 1 ? FITTED(card, "wgmma.cluster_start") : 0);
+  const double start =
+      (starts_early ? FITTED(card, "wgmma.early_start") : FITTED(card, "wgmma.start")) *
+          (gemmlab_has_fixed_kernel(on->problem, schedule) ? FITTED(card, "wgmma.fixed_start_share") : 1) +
+      (blocks > 1 ? FITTED(card, "wgmma.cluster_start") : 0);
   return gemmlab_kernel_us(card, start, clocks, on->memory_us, FITTED(card, "wgmma.overlap_power")) +
          gemmlab_second_kernel_us(on->problem, card, schedule->splits) + on->copy_us;
 }
@@ -179,21 +207,30 @@ static double wgmma_us(const product *on, const gemmlab_schedule *schedule) {
 static void keep_faster(const product *on, gemmlab_schedule *best, gemmlab_schedule rival) {
   const bool more_tiles = rival.rows * rival.columns > rival.clusters;
   /* Tiles that are partly held in registers gain from it only if another follows. */
-  rival.stores_by_tma = on->element_bytes == 2 && stores_vectors(on) && on->problem->beta == 0 &&
-                        rival.splits == 1 &&
-                        rival.tile.bn <= (more_tiles ? gemmlab_most_stored_by_tma(rival.tile.bm) : 128);
+  const int most_width = more_tiles || on->element_bytes == 1 || on->transposed
+                             ? gemmlab_most_stored_by_tma(rival.tile.bm)
+                             : 128;
+  rival.stores_by_tma = on->element_bytes < 4 && stores_vectors(on) && on->problem->beta == 0 &&
+                        rival.splits == 1 && rival.tile.bn <= most_width;
+  rival.transposed = on->transposed;
+  if (rival.transposed && on->element_bytes == 2 && (!rival.stores_by_tma || rival.stream.tiles > 0))
+    return; /* TMA stores those for a whole warpgroup, and stream-K finishes warp by warp */
   rival.estimate_us = wgmma_us(on, &rival);
   if (rival.estimate_us < best->estimate_us)
     *best = rival;
 }
 
 /* Where the last tile can start so that it ends with the operand, without making more of its rows straddle
- * sectors. */
-static int flush_start(const product *on, side side, int tile_lines) {
+ * sectors. A tile can start at any row of C, if A is K-major. */
+static int flush_start(const product *on, side side, int tile_lines, bool is_a) {
   const int64_t start = side.lines - tile_lines;
+  const bool scaled = on->problem->scaling == GEMMLAB_SCALING_BLOCK;
   const int alignment =
       side.k_major || side.alignment < GEMMLAB_SECTOR_BYTES ? VECTOR_BYTES : GEMMLAB_SECTOR_BYTES;
-  return start >= 0 && start * on->element_bytes % alignment == 0 ? (int)start : INT32_MAX;
+  const int multiple = !is_a || !side.k_major ? alignment / on->element_bytes
+                       : scaled               ? VECTOR_BYTES / (int)sizeof(float)
+                                              : 1;
+  return start >= 0 && start % multiple == 0 && (is_a || !scaled) ? (int)start : INT32_MAX;
 }
 
 typedef enum sharing { WHOLE_K, STREAM_K, SPLIT_K } sharing;
@@ -220,8 +257,8 @@ static void try_tile(const product *on, gemmlab_hopper_tile tile, sharing sharin
   if (sharing == SPLIT_K && !gemmlab_split_schedule(&whole, resident / tiles))
     return;
   if (on->problem->beta == 0 || sharing == SPLIT_K) { /* else storing twice would add twice */
-    whole.last_row = flush_start(on, on->left, tile.bm);
-    whole.last_column = flush_start(on, on->right, tile.bn);
+    whole.last_row = flush_start(on, on->left, tile.bm, !on->transposed);
+    whole.last_column = flush_start(on, on->right, tile.bn, on->transposed);
   }
   keep_faster(on, best, whole);
 }
@@ -241,16 +278,22 @@ static const struct {
     {128, 2, 1, SPLIT_K},  {128, 1, 2, SPLIT_K},  {192, 1, 2, SPLIT_K}};
 // clang-format on
 
-gemmlab_schedule gemmlab_wgmma_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
-                                        int variant) {
-  const bool transposed = gemmlab_computes_transpose(problem);
+int gemmlab_wgmma_width_unit(const gemmlab_problem *problem, bool transposed) {
+  if (gemmlab_computes_transpose(problem))
+    return GEMMLAB_TRANSPOSED_WIDTH_UNIT;
+  if (problem->scaling == GEMMLAB_SCALING_BLOCK)
+    return GEMMLAB_BLOCK_SCALED_WIDTH_UNIT;
+  return gemmlab_width_unit(transposed ? problem->trans_b
+                                       : !problem->trans_a || gemmlab_transposes_a(problem));
+}
+
+gemmlab_schedule gemmlab_oriented_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
+                                           int variant, bool transposed) {
   const product on = product_of(problem, card, transposed);
-  const int bm = VARIANTS[variant].bm, unit = transposed
-                                                  ? GEMMLAB_TRANSPOSED_WIDTH_UNIT
-                                                  : gemmlab_width_unit(on.left.k_major, on.right.k_major);
+  const int bm = VARIANTS[variant].bm, unit = gemmlab_wgmma_width_unit(problem, transposed);
   gemmlab_schedule best = {.estimate_us = INFINITY};
-  if ((bm == 192 && on.element_bytes == 4) ||
-      (VARIANTS[variant].sharing == SPLIT_K && gemmlab_has_epilogue(problem)))
+  if ((bm == 192 && on.element_bytes != 2) ||
+      (VARIANTS[variant].sharing == SPLIT_K && gemmlab_features(problem)))
     return best;
   for (int bn = (int)round_up(gemmlab_least_width(bm), unit); bn <= gemmlab_most_width(bm); bn += unit) {
     const gemmlab_hopper_tile tile = {bm, bn, MOST_STAGES, VARIANTS[variant].cluster_m,
@@ -262,6 +305,19 @@ gemmlab_schedule gemmlab_wgmma_schedule(const gemmlab_problem *problem, const ge
   best.prefetch_steps =
       gemmlab_streams_weights(problem) && problem->m <= 128 ? 3 : 0; /* more rows gain nothing */
   return best;
+}
+
+/* Widths come in finer steps than heights. So where m fits the heights badly, it is better along the width.
+ */
+gemmlab_schedule gemmlab_wgmma_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
+                                        int variant) {
+  const double least_gain = 1.02;
+  const gemmlab_schedule usual =
+      gemmlab_oriented_schedule(problem, card, variant, gemmlab_computes_transpose(problem));
+  if (gemmlab_type_size(problem->type) != 2 || gemmlab_features(problem))
+    return usual;
+  const gemmlab_schedule other = gemmlab_oriented_schedule(problem, card, variant, true);
+  return other.estimate_us * least_gain < usual.estimate_us ? other : usual;
 }
 
 /* ---- wgmma_swapped ---- */
@@ -281,8 +337,9 @@ static double swapped_us(const product *on, const gemmlab_schedule *schedule) {
                                        FITTED(card, "swapped.per_product"));
   const double fetch = per_sm * (fetch_clocks(on, on->left, schedule->tile.bm, 1, false) +
                                  fetch_clocks(on, on->right, schedule->tile.bn, 1, false));
-  const double limits[] = {receive, fetch, FITTED(card, "swapped.least_step"),
-                           latency_clocks(on, schedule, rows, FITTED(card, "swapped.latency"))};
+  const double limits[] = {
+      receive, fetch, fmax(FITTED(card, "swapped.least_step"), promoted_step_clocks(on, schedule->tile.bn)),
+      latency_clocks(on, schedule, rows, FITTED(card, "swapped.latency"))};
   const double step =
       slowest(limits) * (schedule->blocks_per_sm > 1 ? FITTED(card, "swapped.shared_sm_slowdown") : 1);
   const double start = (overlaps ? FITTED(card, "swapped.start") : FITTED(card, "swapped.late_start")) +
@@ -321,6 +378,9 @@ gemmlab_schedule gemmlab_swapped_schedule(const gemmlab_problem *problem, const 
   if (isinf(schedule.estimate_us) || (splits > 1 && !gemmlab_split_schedule(&schedule, splits)) ||
       (waves > 1 && (splits > 1 || filling != HALF_OF_EACH_SM)))
     return (gemmlab_schedule){.estimate_us = INFINITY};
+  if (filling == HALF_OF_EACH_SM && problem->type == GEMMLAB_E4M3 && gemmlab_e4m3_tile_fills_sm(lines, width))
+    return (gemmlab_schedule){.estimate_us = INFINITY};
+  schedule.transposed = true;
   schedule.blocks_per_sm = filling == HALF_OF_EACH_SM ? 2 : 1;
   schedule.prefetch_steps = (int)ceil_div(PREFETCH_BYTES, problem->n * schedule.splits * ROW_BYTES);
   schedule.handover_step = schedule.steps_per_split;

@@ -45,9 +45,11 @@ template <class T> RowCopy<T> copy_if_needed(Operand<T> &operand, bool make_k_ma
   return {rows, packer};
 }
 
-// The workspace ends with room for both copies, since only `run` learns whether the pointers are aligned.
+// The workspace ends with room for copies of A, B and block scales, since only `run` learns whether the
+// pointers are aligned.
 inline size_t room_for_copies(const gemmlab_problem &problem) {
-  return gemmlab_copy_bytes(&problem, problem.m) + gemmlab_copy_bytes(&problem, problem.n);
+  return gemmlab_copy_bytes(&problem, problem.m) + gemmlab_copy_bytes(&problem, problem.n) +
+         gemmlab_scale_copy_bytes(&problem);
 }
 
 inline gemmlab_status plan_direct(gemmlab_job *job, const gemmlab_schedule &schedule, size_t partial_bytes) {
@@ -56,17 +58,20 @@ inline gemmlab_status plan_direct(gemmlab_job *job, const gemmlab_schedule &sche
   return keep(job, schedule);
 }
 
-// Fills in the operands, the ring and the tile of `arguments`, and enqueues the copies if there are any.
+// Fills in the operands, the ring and the tile of `arguments`, and enqueues the copies if there are any. The
+// consumers get `scratch_bytes`.
 template <class T>
-gemmlab_status prepare_boxes(const gemmlab_job &job, const gemmlab_operands &operands, bool swapped,
-                             BoxArguments<T> &arguments, bool &copied, cudaStream_t stream) {
+gemmlab_status prepare_boxes(const gemmlab_job &job, const gemmlab_operands &operands, int scratch_bytes,
+                             BoxArguments &arguments, bool &copied, cudaStream_t stream) {
   const gemmlab_problem &problem = job.problem;
   const gemmlab_schedule &schedule = kept<gemmlab_schedule>(job);
   const Tile tile = schedule.tile;
+  const bool swapped = arguments.transposed = schedule.transposed;
   char *room = static_cast<char *>(job.workspace) + job.workspace_bytes - room_for_copies(problem);
   Operand<T> a = operand_a<T>(problem, operands), b = operand_b<T>(problem, operands);
   const RowCopy<T> copy_a = copy_if_needed(a, gemmlab_transposes_a(&problem), room);
-  const RowCopy<T> copy_b = copy_if_needed(b, false, room + gemmlab_copy_bytes(&problem, problem.m));
+  const RowCopy<T> copy_b =
+      copy_if_needed(b, gemmlab_transposes_b(&problem), room + gemmlab_copy_bytes(&problem, problem.m));
   copied = copy_a.blocks() + copy_b.blocks() > 0;
   auto &[left, right] = arguments.boxes;
   GEMMLAB_TRY(describe_boxes(problem.type, swapped ? b : a, {tile.bm, tile.cluster_n, tile.cluster_m}, left,
@@ -78,11 +83,42 @@ gemmlab_status prepare_boxes(const gemmlab_job &job, const gemmlab_operands &ope
   const int stride = left.room + right.room, height = round_up(tile.bm, WARPGROUP_ROWS);
   const int overhang =
       std::max(height * ROW_BYTES, left.room + tile.bn * ROW_BYTES) - stride; // that wgmma may read
-  arguments.ring = {tile.stages, stride, tile.cluster_m * tile.cluster_n,
-                    std::max(overhang, height / WARP_ROWS * arguments.staging_bytes)};
+  arguments.ring = {tile.stages, stride, tile.cluster_m * tile.cluster_n, std::max(overhang, scratch_bytes)};
   arguments.height = tile.bm;
   arguments.width = tile.bn;
   return launch_pack(copy_a, copy_b, job.card, stream);
 }
+
+// Stream-K has a slot for each cluster and each streamed tile: first all the counters, then the partial sums.
+inline size_t stream_warps(const gemmlab_schedule &schedule) {
+  const Tile tile = schedule.tile;
+  const size_t slots = schedule.stream.tiles > 0 ? schedule.clusters + schedule.stream.tiles : 0;
+  return slots * tile.cluster_m * tile.cluster_n * tile.bm / WARP_ROWS;
+}
+
+inline size_t counter_bytes(const gemmlab_schedule &schedule) {
+  return round_up(static_cast<int64_t>(stream_warps(schedule) * sizeof(int)), GROUP_BYTES);
+}
+
+inline size_t stream_bytes(const gemmlab_schedule &schedule) {
+  return counter_bytes(schedule) + stream_warps(schedule) * WARP_ROWS * schedule.tile.bn * sizeof(float);
+}
+
+// The persistent kernels of `wgmma`, on prepared boxes.
+template <class Scheme>
+gemmlab_status launch_direct(const gemmlab_job &job, const gemmlab_operands &operands,
+                             typename Scheme::Arguments &arguments, bool copied, cudaStream_t stream) {
+  const auto &schedule = kept<gemmlab_schedule>(job);
+  char *room = static_cast<char *>(job.workspace);
+  arguments.stream = {reinterpret_cast<int *>(room), room + counter_bytes(schedule)};
+  arguments.ring = Ring<Scheme>::fitted(arguments.ring, job.card, schedule.blocks_per_sm);
+  constexpr int LEAD_STEPS = 2; // a longer lead leaves the producers too few stages
+  arguments.lead_steps =
+      job.problem.type == GEMMLAB_E4M3 ? 0 : std::min(LEAD_STEPS, arguments.ring.stages - 1);
+  return launch_pipeline<Scheme>(job, operands, schedule, arguments, copied, stream);
+}
+
+// wgmma_8_bits.cu
+gemmlab_status run_8_bits(const gemmlab_job &job, const gemmlab_operands &operands, cudaStream_t stream);
 
 } // namespace hopper

@@ -39,6 +39,14 @@ template <class Item> struct Staging {
     }
   }
 
+  // For a chunk that is known only at run time, which registers cannot be indexed by.
+  template <int COUNT> __device__ __forceinline__ void write_any(const Item (&acc)[COUNT], int chunk) const {
+#pragma unroll
+    for (int known = 0; known < 2 * COUNT / COLUMNS; known++)
+      if (known == chunk)
+        write(acc, known, {});
+  }
+
   template <class Acc, int COUNT>
   __device__ void add_to(Acc (&acc)[COUNT], int chunk, const Epilogue<Item> &epilogue) const {
 #pragma unroll
@@ -182,10 +190,7 @@ __device__ void store_fused(const AccumulatorOf<T> (&acc)[COUNT], Output<T> outp
   ptx::settle(own_lane); // or its offsets are computed ahead of the main loop, and spilled
 #pragma unroll 1
   for (int chunk = 0; chunk < CHUNKS; chunk++) {
-#pragma unroll
-    for (int known = 0; known < CHUNKS; known++) // registers have no run-time index
-      if (known == chunk)
-        staging.write(acc, known, {});
+    staging.write_any(acc, chunk);
     __syncwarp();
     output.template store_tile<WARP_ROWS, COLUMNS, Staging<Acc>::PITCH, WARP_SIZE>(
         staging.items, corner.row, corner.column + chunk * COLUMNS, own_lane);

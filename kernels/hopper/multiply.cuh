@@ -3,6 +3,8 @@
 #pragma once
 
 #include "hopper/boxes.cuh"
+#include "hopper/direct_cost.h"
+#include "ptx/named_barrier.cuh"
 #include "ptx/wgmma.cuh"
 
 namespace hopper {
@@ -19,6 +21,9 @@ __device__ __forceinline__ void with_width(int width, Action action) {
     with_width<MIDDLE / UNIT * UNIT + UNIT, MOST, UNIT>(width, action);
 }
 
+template <Tile TILE, int UNIT>
+constexpr int LEAST_WIDTH = FLEXIBLE<TILE> ? round_up(gemmlab_least_width(TILE.bm), UNIT) : TILE.bn;
+
 // wgmma's view of the i-th 32 bytes of K, of lines in a stage.
 template <class T, bool K_MAJOR> __device__ uint64_t box_descriptor(uint32_t lines, int i) {
   return ptx::advance_descriptor(
@@ -28,8 +33,8 @@ template <class T, bool K_MAJOR> __device__ uint64_t box_descriptor(uint32_t lin
 
 // Adds a tile's steps from `step` to `end`, at least one, to the warpgroup's 64 rows. One step stays in
 // flight, also when this returns, so the tensor core never waits for the warpgroup.
-template <class T, int WIDTH, bool A_K_MAJOR, bool B_K_MAJOR, class Scheme, int COUNT>
-__device__ void multiply_steps(float (&acc)[COUNT], Ring<Scheme> &ring, int a_offset, int b_offset, int step,
+template <class T, int WIDTH, bool A_K_MAJOR, bool B_K_MAJOR, class Scheme, class Acc, int COUNT>
+__device__ void multiply_steps(Acc (&acc)[COUNT], Ring<Scheme> &ring, int a_offset, int b_offset, int step,
                                int end) {
   using Wgmma = ptx::Wgmma<WIDTH>;
 #pragma unroll 1
@@ -42,6 +47,8 @@ __device__ void multiply_steps(float (&acc)[COUNT], Ring<Scheme> &ring, int a_of
                      b = box_descriptor<T, B_K_MAJOR>(stage + b_offset, i);
       if constexpr (std::is_same_v<T, float>)
         Wgmma::tf32(acc, a, b, step > 0 || i > 0);
+      else if constexpr (std::is_same_v<T, int8_t>)
+        Wgmma::s8(acc, a, b, step > 0 || i > 0);
       else if constexpr (std::is_same_v<T, __half>)
         Wgmma::template f16<A_K_MAJOR, B_K_MAJOR>(acc, a, b, step > 0 || i > 0);
       else
@@ -54,19 +61,50 @@ __device__ void multiply_steps(float (&acc)[COUNT], Ring<Scheme> &ring, int a_of
   } while (++step < end);
 }
 
-template <int LEAST, int UNIT, bool A_K_MAJOR, bool B_K_MAJOR, class T, class Scheme, int COUNT>
-__device__ __forceinline__ void multiply_layout(float (&acc)[COUNT], const BoxArguments<T> &arguments,
+// Where this warpgroup's 64 lines of operand 0 lie in a stage.
+__device__ inline int own_lines_offset() {
+  return warp() * WARP_SIZE / WARPGROUP * WARPGROUP_ROWS * ROW_BYTES;
+}
+
+template <class T, int LEAST, int UNIT, bool A_K_MAJOR, bool B_K_MAJOR, class Scheme, class Acc, int COUNT>
+__device__ __forceinline__ void multiply_layout(Acc (&acc)[COUNT], const BoxArguments &arguments,
                                                 Ring<Scheme> &ring, int step, int end) {
-  const int a_offset = warp() * WARP_SIZE / WARPGROUP * WARPGROUP_ROWS * ROW_BYTES,
-            b_offset = arguments.boxes[1].offset;
+  const int a_offset = own_lines_offset(), b_offset = arguments.boxes[1].offset;
   with_width<LEAST, 2 * COUNT, UNIT>(arguments.width, [&]<int WIDTH>() __attribute__((always_inline)) {
     multiply_steps<T, WIDTH, A_K_MAJOR, B_K_MAJOR>(acc, ring, a_offset, b_offset, step, end);
   });
 }
 
+// Calls multiply(step, end) for all of a tile's steps, with two breaks. In the first, the TmaStore sends what
+// it still holds of the last tile. In the other, the second of two warpgroups leaves the tensor cores to the
+// first for the last `lead_steps`. Each then stores its rows while the other multiplies.
+template <Tile TILE, class Store, class Multiply>
+__device__ __forceinline__ void multiply_tile(const BoxArguments &arguments, int steps, Store &by_tma,
+                                              Multiply multiply) {
+  constexpr int STEPS_TO_SEND = 3; // what TMA takes over the first chunks
+  constexpr int LEAD_BARRIER = 1, BOTH = 2 * WARPGROUP;
+  // In a shorter tile, the first could come to the barrier twice before the second has.
+  const bool staggered =
+      FLEXIBLE<TILE> && CONSUMERS<TILE> == BOTH && arguments.lead_steps > 0 && steps > arguments.ring.stages;
+  const int pause = staggered && own_lines_offset() > 0 ? steps - arguments.lead_steps : 0;
+  int step = 0;
+#pragma unroll 1
+  do {
+    const int end = min(by_tma.is_holding() ? STEPS_TO_SEND : steps, step < pause ? pause : steps);
+    multiply(step, end);
+    if (by_tma.is_holding())
+      by_tma.store_held();
+    if (end == pause)
+      ptx::barrier_sync<BOTH>(LEAD_BARRIER);
+    step = end;
+  } while (step < steps);
+  if (staggered && pause == 0)
+    ptx::barrier_arrive<BOTH>(LEAD_BARRIER);
+}
+
 // After a tile's last step.
-template <class Scheme, int COUNT>
-__device__ void wait_for_products(float (&acc)[COUNT], Ring<Scheme> &ring) {
+template <class Scheme, class Acc, int COUNT>
+__device__ void wait_for_products(Acc (&acc)[COUNT], Ring<Scheme> &ring) {
   ptx::wgmma_wait<0>();
   ptx::pin_registers(acc);
   ring.release();

@@ -13,7 +13,8 @@
 //
 // A Scheme with a FLEXIBLE tile has its RingShape in arguments.ring, and a Producer{arguments, operand, work}
 // for each operand. Its Producer::load(fill) and Consumer::compute(steps) run the loops over a tile's steps
-// themselves, so that they can make their choices outside them.
+// themselves, so that they can make their choices outside them. Its Consumer may have a begin(work),
+// which comes before each compute, and may read global memory.
 #pragma once
 
 #include "hopper/ring.cuh"
@@ -100,8 +101,13 @@ __device__ auto first_work(const typename Scheme::Arguments &arguments,
 }
 
 template <class Scheme>
-__device__ __forceinline__ void compute(typename Scheme::Consumer &consumer, int steps) {
-  if constexpr (FLEXIBLE<Scheme::TILE>) {
+__device__ __forceinline__ void compute(typename Scheme::Consumer &consumer, const Work &work, int steps) {
+  if constexpr (!requires { Scheme::BATCH; }) {
+    if constexpr (requires { consumer.begin(work); }) {
+      if (work.turn == 0) // only once: among loads in flight, it takes microseconds
+        ptx::wait_for_previous_kernel();
+      consumer.begin(work);
+    }
     consumer.compute(steps);
   } else {
     int step = 0;
@@ -116,8 +122,7 @@ __device__ __forceinline__ void compute(typename Scheme::Consumer &consumer, int
   }
 }
 
-// Consumers touch global memory only after a stage has come, so the producer's wait for the previous kernel
-// covers them too.
+// The producer's wait for the previous kernel covers the consumers too, once a stage has come.
 template <class Scheme>
 __device__ __forceinline__ void consume(const typename Scheme::Arguments &arguments,
                                         const Scheduler<Scheme::TILE> &scheduler, Ring<Scheme> ring) {
@@ -125,8 +130,8 @@ __device__ __forceinline__ void consume(const typename Scheme::Arguments &argume
   if constexpr (LooksAhead<Scheme>) {
     Work work = scheduler.work(0);
     for (bool more = true; more;) {
-      compute<Scheme>(consumer, warp_uniform(work.end_step - work.first_step));
-      more = !HasOneTile<Scheme> && scheduler.has_work(work.turn + 1);
+      more = !HasOneTile<Scheme> && warp_uniform(int{scheduler.has_work(work.turn + 1)});
+      compute<Scheme>(consumer, work, warp_uniform(work.end_step - work.first_step));
       const Work done = work;
       if (more)
         work = scheduler.work(done.turn + 1);
@@ -139,7 +144,7 @@ __device__ __forceinline__ void consume(const typename Scheme::Arguments &argume
       if constexpr (MayAbandon<Scheme>)
         if (!consumer.start(work))
           steps = min(steps, Scheme::TILE.stages);
-      compute<Scheme>(consumer, steps);
+      compute<Scheme>(consumer, work, steps);
       consumer.finish(work);
     }
   }
@@ -148,10 +153,14 @@ __device__ __forceinline__ void consume(const typename Scheme::Arguments &argume
 }
 
 // The narrower flexible tiles leave room for a block of the next kernel.
-template <Tile TILE> constexpr int BLOCKS_PER_SM = FLEXIBLE<TILE> && TILE.bn <= 128 ? 2 : 1;
+template <class Scheme>
+constexpr int BLOCKS_PER_SM = FLEXIBLE<Scheme::TILE> && Scheme::TILE.bn <= 128 ? 2 : 1;
+template <class Scheme>
+  requires requires { Scheme::BLOCKS_PER_SM; }
+constexpr int BLOCKS_PER_SM<Scheme> = Scheme::BLOCKS_PER_SM;
 
 template <class Scheme>
-__global__ __launch_bounds__(THREADS<Scheme::TILE>, BLOCKS_PER_SM<Scheme::TILE>) void pipeline(
+__global__ __launch_bounds__(THREADS<Scheme::TILE>, BLOCKS_PER_SM<Scheme>) void pipeline(
     const __grid_constant__ typename Scheme::Arguments arguments,
     const __grid_constant__ Scheduler<Scheme::TILE> scheduler, bool hands_over_early) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL

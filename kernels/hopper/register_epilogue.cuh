@@ -7,6 +7,24 @@
 
 namespace hopper {
 
+// For a C of 16 bits, and any activation but the sigmoid.
+template <int COUNT> __device__ void activate_all(float (&acc)[COUNT], const Activation<float> &activation) {
+  if (activation.function == GEMMLAB_RELU) {
+#pragma unroll
+    for (float &z : acc)
+      z = activate(GEMMLAB_RELU, z);
+  } else if (activation.function != GEMMLAB_LINEAR) {
+    // The special-function unit is the limit. Its tanh is one instruction where exp and a division are two,
+    // and is accurate enough for 16 bits.
+    const float linear = activation.gate.linear, cubic = 4 * activation.gate.cubic;
+#pragma unroll
+    for (float &z : acc) {
+      const float half = z / 2;
+      z = fmaf(half, ptx::tanh(half * fmaf(cubic * half, half, linear)), half);
+    }
+  }
+}
+
 // One warp's, for a tile of BN columns.
 template <class T, int BN> class RegisterEpilogue {
   static constexpr int COUNT = BN / 2, COLUMNS_A_WORD = 2 * WARP_SIZE;
@@ -14,47 +32,32 @@ template <class T, int BN> class RegisterEpilogue {
   static_assert(sizeof(Pair) == sizeof(uint32_t));
 
 public:
-  // Starts to read the bias, a pair of columns in each lane.
-  __device__ RegisterEpilogue(const FusingEpilogue<T> &epilogue, int first_column, int64_t columns)
-      : epilogue(epilogue) {
+  // Starts to read the bias, a pair of columns in each lane. The tile's main loop hides the wait.
+  __device__ void fetch(const FusingEpilogue<T> &epilogue, int first_column, int64_t columns) {
     const int own = first_column + 2 * lane(), left = epilogue.aux ? static_cast<int>(columns) - own : 0;
 #pragma unroll
     for (int i = 0; i < BN / WARP_SIZE; i++) {
       const int column = i / 2 * COLUMNS_A_WORD + i % 2;
-      bias[i / 2][i % 2] = column < left ? epilogue.aux[own + column] : T{};
+      bias[i] = column < left ? reinterpret_cast<const uint16_t *>(epilogue.aux)[own + column] : 0;
     }
   }
 
-  __device__ void apply(float (&acc)[COUNT]) const {
+  __device__ void apply(const FusingEpilogue<T> &epilogue, float (&acc)[COUNT]) const {
 #pragma unroll
     for (int i = 0; i < COUNT; i += 4) {
+      const int first = 2 * i / COLUMNS_A_WORD * 2;
       const uint32_t word =
-          __shfl_sync(0xffffffff, reinterpret_cast<const uint32_t &>(bias[2 * i / COLUMNS_A_WORD]),
-                      acc_column(i) % COLUMNS_A_WORD / 2);
+          __shfl_sync(0xffffffff, bias[first] | bias[first + 1] << 16, acc_column(i) % COLUMNS_A_WORD / 2);
 #pragma unroll
       for (int j = 0; j < 4; j++)
         acc[i + j] =
             fmaf(epilogue.alpha, acc[i + j], static_cast<float>(reinterpret_cast<const Pair &>(word)[j % 2]));
     }
-    if (epilogue.activation.function == GEMMLAB_RELU) {
-#pragma unroll
-      for (float &z : acc)
-        z = activate(GEMMLAB_RELU, z);
-    } else if (epilogue.activation.function != GEMMLAB_LINEAR) {
-      // The special-function unit is the limit. Its tanh is one instruction where exp and a division are two,
-      // and is accurate enough for 16 bits.
-      const float linear = epilogue.activation.gate.linear, cubic = 4 * epilogue.activation.gate.cubic;
-#pragma unroll
-      for (float &z : acc) {
-        const float half = z / 2;
-        z = fmaf(half, ptx::tanh(half * fmaf(cubic * half, half, linear)), half);
-      }
-    }
+    activate_all(acc, epilogue.activation);
   }
 
 private:
-  const FusingEpilogue<T> &epilogue;
-  Pair bias[BN / COLUMNS_A_WORD];
+  uint32_t bias[BN / WARP_SIZE]; // a register each, since packing them would wait for them
 };
 
 } // namespace hopper

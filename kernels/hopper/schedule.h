@@ -2,6 +2,8 @@
  * it. Pure functions. */
 #pragma once
 
+#include "output/stream_k.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -17,12 +19,6 @@ typedef struct gemmlab_hopper_tile {
   int cluster_m, cluster_n;
 } gemmlab_hopper_tile;
 
-/* Stream-K. The last `tiles` cluster tiles are laid end to end, `span` steps apart, and each cluster takes
- * the next `share` steps of that line. */
-typedef struct gemmlab_stream_k {
-  int tiles, span, share;
-} gemmlab_stream_k;
-
 typedef struct gemmlab_schedule {
   gemmlab_hopper_tile tile;
   int rows, columns; /* of cluster tiles in C */
@@ -37,6 +33,7 @@ typedef struct gemmlab_schedule {
   int prefetch_steps, handover_step;
   int blocks_per_sm;  /* for a flexible tile: it has as many of its stages as leave room for so many */
   bool stores_by_tma; /* where it can */
+  bool transposed;    /* the tiles are of the transpose of C: their rows are B's lines */
   double estimate_us;
 } gemmlab_schedule;
 

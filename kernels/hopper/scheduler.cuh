@@ -4,6 +4,7 @@
 
 #include "common/tile_order.cuh"
 #include "hopper/schedule.h"
+#include "output/stream_k.cuh"
 
 namespace hopper {
 
@@ -18,16 +19,11 @@ struct Corner {
   int row, column;
 };
 
-// With stream-K, the clusters that share a tile have `count` slots for their partial sums, in the order of K.
-struct Slots {
-  int first, own, count;
-};
-
 struct Work {
   Corner corner;
   int first_step, end_step;
   int turn;                // how many pieces this block has had before
-  Slots slots = {0, 0, 1}; // `own` counts from `first`
+  Slots slots = {0, 0, 1}; // of stream-K
 };
 
 template <Tile TILE> class Scheduler {
@@ -38,8 +34,8 @@ public:
       : schedule(schedule),
         order(schedule.rows, schedule.columns, std::bit_floor(BAND_ROWS / (tile().bm * tile().cluster_m))),
         whole_tiles(schedule.rows * schedule.columns - schedule.stream.tiles),
-        whole_turns(whole_tiles / schedule.clusters), span(std::max(schedule.stream.span, 1)),
-        share(std::max(schedule.stream.share, 1)), down_log2(std::countr_zero<unsigned>(tile().cluster_m)),
+        whole_turns(whole_tiles / schedule.clusters), line(schedule.stream),
+        down_log2(std::countr_zero<unsigned>(tile().cluster_m)),
         cluster_log2(std::countr_zero(cluster_size())) {}
 
   __host__ __device__ Tile tile() const { return FLEXIBLE<TILE> ? schedule.tile : TILE; }
@@ -49,9 +45,7 @@ public:
   __device__ bool has_work(int turn) const {
     if (!is_streamed(turn))
       return index(turn) < whole_tiles;
-    const unsigned tile = streamed_tile(turn);
-    return static_cast<int>(tile) < schedule.stream.tiles &&
-           tile * span.value < (cluster() + 1) * share.value;
+    return streamed_tile(turn) <= line.last_tile(cluster());
   }
 
   __device__ Work work(int turn) const {
@@ -74,20 +68,12 @@ private:
     return FLEXIBLE<TILE> && schedule.stream.tiles > 0 && turn >= whole_turns;
   }
 
-  __device__ unsigned streamed_tile(int turn) const {
-    return span.quotient(cluster() * share.value) + turn - whole_turns;
-  }
+  __device__ int streamed_tile(int turn) const { return line.first_tile(cluster()) + turn - whole_turns; }
 
-  // Cluster c has slot c + t for streamed tile t, which no other pair has.
   __device__ Work streamed_work(int turn) const {
-    const int tile = streamed_tile(turn), start = tile * span.value, own = cluster();
-    const int first = share.quotient(start), last = share.quotient(start + schedule.steps - 1);
-    const int first_step = own * share.value - start;
-    return {corner(whole_tiles + tile),
-            max(first_step, 0),
-            min(first_step + static_cast<int>(share.value), schedule.steps),
-            turn,
-            {first + tile, own - first, last - first + 1}};
+    const int tile = streamed_tile(turn);
+    const auto [first_step, end_step, slots] = line.piece(cluster(), tile, schedule.steps);
+    return {corner(whole_tiles + tile), first_step, end_step, turn, slots};
   }
 
   // Ranks go down a cluster's tile first.
@@ -103,7 +89,7 @@ private:
 
   TileOrder order;
   int whole_tiles, whole_turns;
-  Divisor span, share;
+  StreamLine line;
   unsigned down_log2, cluster_log2;
 };
 

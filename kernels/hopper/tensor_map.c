@@ -19,7 +19,7 @@ static void find_encoder(void) {
 
 static gemmlab_status describe(CUtensorMap *map, gemmlab_type type, const void *data, cuuint32_t rank,
                                const cuuint64_t extents[], const cuuint64_t pitch[], int box_rows,
-                               int box_bytes) {
+                               int box_bytes, CUtensorMapSwizzle swizzle) {
   static pthread_once_t searched = PTHREAD_ONCE_INIT;
   pthread_once(&searched, find_encoder);
   if (!encode)
@@ -32,7 +32,7 @@ static gemmlab_status describe(CUtensorMap *map, gemmlab_type type, const void *
                                       [8] = CU_TENSOR_MAP_DATA_TYPE_UINT64};
   const CUresult result =
       encode(map, type == GEMMLAB_TF32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : bits[size], rank, (void *)data,
-             extents, pitch, box, strides, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+             extents, pitch, box, strides, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
              CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (result != CUDA_SUCCESS)
     return gemmlab_fail(GEMMLAB_CUDA_ERROR, "cuTensorMapEncodeTiled: error %d", (int)result);
@@ -43,7 +43,7 @@ gemmlab_status gemmlab_tensor_map(CUtensorMap *map, gemmlab_type type, const voi
                                   int64_t columns, int64_t ld, int box_rows, int box_bytes) {
   const cuuint64_t extents[] = {(cuuint64_t)columns, (cuuint64_t)rows};
   const cuuint64_t pitch[] = {(cuuint64_t)ld * gemmlab_type_size(type)};
-  return describe(map, type, data, 2, extents, pitch, box_rows, box_bytes);
+  return describe(map, type, data, 2, extents, pitch, box_rows, box_bytes, CU_TENSOR_MAP_SWIZZLE_128B);
 }
 
 gemmlab_status gemmlab_stack_map(CUtensorMap *map, gemmlab_type type, const void *data, int64_t count,
@@ -52,5 +52,12 @@ gemmlab_status gemmlab_stack_map(CUtensorMap *map, gemmlab_type type, const void
   const size_t size = gemmlab_type_size(type);
   const cuuint64_t extents[] = {(cuuint64_t)columns, (cuuint64_t)rows, (cuuint64_t)count};
   const cuuint64_t pitch[] = {(cuuint64_t)ld * size, (cuuint64_t)stride * size};
-  return describe(map, type, data, 3, extents, pitch, box_rows, box_bytes);
+  return describe(map, type, data, 3, extents, pitch, box_rows, box_bytes, CU_TENSOR_MAP_SWIZZLE_128B);
+}
+
+gemmlab_status gemmlab_scale_map(CUtensorMap *map, const float *data, int64_t rows, int64_t columns,
+                                 int64_t ld, int box_rows, int box_bytes) {
+  const cuuint64_t extents[] = {(cuuint64_t)columns, (cuuint64_t)rows};
+  const cuuint64_t pitch[] = {(cuuint64_t)ld * sizeof *data};
+  return describe(map, GEMMLAB_F32, data, 2, extents, pitch, box_rows, box_bytes, CU_TENSOR_MAP_SWIZZLE_NONE);
 }

@@ -23,6 +23,10 @@ gemmlab_status gemmlab_stack_map(CUtensorMap *map, gemmlab_type type, const void
                                  int64_t stride, int64_t rows, int64_t columns, int64_t ld, int box_rows,
                                  int box_bytes);
 
+/* A matrix of scales, in boxes that are not swizzled and may be up to 256 values wide. */
+gemmlab_status gemmlab_scale_map(CUtensorMap *map, const float *data, int64_t rows, int64_t columns,
+                                 int64_t ld, int box_rows, int box_bytes);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,96 +1,137 @@
-// While a warpgroup stores a tile, it multiplies nothing. So a warp only rounds its rows to 16 bits and
-// leaves them in shared memory, and TMA writes them during the next tile. There is room for two chunks of 64
-// columns. The rest of a wider tile waits in registers, beside the next tile's accumulators, until TMA has
-// read those two.
+// While a warpgroup stores a tile, it multiplies nothing. So a warp only rounds its rows and leaves them in
+// shared memory, in chunks of 128 bytes a row, and TMA writes them during the next tile. Where a tile has
+// more chunks than there are buffers, the last ones can wait in registers, beside the next tile's
+// accumulators, until TMA has read the first.
 #pragma once
 
 #include "hopper/block.cuh"
 #include "hopper/tensor_map.h"
 #include "output/output.cuh"
 #include "ptx/mbarrier.cuh"
+#include "ptx/named_barrier.cuh"
 #include "ptx/stmatrix.cuh"
 #include "ptx/tma.cuh"
 #include "ptx/warp_roles.cuh"
 
 namespace hopper {
 
+constexpr int CHUNK_BYTES = WARP_ROWS * ROW_BYTES, BUFFERS = 2,
+              STORE_BYTES = BUFFERS * CHUNK_BYTES; // of a warp
+
+inline bool tma_can_store(const gemmlab_problem &problem, const void *c) {
+  const size_t size = gemmlab_c_size(&problem);
+  return problem.beta == 0 && is_aligned(c, sizeof(uint4)) && problem.n * size % sizeof(uint4) == 0 &&
+         gemmlab_fits_tensor_map(problem.ldc, size);
+}
+
+// The second map is for a last chunk that the tile does not fill.
+inline gemmlab_status describe_c(const gemmlab_problem &problem, const void *c, int width,
+                                 CUtensorMap (&maps)[2]) {
+  const int row_bytes[] = {ROW_BYTES, static_cast<int>(width * gemmlab_c_size(&problem) % ROW_BYTES)};
+  for (int i = 0; i < 2 && row_bytes[i] > 0; i++)
+    GEMMLAB_TRY(gemmlab_tensor_map(&maps[i], gemmlab_c_type(&problem), c, problem.m, problem.n, problem.ldc,
+                                   WARP_ROWS, row_bytes[i]));
+  return GEMMLAB_OK;
+}
+
 // One warp's. A tile is at most WIDEST columns wide.
-template <class T, int WIDEST> class TmaStore {
-  static constexpr int COLUMNS = ROW_BYTES / sizeof(T), WORDS = COLUMNS / 4,
-                       CHUNK_BYTES = WARP_ROWS * ROW_BYTES;
-  static constexpr int BUFFERS = 2, HELD_CHUNKS = WIDEST / COLUMNS - BUFFERS, UNIT_BYTES = sizeof(uint4);
-  static_assert(sizeof(T) == 2 && HELD_CHUNKS <= BUFFERS);
+template <class T, int WIDEST, int MOST_HELD> class TmaStore {
+  static constexpr int COLUMNS = ROW_BYTES / sizeof(T), CHUNKS = WIDEST / COLUMNS, UNIT_BYTES = sizeof(uint4);
+  static constexpr int HELD = std::clamp(CHUNKS - BUFFERS, 0, MOST_HELD), SENT = CHUNKS - HELD;
+  static constexpr int WORDS = CHUNK_BYTES / WARP_SIZE / sizeof(uint32_t), PER_WORD = 4 / sizeof(T);
   using Chunk = uint32_t[WORDS];
 
 public:
-  static constexpr int BYTES = BUFFERS * CHUNK_BYTES;
+  __device__ TmaStore(const CUtensorMap *maps, int width, const char *buffers, bool transposed = false)
+      : maps(maps), width(width), buffers(ptx::shared_address(buffers)), transposed(transposed) {}
 
-  static bool takes(const Output<T> &output, int width) {
-    return width <= WIDEST && output.is_plain() && output.rows_aligned &&
-           output.n * sizeof(T) % UNIT_BYTES == 0 && gemmlab_fits_tensor_map(output.ld, sizeof(T));
-  }
-
-  // The second map is for a last chunk that the tile does not fill.
-  static gemmlab_status describe(gemmlab_type type, const Output<T> &output, int width,
-                                 CUtensorMap (&maps)[2]) {
-    const int widths[] = {COLUMNS, width % COLUMNS};
-    for (int i = 0; i < 2 && widths[i] > 0; i++)
-      GEMMLAB_TRY(gemmlab_tensor_map(&maps[i], type, output.c, output.m, output.n, output.ld, WARP_ROWS,
-                                     widths[i] * sizeof(T)));
-    return GEMMLAB_OK;
-  }
-
-  __device__ TmaStore(const CUtensorMap *maps, int width, uint32_t buffers)
-      : maps(maps), width(width), buffers(buffers) {}
-
-  __device__ bool is_holding() const { return HELD_CHUNKS > 0 && holding; }
+  __device__ bool is_holding() const { return HELD > 0 && holding; }
 
   // With the corner of the warp's own rows, and nothing held.
   template <int COUNT>
-  __device__ void store(const float (&acc)[COUNT], const Epilogue<T> &epilogue, Corner at) {
+  __device__ void store(const AccumulatorOf<T> (&acc)[COUNT], const Epilogue<T> &epilogue, Corner at) {
     corner = at;
 #pragma unroll
-    for (int i = 0; i < BUFFERS; i++) {
+    for (int i = 0; i < SENT && (i == 0 || i * COLUMNS < width); i++) {
       Chunk chunk;
       round(chunk, acc, i, epilogue);
       send(chunk, i);
     }
-    holding = width > BUFFERS * COLUMNS;
+    holding = width > SENT * COLUMNS;
 #pragma unroll
-    for (int i = 0; i < HELD_CHUNKS; i++)
-      round(held[i], acc, BUFFERS + i, epilogue);
+    for (int i = 0; i < HELD; i++)
+      round(held[i], acc, SENT + i, epilogue);
   }
 
   __device__ void store_held() {
 #pragma unroll
-    for (int i = 0; i < HELD_CHUNKS; i++)
-      send(held[i], BUFFERS + i);
+    for (int i = 0; i < HELD; i++)
+      send(held[i], SENT + i);
     holding = false;
   }
 
   // Tells the compiler that nothing is held, so that it can use those registers.
   __device__ void forget() {
 #pragma unroll
-    for (int i = 0; i < HELD_CHUNKS * WORDS; i++)
+    for (int i = 0; i < HELD * WORDS; i++)
       asm("" : "=r"(held[i / WORDS][i % WORDS]));
   }
 
   // Before the block ends, and its shared memory with it.
-  __device__ void drain() const {
+  __device__ void drain() {
+    if (is_holding())
+      store_held();
     if (ptx::elect_one())
       ptx::wait_until_stores_have_read();
   }
 
 private:
   template <int COUNT>
-  __device__ static void round(Chunk &chunk, const float (&acc)[COUNT], int index,
+  __device__ static void round(Chunk &chunk, const AccumulatorOf<T> (&acc)[COUNT], int index,
                                const Epilogue<T> &epilogue) {
 #pragma unroll
     for (int i = 0; i < WORDS; i++) {
-      const Vector<T, 2> pair = {
-          {epilogue(acc[2 * (index * WORDS + i)]), epilogue(acc[2 * (index * WORDS + i) + 1])}};
-      chunk[i] = reinterpret_cast<const uint32_t &>(pair);
+      Vector<T, PER_WORD> values;
+#pragma unroll
+      for (int j = 0; j < PER_WORD; j++)
+        values[j] = epilogue(acc[(index * WORDS + i) * PER_WORD + j]);
+      chunk[i] = reinterpret_cast<const uint32_t &>(values);
     }
+  }
+
+  __device__ static void write(const Chunk &chunk, uint32_t buffer) {
+    if constexpr (sizeof(T) == 2) {
+      const uint32_t own =
+          lane() % WARP_ROWS * ROW_BYTES + (lane() / WARP_ROWS ^ lane() % GROUP_ROWS) * UNIT_BYTES;
+#pragma unroll
+      for (int i = 0; i < WORDS; i += 4)
+        ptx::stmatrix(buffer + (own ^ i / 2 * UNIT_BYTES), chunk[i], chunk[i + 1], chunk[i + 2],
+                      chunk[i + 3]);
+    } else {
+      const uint32_t own = lane() / 4 * ROW_BYTES + (lane() % 4 * sizeof(uint2) ^ lane() / 4 * UNIT_BYTES);
+#pragma unroll
+      for (int i = 0; i < WORDS; i += 2)
+        *in_shared<uint2>(buffer + i / 2 % 2 * GROUP_BYTES + (own ^ i / 4 * 2 * UNIT_BYTES)) = {chunk[i],
+                                                                                                chunk[i + 1]};
+    }
+  }
+
+  // The chunk's columns become rows of C, 16 for each warp, and the four warps' rows make up their 128 bytes.
+  __device__ void send_transposed(const Chunk &chunk, int index, uint32_t buffer) const {
+    const int member = warp() % WARPGROUP_WARPS, barrier = own_warpgroup_barrier();
+    const int row = lane() / WARP_ROWS * GROUP_ROWS + lane() % GROUP_ROWS,
+              unit = 2 * member + lane() / GROUP_ROWS % 2;
+    const uint32_t own =
+        buffer - member * STORE_BYTES + row * ROW_BYTES + (unit ^ row % GROUP_ROWS) * UNIT_BYTES;
+    ptx::barrier_sync<WARPGROUP>(barrier); // all four buffers are free
+#pragma unroll
+    for (int i = 0; i < WORDS; i += 4)
+      ptx::stmatrix_transposed(own + i / 4 * STORE_BYTES, chunk[i], chunk[i + 1], chunk[i + 2], chunk[i + 3]);
+    ptx::fence_shared_for_async();
+    ptx::barrier_sync<WARPGROUP>(barrier);
+    const int first = index * COLUMNS + member * WARP_ROWS;
+    if (first < width && ptx::elect_one())
+      ptx::tensor_store(buffer, maps, corner.column + first, corner.row - member * WARP_ROWS);
   }
 
   __device__ void send(const Chunk &chunk, int index) const {
@@ -100,12 +141,9 @@ private:
       index == 0 ? ptx::wait_until_stores_have_read<0>() : ptx::wait_until_stores_have_read<1>();
     __syncwarp();
     const uint32_t buffer = buffers + index % BUFFERS * CHUNK_BYTES;
-    const uint32_t own_unit =
-        lane() % WARP_ROWS * ROW_BYTES + (lane() / WARP_ROWS ^ lane() % GROUP_ROWS) * UNIT_BYTES;
-#pragma unroll
-    for (int i = 0; i < WORDS; i += 4)
-      ptx::stmatrix(buffer + (own_unit ^ i / 2 * UNIT_BYTES), chunk[i], chunk[i + 1], chunk[i + 2],
-                    chunk[i + 3]);
+    if (sizeof(T) == 2 && transposed)
+      return send_transposed(chunk, index, buffer);
+    write(chunk, buffer);
     ptx::fence_shared_for_async();
     __syncwarp();
     if (ptx::elect_one())
@@ -116,9 +154,10 @@ private:
   const CUtensorMap *maps;
   int width;
   uint32_t buffers;
+  bool transposed;
   Corner corner = {};
   bool holding = false;
-  Chunk held[HELD_CHUNKS > 0 ? HELD_CHUNKS : 1];
+  Chunk held[HELD > 0 ? HELD : 1];
 };
 
 } // namespace hopper

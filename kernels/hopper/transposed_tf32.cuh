@@ -10,7 +10,7 @@
 
 namespace hopper {
 
-template <Tile BLOCK> struct TransposedTf32Scheme : BoxLoader<float> {
+template <Tile BLOCK> struct TransposedTf32Scheme : BoxLoaderOf<float, BLOCK> {
   static constexpr Tile TILE = BLOCK;
   static constexpr bool LANES_READ_STAGES = true;
   static constexpr int ACCUMULATORS = TILE.bn / 2;
@@ -24,7 +24,7 @@ template <Tile BLOCK> struct TransposedTf32Scheme : BoxLoader<float> {
   __device__ static int in_strip() { return lane() / 16 * 4 + lane() / 4 % 2 * 2; }
 
   struct Consumer {
-    const BoxArguments<float> &arguments;
+    const TypedArguments<float> &arguments;
     Ring<TransposedTf32Scheme> &ring;
     int line = first_line() + strip() * STRIP_GAP + in_strip();
     float acc[ACCUMULATORS] = {};
@@ -57,7 +57,7 @@ template <Tile BLOCK> struct TransposedTf32Scheme : BoxLoader<float> {
 
     __device__ __forceinline__ void compute(int steps) {
       constexpr int UNIT = GEMMLAB_TRANSPOSED_WIDTH_UNIT;
-      with_width<round_up(gemmlab_least_width(TILE.bm), UNIT), TILE.bn, UNIT>(
+      with_width<LEAST_WIDTH<TILE, UNIT>, TILE.bn, UNIT>(
           arguments.width, [&]<int WIDTH>() __attribute__((always_inline)) {
             int step = 0;
 #pragma unroll 1

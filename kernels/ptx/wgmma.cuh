@@ -39,14 +39,14 @@ template <int PENDING> __device__ void wgmma_wait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
 }
 
-// Keeps the compiler from moving uses of these registers across a fence or a wait.
+// Keeps the compiler from moving uses of a register across a fence or a wait.
+__device__ inline void pin_register(float &value) { asm volatile("" : "+f"(value)::"memory"); }
+__device__ inline void pin_register(uint32_t &value) { asm volatile("" : "+r"(value)::"memory"); }
+
 template <class T, int COUNT> __device__ void pin_registers(T (&values)[COUNT]) {
 #pragma unroll
   for (int i = 0; i < COUNT; i++)
-    if constexpr (std::is_same_v<T, float>)
-      asm volatile("" : "+f"(values[i])::"memory");
-    else
-      asm volatile("" : "+r"(values[i])::"memory");
+    pin_register(values[i]);
 }
 
 // Each function uses the first N / 2 accumulators, and computes acc = a * b, plus the old acc if
@@ -64,7 +64,9 @@ template <int N> struct Wgmma;
 #define GEMMLAB_ACC_32(c) GEMMLAB_ACC_24(c), GEMMLAB_EIGHT(c, 24)
 #define GEMMLAB_ACC_40(c) GEMMLAB_ACC_32(c), GEMMLAB_EIGHT(c, 32)
 #define GEMMLAB_ACC_48(c) GEMMLAB_ACC_40(c), GEMMLAB_EIGHT(c, 40)
+#define GEMMLAB_ACC_52(c) GEMMLAB_ACC_48(c), GEMMLAB_FOUR(c, 48)
 #define GEMMLAB_ACC_56(c) GEMMLAB_ACC_48(c), GEMMLAB_EIGHT(c, 48)
+#define GEMMLAB_ACC_60(c) GEMMLAB_ACC_56(c), GEMMLAB_FOUR(c, 56)
 #define GEMMLAB_ACC_64(c) GEMMLAB_ACC_56(c), GEMMLAB_EIGHT(c, 56)
 #define GEMMLAB_ACC_72(c) GEMMLAB_ACC_64(c), GEMMLAB_EIGHT(c, 64)
 #define GEMMLAB_ACC_80(c) GEMMLAB_ACC_72(c), GEMMLAB_EIGHT(c, 72)
@@ -81,7 +83,9 @@ template <int N> struct Wgmma;
 #define GEMMLAB_NAMES_32 GEMMLAB_NAMES_24 ",%24,%25,%26,%27,%28,%29,%30,%31"
 #define GEMMLAB_NAMES_40 GEMMLAB_NAMES_32 ",%32,%33,%34,%35,%36,%37,%38,%39"
 #define GEMMLAB_NAMES_48 GEMMLAB_NAMES_40 ",%40,%41,%42,%43,%44,%45,%46,%47"
+#define GEMMLAB_NAMES_52 GEMMLAB_NAMES_48 ",%48,%49,%50,%51"
 #define GEMMLAB_NAMES_56 GEMMLAB_NAMES_48 ",%48,%49,%50,%51,%52,%53,%54,%55"
+#define GEMMLAB_NAMES_60 GEMMLAB_NAMES_56 ",%56,%57,%58,%59"
 #define GEMMLAB_NAMES_64 GEMMLAB_NAMES_56 ",%56,%57,%58,%59,%60,%61,%62,%63"
 #define GEMMLAB_NAMES_72 GEMMLAB_NAMES_64 ",%64,%65,%66,%67,%68,%69,%70,%71"
 #define GEMMLAB_NAMES_80 GEMMLAB_NAMES_72 ",%72,%73,%74,%75,%76,%77,%78,%79"
@@ -124,6 +128,18 @@ template <int N> struct Wgmma;
                    : "r"(accumulate), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));                   \
     }                                                                                                        \
     template <int SIZE>                                                                                      \
+    __device__ static void e4m3(float (&acc)[SIZE], uint64_t a, uint64_t b, int accumulate) {                \
+      asm volatile(GEMMLAB_WGMMA(N, COUNT, "k32.f32.e4m3.e4m3", i0, i1 "," i2 ", p, 1, 1")                   \
+                   : GEMMLAB_ACC_##COUNT("+f")                                                               \
+                   : "r"(accumulate), "l"(a), "l"(b));                                                       \
+    }                                                                                                        \
+    template <int SIZE>                                                                                      \
+    __device__ static void s8(uint32_t (&acc)[SIZE], uint64_t a, uint64_t b, int accumulate) {               \
+      asm volatile(GEMMLAB_WGMMA(N, COUNT, "k32.s32.s8.s8", i0, i1 "," i2 ", p")                             \
+                   : GEMMLAB_ACC_##COUNT("+r")                                                               \
+                   : "r"(accumulate), "l"(a), "l"(b));                                                       \
+    }                                                                                                        \
+    template <int SIZE>                                                                                      \
     __device__ static void u8(uint32_t (&acc)[SIZE], const uint32_t (&a)[4], uint64_t b, int accumulate) {   \
       asm volatile(GEMMLAB_WGMMA(N, COUNT, "k32.s32.u8.u8", i0, "{" i1 "," i2 "," i3 "," i4 "}, " i5 ", p")  \
                    : GEMMLAB_ACC_##COUNT("+r")                                                               \
@@ -139,7 +155,9 @@ GEMMLAB_DEFINE_WGMMA(48, 24, "%24", "%25", "%26", "%27", "%28", "%29");
 GEMMLAB_DEFINE_WGMMA(64, 32, "%32", "%33", "%34", "%35", "%36", "%37");
 GEMMLAB_DEFINE_WGMMA(80, 40, "%40", "%41", "%42", "%43", "%44", "%45");
 GEMMLAB_DEFINE_WGMMA(96, 48, "%48", "%49", "%50", "%51", "%52", "%53");
+GEMMLAB_DEFINE_WGMMA(104, 52, "%52", "%53", "%54", "%55", "%56", "%57");
 GEMMLAB_DEFINE_WGMMA(112, 56, "%56", "%57", "%58", "%59", "%60", "%61");
+GEMMLAB_DEFINE_WGMMA(120, 60, "%60", "%61", "%62", "%63", "%64", "%65");
 GEMMLAB_DEFINE_WGMMA(128, 64, "%64", "%65", "%66", "%67", "%68", "%69");
 GEMMLAB_DEFINE_WGMMA(144, 72, "%72", "%73", "%74", "%75", "%76", "%77");
 GEMMLAB_DEFINE_WGMMA(160, 80, "%80", "%81", "%82", "%83", "%84", "%85");

@@ -5,9 +5,9 @@
 
 #include "cost/rates.h"
 #include "hopper/epilogue.cuh"
+#include "hopper/turns.cuh"
 #include "split/fallback_count.cuh"
 #include "split/fused_arithmetic.cuh"
-#include "split/turns.cuh"
 
 namespace hopper {
 

@@ -8,7 +8,7 @@
 
 namespace hopper {
 
-constexpr int SHORT_MOST_THREADS = 4 * WARPGROUP, WARPGROUP_WARPS = WARPGROUP / WARP_SIZE;
+constexpr int SHORT_MOST_THREADS = 4 * WARPGROUP;
 
 struct ShortArguments {
   CUtensorMap map_of_c;

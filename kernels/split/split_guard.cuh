@@ -6,9 +6,9 @@
 #pragma once
 
 #include "hopper/epilogue.cuh"
+#include "hopper/turns.cuh"
 #include "split/split_format.cuh"
 #include "split/tf32_halves.cuh"
-#include "split/turns.cuh"
 
 #include <cfloat>
 

@@ -42,19 +42,20 @@ static void expect_cover(const gemmlab_schedule *schedule, int64_t rows, int64_t
 }
 
 static void expect_wgmma_can_follow(const gemmlab_problem *problem) {
-  const bool transposed = gemmlab_computes_transpose(problem), is_tf32 = problem->type == GEMMLAB_TF32;
-  const int unit = transposed ? GEMMLAB_TRANSPOSED_WIDTH_UNIT
-                              : gemmlab_width_unit(is_tf32 || !problem->trans_a, problem->trans_b);
+  const int64_t size = (int64_t)gemmlab_type_size(problem->type);
   assert_true(isfinite(gemmlab_wgmma_schedule(problem, &CARD, 0).estimate_us));
   for (int variant = 0; variant < GEMMLAB_WGMMA_VARIANTS; variant++) {
     const gemmlab_schedule schedule = gemmlab_wgmma_schedule(problem, &CARD, variant);
     if (isinf(schedule.estimate_us))
       continue;
     const gemmlab_hopper_tile tile = schedule.tile;
+    const bool transposed = schedule.transposed;
+    if (transposed != gemmlab_computes_transpose(problem))
+      assert_true(size == 2 && schedule.stores_by_tma && schedule.stream.tiles == 0);
     expect_cover(&schedule, transposed ? problem->n : problem->m, transposed ? problem->m : problem->n,
-                 ceil_div(problem->k, is_tf32 ? 32 : 64));
+                 ceil_div(problem->k * size, 128));
     assert_in_range(tile.bn, gemmlab_least_width(tile.bm), gemmlab_most_width(tile.bm));
-    assert_int_equal(tile.bn % unit, 0);
+    assert_int_equal(tile.bn % gemmlab_wgmma_width_unit(problem, transposed), 0);
     assert_in_range(schedule.clusters * tile.cluster_m * tile.cluster_n * schedule.splits, 1, CARD.sm_count);
     /* Overlapping tiles must store the same bits, and must not add to each other's. */
     if (schedule.stream.tiles > 0 || (problem->beta != 0 && schedule.splits == 1))
@@ -66,6 +67,8 @@ static void wgmma_has_a_loop_for_every_tile(void **state) {
   (void)state;
   each_problem(GEMMLAB_BF16, expect_wgmma_can_follow);
   each_problem(GEMMLAB_TF32, expect_wgmma_can_follow);
+  each_problem(GEMMLAB_E4M3, expect_wgmma_can_follow);
+  each_problem(GEMMLAB_I8, expect_wgmma_can_follow);
 }
 
 static void expect_swapped_can_follow(const gemmlab_problem *problem) {

@@ -38,7 +38,7 @@ public:
   }
 
 private:
-  int group = warp() / (WARPGROUP / WARP_SIZE);
+  int group = warp() / WARPGROUP_WARPS;
 };
 
 } // namespace hopper
