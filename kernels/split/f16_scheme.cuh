@@ -7,6 +7,7 @@
 
 #include "split/f16_product.cuh"
 #include "split/fused_tile.cuh"
+#include "split/layer_epilogue.cuh"
 #include "split/mended_sum.cuh"
 #include "split/split_guard.cuh"
 
@@ -81,11 +82,16 @@ template <Tile BLOCK> struct SplitScheme {
         scratch().fallbacks[work.turn] = fallback;
     }
 
+    __device__ LayerEpilogue<TILE.bn> epilogue() const {
+      return {arguments.output, scratch().staging + first_row / WARP_ROWS * STAGING_BYTES};
+    }
+
     __device__ bool start(const Work &work) {
       LineRange first = {};
       first.add(own_line(Ring(ring).acquire()));
       abandoned = any(!first.suits_tf32()) && any(first.loss != 0);
       note(work, abandoned ? Fallback::F64 : Fallback::NONE);
+      epilogue().fetch_bias(work.corner.column);
       range = {};
       clear(acc);
       if constexpr (TAKES_TURNS)
@@ -131,8 +137,7 @@ template <Tile BLOCK> struct SplitScheme {
       // ptxas cannot see that the warp agrees, and would slow the main loop down with tests of that.
       if (warp_uniform(
               scratch().guard.mend(acc, range, first_row / WARP_ROWS, end_k(work) - first_k(work), sums)))
-        store_warp_tile(acc, arguments.output, {work.corner.row + first_row, work.corner.column},
-                        scratch().staging + first_row / WARP_ROWS * STAGING_BYTES);
+        epilogue().store(acc, {work.corner.row + first_row, work.corner.column});
       else
         note(work, any(!range.suits_tf32()) ? Fallback::F64 : Fallback::TF32);
     }
