@@ -72,6 +72,7 @@ STYLES = {
     "batch_tiled": Style("#3355AA", "^", hollow=True, family=Family.BATCHED),
     "batch_flat": Style("#CC8800", "s", dash=4, family=Family.BATCHED),
     "batch_wgmma": Style("#6A4C93", "p", dash=5, family=Family.BATCHED),
+    "batch_split": Style("#2A7F62", "o", hollow=True, dash=3, family=Family.BATCHED),
     "shared_tree": Style("#33BBEE", "^", dash=4),
     "warp_shuffle": Style("#C89030", "s", hollow=True, dash=5),
     "cub": Style("#222222", "D", hollow=True, dash=2),

@@ -1,5 +1,5 @@
 /* How many tiles a batch or groups have, and what a kernel that takes them one by one will cost. The models
- * follow from the card's rates and a few shares of them; they are not fitted. */
+ * follow from the card's rates, and from constants that were fitted to batches on an H200. */
 #pragma once
 
 #include "common/arithmetic.h"
@@ -28,14 +28,25 @@ static inline int64_t gemmlab_row_steps_b(const gemmlab_problem *problem) {
 double gemmlab_batch_traffic_us(const gemmlab_problem *problem, const gemmlab_card *card);
 
 /* The time of a kernel whose memory traffic, arithmetic and waiting overlap, though not perfectly. */
-double gemmlab_overlapped_us(double memory_us, double arithmetic_us, double waiting_us);
+double gemmlab_overlapped_us(const gemmlab_problem *problem, double memory_us, double arithmetic_us,
+                             double waiting_us);
 
+/* How many more copies than one it takes to move 16 bytes of rows that lie so many elements apart. */
+int gemmlab_extra_copies(const gemmlab_problem *problem, int64_t row_steps);
+
+/* The fields after `store_depth` may be left 0. */
 typedef struct gemmlab_batch_tile {
   int bm, bn, bk;
-  int blocks_per_sm;
+  int blocks_per_sm; /* 0 where a producer hides the waits for memory */
   gemmlab_unit unit;
   double unit_share;  /* of the unit's rate that the main loop reaches */
-  double store_depth; /* the values of K that take as long as starting and storing a tile */
+  double store_depth; /* the values of K that take as long as starting and ending a tile */
+
+  double store_clocks,
+      ragged_store_clocks;            /* for each element of C; more where rows do not divide into 16 bytes */
+  double stage_clocks, stage_wait_us; /* beyond the arithmetic, and beyond a wait for L2 */
+  int part_rows, part_columns;        /* such parts of a tile are skipped where they lie outside C */
+  int together;                       /* so many tiles go to an SM at once */
 } gemmlab_batch_tile;
 
 /* INFINITY if there are too many tiles, or the card lacks the unit. */

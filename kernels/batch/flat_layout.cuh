@@ -74,7 +74,7 @@ template <class Patches, class T> RunSize size_of(const Operand<T> &operand, int
 template <class Patches, class T>
 Layout layout_of(const gemmlab_problem &problem, const gemmlab_operands &operands, const gemmlab_card &card) {
   constexpr int ACC_BYTES = sizeof(AccumulatorOf<T>), WANTED_BYTES = 27 << 10, LARGE_BYTES = 32 << 10,
-                BLOCKS_FOR_AN_SM = 4;
+                BLOCKS_FOR_AN_SM = 8;
   const int64_t m = problem.m, n = problem.n, batch = gemmlab_item_count(&problem);
   Layout layout;
   layout.dense_c = problem.ldc == n && (problem.stride_c == m * n || batch == 1);

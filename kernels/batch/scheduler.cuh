@@ -4,6 +4,9 @@
 
 #include "batch/cost.h"
 #include "common/block_reduce.cuh"
+#include "common/tile_order.cuh"
+
+#include <numeric>
 
 namespace batch {
 
@@ -13,6 +16,8 @@ struct Piece {
   __device__ bool exists() const { return item >= 0; }
 };
 
+constexpr unsigned BAND = 16; // see common/tile_order.cuh
+
 struct Tiling {
   int bm, bn;
   int64_t m;
@@ -20,23 +25,51 @@ struct Tiling {
   unsigned most_tiles;
   unsigned groups;
   const int32_t *group_ends;
+  Divisor per_item;
+  TileOrder order;
 };
 
 // For fewer than 2^31 tiles.
 inline Tiling tiling_of(const gemmlab_problem &problem, const gemmlab_operands &operands, int bm, int bn) {
+  const auto down = static_cast<unsigned>(ceil_div(problem.m, bm));
+  const auto across = static_cast<unsigned>(ceil_div(problem.n, bn));
   return {.bm = bm,
           .bn = bn,
           .m = problem.m,
-          .down = static_cast<unsigned>(ceil_div(problem.m, bm)),
-          .across = static_cast<unsigned>(ceil_div(problem.n, bn)),
+          .down = down,
+          .across = across,
           .most_tiles = static_cast<unsigned>(gemmlab_most_batch_tiles(&problem, bm, bn)),
           .groups = static_cast<unsigned>(problem.groups),
-          .group_ends = operands.group_ends};
+          .group_ends = operands.group_ends,
+          .per_item = Divisor(down * across),
+          .order = TileOrder(down, across, BAND)};
 }
+
+// For blocks that stay on their SMs, and take one of each round of gridDim.x tiles. An item's last tiles are
+// smaller, and a block that kept its place in the round could get only those, or none of them.
+class Rounds {
+public:
+  Rounds(const Tiling &tiling, unsigned blocks) {
+    while (tiling.groups == 0 && std::gcd(blocks + shift, tiling.per_item.value) > 1)
+      shift++;
+    shift %= blocks;
+  }
+
+  // This block's tile in the round after that of its last.
+  __device__ unsigned next() {
+    const unsigned place = blockIdx.x + moved, tile = first + (place < gridDim.x ? place : place - gridDim.x);
+    first += gridDim.x;
+    moved += moved + shift < gridDim.x ? shift : shift - gridDim.x;
+    return tile;
+  }
+
+private:
+  unsigned shift = 0, first = 0, moved = 0;
+};
 
 // A whole warp asks it, for tiles in rising order, once the kernel before this one has ended.
 class Scheduler {
-  static constexpr unsigned ALL_LANES = 0xffffffff, BAND = 16;
+  static constexpr unsigned ALL_LANES = 0xffffffff;
 
 public:
   __device__ explicit Scheduler(const Tiling &tiling) : tiling(tiling) {}
@@ -46,9 +79,10 @@ public:
       return {.item = -1};
     if (tiling.groups > 0)
       return piece_of_group(tile);
-    const unsigned per_item = tiling.down * tiling.across, item = tile / per_item;
-    return placed({static_cast<int>(item), static_cast<int>(item), 0, tiling.m, 0}, tile - item * per_item,
-                  tiling.down);
+    const unsigned item = tiling.per_item.quotient(tile);
+    const auto [down, across] = tiling.order.place(tile - item * tiling.per_item.value);
+    return {static_cast<int>(item), static_cast<int>(item), int64_t{down} * tiling.bm, tiling.m,
+            int64_t{across} * tiling.bn};
   }
 
 private:
@@ -68,7 +102,7 @@ private:
 
   __device__ unsigned tiles_down(unsigned rows) const { return (rows + tiling.bm - 1) / tiling.bm; }
 
-  // Moves a matrix's first piece to its `tile`, in the order of common/tile_order.cuh.
+  // Moves a group's first piece to its `tile`, as a TileOrder would.
   __device__ Piece placed(Piece piece, unsigned tile, unsigned down) const {
     const unsigned per_band = min(down, BAND) * tiling.across, band = tile / per_band;
     const unsigned at = tile - band * per_band, height = min(down - band * BAND, BAND);

@@ -3,8 +3,9 @@
 // them as one flat run of aligned vectors, at any sides. They become matrices only in shared memory, where
 // threads or warps multiply them patch by patch. Several blocks share an SM, and some load while others
 // multiply.
-#include "batch/flat_layout.cuh"
+#include "batch/flat_cost.cuh"
 #include "batch/inputs.cuh"
+#include "batch/lookahead.cuh"
 #include "batch/outputs.cuh"
 #include "common/launch.cuh"
 #include "mma/accumulators.cuh"
@@ -21,6 +22,7 @@ template <class T> struct Arguments {
   Divisor m, n;
   Inputs<T> inputs;
   Outputs<T> outputs;
+  Lookahead lookahead;
 };
 
 template <class Out, class Acc, unsigned N>
@@ -82,11 +84,15 @@ __launch_bounds__(MOST_THREADS,
   };
   const RunLoader<T> a = loader(inputs.a.data, inputs.stride_a, layout.a);
   const RunLoader<T> b = loader(inputs.b.data, inputs.stride_b, layout.b);
+  if (threadIdx.x == 0)
+    arguments.lookahead.start();
   ptx::wait_for_previous_kernel();
   ptx::launch_dependents();
   a.start_vectors();
   b.start_vectors();
   ptx::cp_async_commit();
+  if (threadIdx.x == 2 * WARP_SIZE)
+    arguments.lookahead.go_on();
   a.copy_edges(0);
   b.copy_edges(1);
   ptx::cp_async_wait<0>();
@@ -127,24 +133,6 @@ gemmlab_status with_patches(const gemmlab_problem &problem, const gemmlab_card &
   });
 }
 
-// An SM's clocks for one patch: for each sum that it writes, and for the slower of its reads and its
-// arithmetic.
-template <class Patches, class T>
-double patch_clocks(const gemmlab_problem &problem, const gemmlab_card &card, bool aligned) {
-  constexpr bool BY_WARPS = Patches::THREADS_PER_PATCH > 1, IS_F64 = sizeof(T) == 8;
-  constexpr double SUMS = Patches::SIDE * Patches::SIDE,
-                   SUM_CLOCKS = (BY_WARPS ? 0.025 : 0.13) * (IS_F64 ? 2 : 1);
-  const double read_clocks = IS_F64     ? (BY_WARPS ? 0.14 : 0.12)
-                             : BY_WARPS ? (aligned ? 0.035 : 0.09)
-                                        : (aligned ? 0.045 : 0.052);
-  const auto depth = static_cast<double>(round_up(problem.k, !BY_WARPS ? 1 : IS_F64 ? 8 : 16));
-  const gemmlab_unit unit = !BY_WARPS ? gemmlab_fma_unit(problem.type)
-                            : IS_F64  ? GEMMLAB_UNIT_TENSOR_F64
-                                      : GEMMLAB_UNIT_TENSOR_F16;
-  return SUMS * SUM_CLOCKS +
-         depth * std::max(2 * Patches::SIDE * read_clocks, SUMS / gemmlab_sm_rate(&card, unit));
-}
-
 const char *refuse(const gemmlab_problem *problem, const gemmlab_card *) {
   constexpr int64_t MOST_SIDE = 1 << 16;
   return std::max({problem->m, problem->n, problem->k}) > MOST_SIDE ? "an item must fit into shared memory"
@@ -152,25 +140,9 @@ const char *refuse(const gemmlab_problem *problem, const gemmlab_card *) {
 }
 
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
-  constexpr double BLOCK_WAIT_US = 2.2, MEMORY_SLACK = 1.05;
   double us = INFINITY;
   with_patches(*problem, *card, variant, [&]<class Patches, class T>(Patches, T) {
-    const Layout layout = layout_of<Patches, T>(*problem, {}, *card);
-    if (layout.items == 0)
-      return GEMMLAB_OK;
-    const PatchGrid grid = grid_of<Patches, T>(*problem, {}, layout);
-    const auto per_sm = static_cast<double>(ceil_div(layout.blocks, card->sm_count));
-    const auto resident = static_cast<double>(
-        std::clamp<size_t>(card->shared_per_sm / (layout.bytes + GEMMLAB_SHARED_RESERVED_PER_BLOCK), 1,
-                           Patches::BLOCKS_PER_SM * MOST_THREADS / layout.threads));
-    const double block_us = gemmlab_clocks_to_us(
-        card, layout.items * grid.per_item.value * patch_clocks<Patches, T>(*problem, *card, grid.aligned));
-    // A run takes the space between its rows and items along.
-    const double staged = static_cast<double>((layout.items - 1) * (problem->stride_a + problem->stride_b) +
-                                              layout.a.extent + layout.b.extent);
-    const double staging_us = gemmlab_l2_us(card, layout.blocks * staged * sizeof(T));
-    us = gemmlab_overlapped_us(MEMORY_SLACK * std::max(gemmlab_batch_traffic_us(problem, card), staging_us),
-                               per_sm * block_us, std::ceil(per_sm / resident) * (BLOCK_WAIT_US + block_us));
+    us = flat_us<Patches, T>(*problem, *card);
     return GEMMLAB_OK;
   });
   return us;
@@ -183,6 +155,7 @@ gemmlab_status plan(gemmlab_job *job) {
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
+  constexpr double LEAD_BYTES = 8e6;
   const gemmlab_problem &problem = job->problem;
   return with_patches(problem, job->card, job->variant, [&]<class Patches, class T>(Patches, T) {
     const Layout layout = layout_of<Patches, T>(problem, *operands, job->card);
@@ -192,7 +165,8 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
                                     Divisor(problem.m),
                                     Divisor(problem.n),
                                     inputs_of<T>(problem, *operands),
-                                    Outputs<T>(*job, *operands)};
+                                    Outputs<T>(*job, *operands),
+                                    Lookahead(problem, *operands, layout.items, LEAD_BYTES)};
     const Launch shape = {
         .grid = layout.blocks, .block = layout.threads, .shared_bytes = layout.bytes, .dependent = true};
     return launch(batch_flat<Patches, T>, shape, job->card, stream, arguments);

@@ -5,6 +5,7 @@
 #include "gemm/batch_tiled.h"
 
 #include "batch/inputs.cuh"
+#include "batch/lookahead.cuh"
 #include "batch/tile_store.cuh"
 #include "common/launch.cuh"
 #include "fma/fma_tile.cuh"
@@ -24,6 +25,7 @@ template <class T> struct Arguments {
   Outputs<T> outputs;
   int width_a, width_b; // see mma::copy_width
   bool wide;
+  Lookahead lookahead;
 };
 
 // A Loop's multiply() leaves a piece's accumulators at shared[row * PITCH + column], and ends with a barrier.
@@ -31,8 +33,12 @@ template <class Loop, class T>
 __global__
 __launch_bounds__(Loop::THREADS,
                   Loop::TILE.blocks_per_sm) void batch_tiled(const __grid_constant__ Arguments<T> arguments) {
+  if (threadIdx.x == 0)
+    arguments.lookahead.start();
   ptx::wait_for_previous_kernel();
   ptx::launch_dependents();
+  if (threadIdx.x == 0)
+    arguments.lookahead.go_on();
   const Piece piece = Scheduler(arguments.tiling).piece(blockIdx.x);
   if (!piece.exists())
     return;
@@ -56,9 +62,7 @@ template <class T, FmaShape SHAPE, int BLOCKS_PER_SM, Copy COPY_B = Copy::ELEMEN
   using Pipeline = FmaPipeline<T, SHAPE, Copy::ELEMENTS, COPY_B>;
   static constexpr int THREADS = SHAPE.threads(), PITCH = Pipeline::PITCH;
   static constexpr size_t SHARED_BYTES = SHAPE.shared_bytes(sizeof(AccumulatorOf<T>));
-  static constexpr double UNIT_SHARE = SHAPE.bm == 128 ? 0.78 : SHAPE.tm == 8 ? 0.76 : 0.6, STORE_DEPTH = 14;
-  static constexpr gemmlab_batch_tile TILE = {SHAPE.bm,    SHAPE.bn,   SHAPE.bk,   BLOCKS_PER_SM,
-                                              FMA_UNIT<T>, UNIT_SHARE, STORE_DEPTH};
+  static constexpr gemmlab_batch_tile TILE = {SHAPE.bm, SHAPE.bn, SHAPE.bk, BLOCKS_PER_SM, FMA_UNIT<T>};
 
   __device__ static void multiply(const Arguments<T> &arguments, const Piece &piece,
                                   AccumulatorOf<T> *shared) {
@@ -76,12 +80,8 @@ template <class T, mma::Shape SHAPE, bool ONLY_WIDE = false> struct TensorLoop {
   static constexpr int THREADS = Tile::THREADS,
                        PITCH = Accumulators::BYTES / sizeof(AccumulatorOf<T>) / SHAPE.bm;
   static constexpr size_t SHARED_BYTES = std::max(Tile::STAGES * Tile::STAGE_BYTES, Accumulators::BYTES);
-  static constexpr double UNIT_SHARE = sizeof(T) == 8 ? 0.86 : SHAPE.bm < 128 ? 0.3 : 0.48;
-  static constexpr double STORE_DEPTH = sizeof(T) == 8   ? (SHAPE.bm < 128 ? 18 : 14)
-                                        : SHAPE.bm < 128 ? 64
-                                                         : 128;
-  static constexpr gemmlab_batch_tile TILE = {SHAPE.bm,       SHAPE.bn,   SHAPE.bk,   SHAPE.blocks_per_sm,
-                                              TENSOR_UNIT<T>, UNIT_SHARE, STORE_DEPTH};
+  static constexpr gemmlab_batch_tile TILE = {SHAPE.bm, SHAPE.bn, SHAPE.bk, SHAPE.blocks_per_sm,
+                                              TENSOR_UNIT<T>};
 
   __device__ static void multiply(const Arguments<T> &arguments, const Piece &piece,
                                   AccumulatorOf<T> *shared) {
@@ -91,13 +91,14 @@ template <class T, mma::Shape SHAPE, bool ONLY_WIDE = false> struct TensorLoop {
                                b,
                                arguments.width_a,
                                arguments.width_b,
-                               ONLY_WIDE || arguments.wide,
+                               arguments.wide,
                                piece.first_row,
                                piece.first_column,
                                0,
                                static_cast<int>(a.depth)};
     typename Tile::Accumulators acc = {};
-    mma::add_products<Tile>(acc, work, reinterpret_cast<char *>(shared));
+    mma::add_products<Tile, ONLY_WIDE ? 16 : mma::WIDE_OR_NARROW>(acc, work,
+                                                                  reinterpret_cast<char *>(shared));
     __syncthreads();
     Accumulators(acc, shared);
 #endif
@@ -115,7 +116,7 @@ template <class T, class Loop> constexpr Kernel<T> kernel_of() {
   return {batch_tiled<Loop, T>, Loop::TILE, Loop::THREADS, Loop::SHARED_BYTES};
 }
 
-enum Variant { SMALL_FMA, LARGE_FMA, SMALL_TENSOR, LARGE_TENSOR, VARIANTS };
+enum Variant { SMALL_FMA, LARGE_FMA, SMALL_TENSOR, LARGE_TENSOR, NARROW_TENSOR, TRIAL, VARIANTS };
 
 // A variant's kernel for any operands, and perhaps a faster one for those that `allow` it.
 template <class T> struct Kernels {
@@ -149,13 +150,20 @@ template <class T> constexpr std::array<Kernels<T>, VARIANTS> kernels() {
     all[SMALL_TENSOR].general = kernel_of<T, TensorLoop<T, SMALL>>();
   }
   if constexpr (sizeof(T) == 2)
-    all[LARGE_TENSOR] = {all[SMALL_TENSOR].general,
-                         kernel_of<T, TensorLoop<T, mma::Shape{128, 128, 32, 64, 64, 1, 4, 2, true}, true>>(),
-                         allow_wide_copies<T>};
-  if constexpr (sizeof(T) == 8)
+    all[LARGE_TENSOR].general =
+        kernel_of<T, TensorLoop<T, mma::Shape{128, 128, 32, 64, 64, 1, 4, 2, true}>>();
+  if constexpr (sizeof(T) == 8) {
     all[LARGE_TENSOR] = {all[SMALL_TENSOR].general,
                          kernel_of<T, TensorLoop<T, mma::Shape{128, 64, 16, 64, 32, 1, 4, 2, false}, true>>(),
                          allow_wide_copies<T>};
+    all[NARROW_TENSOR] = {
+        all[SMALL_TENSOR].general,
+        kernel_of<T, TensorLoop<T, mma::Shape{128, 32, 16, 32, 32, 1, 3, 3, false}, true>>(),
+        allow_wide_copies<T>};
+    all[TRIAL] = {all[SMALL_TENSOR].general,
+                  kernel_of<T, TensorLoop<T, mma::Shape{64, 32, 16, 32, 32, 1, 3, 6, false}, true>>(),
+                  allow_wide_copies<T>};
+  }
   return all;
 }
 
@@ -171,20 +179,51 @@ bool suits(const gemmlab_problem &problem, const gemmlab_card &card, int variant
          (problem.type != GEMMLAB_F32 && card.code_arch >= 80 && problem.k <= MOST_DEPTH);
 }
 
-// A pointer that is not aligned may yet need the general kernel, whose tiles are no larger.
+// As in gemmlab_batch_tile, and the clocks for each warp's copy beyond those of 16 bytes.
+struct Costs {
+  double unit_share, store_depth, store_clocks, ragged_store_clocks, copy_clocks;
+};
+
+Costs costs_of(size_t element_bytes, int variant) {
+  constexpr Costs BY_FMA[] = {{0.75, 7.5, 0.14, 0.25, 0.23}, {0.81, 12, 0.13, 0.14, 0.54}};
+  constexpr Costs BY_FMA_IN_OTHER_SIZES = {0.6, 7.5, 0.14, 0.25, 0};
+  constexpr Costs ON_TENSOR_CORES[] = {{0.276, 41, 0.044, 0.093, 3.9}, {0.565, 56, 0.133, 0.1, 7.2}};
+  constexpr Costs IN_F64[] = {{0.9, 7.6, 0.3, 0.023, 5.2},
+                              {0.855, 13, 0.167, 0.079, 0},
+                              {0.877, 4.4, 0.35, 0.069, 0},
+                              {0.85, 4.4, 0.35, 0.069, 0}};
+  if (variant < SMALL_TENSOR)
+    return element_bytes == 4 ? BY_FMA[variant] : BY_FMA_IN_OTHER_SIZES;
+  return (element_bytes == 8 ? IN_F64 : ON_TENSOR_CORES)[variant - SMALL_TENSOR];
+}
+
+double tiles_us(gemmlab_batch_tile tile, const gemmlab_problem &problem, const gemmlab_card &card,
+                int variant) {
+  constexpr double STAGE_WAIT_US = 0.3;
+  const size_t size = gemmlab_type_size(problem.type);
+  const Costs costs = costs_of(size, variant);
+  const int copies = tile.bm * gemmlab_extra_copies(&problem, gemmlab_row_steps_a(&problem)) +
+                     tile.bn * gemmlab_extra_copies(&problem, gemmlab_row_steps_b(&problem));
+  tile.unit_share = costs.unit_share;
+  tile.store_depth = costs.store_depth;
+  tile.store_clocks = costs.store_clocks;
+  tile.ragged_store_clocks = costs.ragged_store_clocks;
+  tile.stage_clocks = costs.copy_clocks * copies * tile.bk * static_cast<double>(size) / (16 * WARP_SIZE);
+  tile.stage_wait_us = STAGE_WAIT_US;
+  return gemmlab_batch_tiles_us(&tile, &problem, &card);
+}
+
+// A pointer that is not aligned may yet need the general kernel, whose tiles may be smaller.
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
-  constexpr double NARROW_COPIES_SHARE = 0.52;
   double us = INFINITY;
   if (suits(*problem, *card, variant) && gemmlab_most_batch_tiles(problem, 64, 64) <= INT32_MAX)
     with_element(problem->type, [&]<class T>(T) {
       const Inputs<T> least = least_aligned<T>(*problem, {});
       const Kernel<T> &kernel = kernel_for(variant, least);
-      gemmlab_batch_tile tile = kernel.tile;
-      if (variant >= SMALL_TENSOR && sizeof(T) < 8 && !allow_wide_copies(least))
-        tile.unit_share *= NARROW_COPIES_SHARE;
-      const bool is_repeat = variant == LARGE_TENSOR && tile.bm == 64;
+      const bool is_repeat =
+          variant > SMALL_TENSOR && kernel.function == kernel_for(SMALL_TENSOR, least).function;
       if (kernel.function && !is_repeat && kernel.shared_bytes <= card->shared_per_block)
-        us = gemmlab_batch_tiles_us(&tile, problem, card);
+        us = tiles_us(kernel.tile, *problem, *card, variant);
       return GEMMLAB_OK;
     });
   return us;
@@ -196,17 +235,29 @@ gemmlab_status plan(gemmlab_job *job) {
   return GEMMLAB_OK;
 }
 
+// Fetching ahead pays where a block's own reads are few or ragged. Elsewhere it only crowds L2.
+double lead_bytes(const gemmlab_problem &problem) {
+  constexpr int64_t LINE_BYTES = 128, SMALL_ITEM_BYTES = 192 << 10;
+  const auto size = static_cast<int64_t>(gemmlab_type_size(problem.type));
+  const bool is_ragged = (problem.lda | problem.ldb) * size % LINE_BYTES != 0;
+  const bool is_small = (problem.m + problem.n) * problem.k <= SMALL_ITEM_BYTES / size;
+  return size == 2 || (is_ragged && is_small) ? 3e6 : 0;
+}
+
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
   const gemmlab_problem &problem = job->problem;
   return with_element(problem.type, [&]<class T>(T) {
     const Inputs<T> least = least_aligned<T>(problem, *operands);
     const Kernel<T> &kernel = kernel_for(job->variant, least);
-    const Arguments<T> arguments = {tiling_of(problem, *operands, kernel.tile.bm, kernel.tile.bn),
-                                    inputs_of<T>(problem, *operands),
-                                    Outputs<T>(*job, *operands),
-                                    mma::copy_width(least.a),
-                                    mma::copy_width(least.b),
-                                    allow_wide_copies(least)};
+    const Tiling tiling = tiling_of(problem, *operands, kernel.tile.bm, kernel.tile.bn);
+    const Arguments<T> arguments = {
+        tiling,
+        inputs_of<T>(problem, *operands),
+        Outputs<T>(*job, *operands),
+        mma::copy_width(least.a),
+        mma::copy_width(least.b),
+        allow_wide_copies(least),
+        Lookahead(problem, *operands, 1.0 / tiling.per_item.value, lead_bytes(problem))};
     const Launch shape = {.grid = arguments.tiling.most_tiles,
                           .block = kernel.threads,
                           .shared_bytes = kernel.shared_bytes,

@@ -5,6 +5,7 @@
 // Operands come in squares of 64 x 64. One that lies outside the item or the group is not loaded, and a
 // warpgroup with no rows multiplies nothing. So a group of a few rows costs little more than reading its B.
 #include "batch/inputs.cuh"
+#include "batch/lookahead.cuh"
 #include "batch/tile_store.cuh"
 #include "gemm/batch_tiled.h"
 #include "hopper/cost.h"
@@ -41,9 +42,11 @@ struct Stack {
 template <class T> struct Arguments {
   Stack a, b;
   batch::Tiling tiling;
+  batch::Rounds rounds;
   int n, steps;
   bool stores_lines; // C is not read, and its rows divide into pieces of 16 bytes
   batch::Outputs<T> outputs;
+  batch::Lookahead lookahead;
 };
 
 // Calls action(piece) for each of this block's tiles, with the whole warp.
@@ -51,8 +54,8 @@ template <class T, class Action>
 __device__ __forceinline__ void for_each_piece(const Arguments<T> &arguments, Action action) {
   batch::Scheduler scheduler(arguments.tiling);
 #pragma unroll 1
-  for (unsigned tile = blockIdx.x;; tile += gridDim.x) {
-    const Piece piece = scheduler.piece(tile);
+  for (batch::Rounds rounds = arguments.rounds;;) {
+    const Piece piece = scheduler.piece(rounds.next());
     if (!piece.exists())
       return;
     action(piece);
@@ -201,6 +204,8 @@ __global__ __launch_bounds__(THREADS<Scheme<BN>::TILE>,
   } else {
     ptx::prefetch_tensor_map(&arguments.a.map);
     ptx::prefetch_tensor_map(&arguments.b.map);
+    if (threadIdx.x == CONSUMER_WARPS * WARP_SIZE + WARP_SIZE)
+      arguments.lookahead.start();
   }
   __syncthreads();
   ptx::wait_for_previous_kernel();
@@ -231,34 +236,41 @@ gemmlab_status describe(Stack &stack, gemmlab_type type, const Operand<T> &opera
                            operand.k_major ? operand.depth : operand.lines, operand.ld, SIDE, ROW_BYTES);
 }
 
+// Groups' tiles differ in height, so blocks that stay drift apart, and those that share a B no longer meet in
+// L2. With a long K that costs more than starting a block for each tile.
+bool stays_on_sm(const gemmlab_problem &problem) {
+  constexpr int64_t LONG_K = 2048;
+  return problem.groups <= 1 || problem.k < LONG_K || problem.m / problem.groups <= WARPGROUP_ROWS;
+}
+
 template <int BN, class T>
 gemmlab_status launch_tiles(const gemmlab_job &job, const gemmlab_operands &operands, cudaStream_t stream) {
   using OwnRing = Ring<Scheme<BN>>;
   const gemmlab_problem &problem = job.problem;
   const bool c_divides = is_aligned(operands.c, 16) &&
                          (problem.n | problem.ldc | problem.stride_c) * gemmlab_c_size(&problem) % 16 == 0;
-  Arguments<T> arguments = {.tiling = batch::tiling_of(problem, operands, BM, BN),
+  const batch::Tiling tiling = batch::tiling_of(problem, operands, BM, BN);
+  const unsigned blocks =
+      stays_on_sm(problem) ? std::min<unsigned>(tiling.most_tiles, job.card.sm_count) : tiling.most_tiles;
+  Arguments<T> arguments = {.tiling = tiling,
+                            .rounds = {tiling, blocks},
                             .n = static_cast<int>(problem.n),
                             .steps = static_cast<int>(ceil_div(problem.k, SIDE)),
                             .stores_lines = c_divides && problem.beta == 0,
-                            .outputs = {job, operands}};
+                            .outputs = {job, operands},
+                            .lookahead = {problem, operands, 1.0 / tiling.per_item.value, 0}};
   GEMMLAB_TRY(describe(arguments.a, problem.type, operand_a<T>(problem, operands),
                        gemmlab_item_count(&problem), problem.stride_a));
   GEMMLAB_TRY(describe(arguments.b, problem.type, operand_b<T>(problem, operands), gemmlab_b_count(&problem),
                        problem.stride_b));
-  const Launch shape = {.grid = std::min<unsigned>(arguments.tiling.most_tiles, job.card.sm_count),
+  const Launch shape = {.grid = blocks,
                         .block = THREADS<Scheme<BN>::TILE>,
                         .shared_bytes = OwnRing::shared_bytes(OwnRing::shape_of({})),
                         .dependent = true};
   return launch(batch_wgmma<BN, T>, shape, job.card, stream, arguments);
 }
 
-struct Variant {
-  int bn;
-  double unit_share; // of the tensor cores' rate; L2 is the limit, so it grows with what a load serves
-};
-
-constexpr Variant VARIANTS[] = {{128, 0.68}, {256, 0.8}};
+constexpr int WIDTHS[] = {128, 256}; // of the variants
 
 const char *refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
   if (const char *reason = gemmlab_hopper_refusal(problem, card))
@@ -267,24 +279,26 @@ const char *refuse(const gemmlab_problem *problem, const gemmlab_card *card) {
   return fits ? nullptr : "TMA needs rows, items and groups of A and B that start at multiples of 16 bytes";
 }
 
-// The producer hides the waits for memory, but not the consumers' store.
+// The producer hides the waits for memory, but not the consumers' store. Columns past n are multiplied.
 double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int variant) {
-  constexpr double STORE_DEPTH = 48, SLOW_STORE_DEPTH = 300, TILE_CLOCKS = 1000, FIRST_WAIT_US = 0.5;
-  const auto [bn, unit_share] = VARIANTS[variant];
+  constexpr double STAGE_CLOCKS = 364, TILE_CLOCKS = 355, STORE_CLOCKS = 0.043, RAGGED_CLOCKS = 0.29,
+                   SLOW_STORE_CLOCKS = 0.2;
   if (gemmlab_most_batch_tiles(problem, 64, 64) > INT32_MAX) // see `run`
     return INFINITY;
-  const double tiles = gemmlab_likely_batch_tiles(problem, BM, bn);
-  const double rows = gemmlab_likely_batch_tiles(problem, SIDE, bn) * SIDE / tiles;
-  // Columns past n are multiplied, but neither loaded nor stored.
-  const double columns = static_cast<double>(bn + std::min<int64_t>(problem->n, bn)) / 2;
+  const int bn = WIDTHS[variant];
   const bool stores_slowly = gemmlab_has_epilogue(problem) || problem->beta != 0;
-  const double depth =
-      static_cast<double>(round_up(problem->k, SIDE)) + (stores_slowly ? SLOW_STORE_DEPTH : STORE_DEPTH);
-  const double clocks =
-      TILE_CLOCKS + rows * columns * depth / (unit_share * gemmlab_sm_rate(card, GEMMLAB_UNIT_TENSOR_F16));
-  const double waves = std::ceil(tiles / card->sm_count);
-  return FIRST_WAIT_US + gemmlab_overlapped_us(gemmlab_batch_traffic_us(problem, card),
-                                               gemmlab_clocks_to_us(card, waves * clocks), 0);
+  const gemmlab_batch_tile tile = {.bm = BM,
+                                   .bn = bn,
+                                   .bk = SIDE,
+                                   .unit = GEMMLAB_UNIT_TENSOR_F16,
+                                   .unit_share = 1,
+                                   .store_depth = TILE_CLOCKS *
+                                                  gemmlab_sm_rate(card, GEMMLAB_UNIT_TENSOR_F16) / (BM * bn),
+                                   .store_clocks = stores_slowly ? SLOW_STORE_CLOCKS : STORE_CLOCKS,
+                                   .ragged_store_clocks = RAGGED_CLOCKS,
+                                   .stage_clocks = STAGE_CLOCKS,
+                                   .part_rows = SIDE};
+  return gemmlab_batch_tiles_us(&tile, problem, card);
 }
 
 gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cudaStream_t stream) {
@@ -292,8 +306,8 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
     return gemmlab_run_on_small_tensor_tiles(job, operands, stream);
   return with_element(job->problem.type, [&]<class T>(T) {
     if constexpr (sizeof(T) == 2)
-      return VARIANTS[job->variant].bn == 128 ? launch_tiles<128, T>(*job, *operands, stream)
-                                              : launch_tiles<256, T>(*job, *operands, stream);
+      return WIDTHS[job->variant] == 128 ? launch_tiles<128, T>(*job, *operands, stream)
+                                         : launch_tiles<256, T>(*job, *operands, stream);
     return GEMMLAB_UNSUPPORTED;
   });
 }
@@ -309,7 +323,7 @@ extern "C" const gemmlab_strategy gemmlab_strategy_batch_wgmma = {
     .flags = GEMMLAB_TAKES_BATCH | GEMMLAB_TAKES_GROUPS | GEMMLAB_TAKES_OUT_TYPE | GEMMLAB_TAKES_EPILOGUE |
              GEMMLAB_TAKES_SCALARS | GEMMLAB_NOT_FOR_PLAIN,
     .rung = 620,
-    .variants = std::size(VARIANTS),
+    .variants = std::size(WIDTHS),
     .refuse = refuse,
     .estimate = estimate,
     .run = run,

@@ -1,4 +1,7 @@
-/* Every variant of the batch_ strategies, on the emulator's cases and on those too large for it. */
+/* Every variant of the batch_ strategies, on the emulator's cases and on those too large for it; and what
+ * lets a graph hold their baseline for groups. */
+#include "baseline/pinned_copies.h"
+#include "baseline/stopwatch.h"
 #include "tests/gpu/gpu_test.h"
 #include "tests/support/batch_cases.h"
 
@@ -7,6 +10,10 @@ static const batch_case large_cases[] = {
     {.batch = 1500, .m = 16, .n = 16, .k = 16, .trans = "TN"},
     /* Several tiles for each block of batch_wgmma, and several rounds of its ring. */
     {.batch = 300, .m = 8, .n = 8, .k = 200, .trans = "NT", .layout = ITEMS_INTERLEAVED},
+    /* Several rounds, in which a block changes its place; and an odd count of tiles to pair. */
+    {.batch = 151, .m = 136, .n = 8, .k = 40, .trans = "TN"},
+    {.batch = 3, .m = 70, .n = 134, .k = 66, .trans = "TT", .bias = true}, /* pieces of 8 bytes in f32 */
+    {.groups = 2, .m = 300, .n = 8, .k = 2048, .trans = "NT"},             /* a block for each tile */
     {.batch = 2, .m = 264, .n = 328, .k = 72, .trans = "NN"},
     {.batch = 2, .m = 136, .n = 264, .k = 24, .trans = "TT", .f32_out = true},
     {.batch = 2,
@@ -47,8 +54,41 @@ static void check_cases(const batch_case *cases, size_t count) {
     }
 }
 
+typedef struct passing_copy {
+  int *target;
+  gemmlab_pinned **pinned;
+} passing_copy;
+
+static gemmlab_status copy_what_passes(const void *context) {
+  const passing_copy *copy = context;
+  static int source;
+  source = 42;
+  GEMMLAB_TRY_CUDA(
+      cudaMemcpyAsync(copy->target, &source, sizeof source, cudaMemcpyHostToDevice, cudaStreamPerThread));
+  const gemmlab_status status = gemmlab_pin_last_copy(copy->pinned, cudaStreamPerThread);
+  source = 0;
+  return status;
+}
+
+static void a_pinned_copy_outlives_its_source(void) {
+  gemmlab_pinned *pinned = NULL;
+  passing_copy copy = {.pinned = &pinned};
+  cudaGraphExec_t graph;
+  REQUIRE_CUDA(cudaMalloc((void **)&copy.target, sizeof(int)));
+  REQUIRE(gemmlab_capture((gemmlab_call){copy_what_passes, &copy}, 2, cudaStreamPerThread, &graph) ==
+          GEMMLAB_OK);
+  REQUIRE_CUDA(cudaGraphLaunch(graph, cudaStreamPerThread));
+  int *arrived = downloaded(copy.target, sizeof(int));
+  REQUIRE(*arrived == 42);
+  free(arrived);
+  REQUIRE_CUDA(cudaGraphExecDestroy(graph));
+  REQUIRE_CUDA(cudaFree(copy.target));
+  gemmlab_free_pinned(pinned);
+}
+
 int main(void) {
   skip_without_gpu();
+  a_pinned_copy_outlives_its_source();
   check_cases(batch_cases, batch_case_count);
   check_cases(large_cases, sizeof large_cases / sizeof *large_cases);
   return conclusion();

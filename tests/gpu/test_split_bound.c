@@ -59,7 +59,7 @@ static void keeps_its_word(const kernel_under_test *tested, void *context) {
   on_card *on = context;
   const line_case *inputs = on->inputs;
   const char *name = tested->strategy->name;
-  if (strncmp(name, "split_", strlen("split_")) != 0)
+  if (strncmp(gemmlab_plan_arithmetic(tested->plan), "split", strlen("split")) != 0)
     return;
   double share;
   REQUIRE_CUDA(cudaMemsetAsync(on->operands.c, 0xff, sizeof(float[SIDE][SIDE]), tested->stream));
