@@ -30,9 +30,18 @@ static bool is_few_rows_by_small_weights(const gemmlab_problem *problem) {
          (double)problem->n * (double)problem->k <= 1 << 23;
 }
 
+/* A few tokens through a layer of 8 bits. cuBLASLt's kernels for one scale are its best, and catch up
+ * soonest. */
+static bool is_few_rows_in_8_bits(const gemmlab_problem *problem) {
+  return problem->batch == 1 && problem->m <= (problem->scaling == GEMMLAB_SCALING_TENSOR ? 32 : 128) &&
+         !problem->trans_a && problem->trans_b && !has_unaligned_rows(problem);
+}
+
 bool problem_may_gain(const gemmlab_problem *problem) {
   if (problem->type == GEMMLAB_F32)
     return true;
+  if (gemmlab_type_size(problem->type) == 1)
+    return is_few_rows_in_8_bits(problem);
   if (problem->out_type != GEMMLAB_OUT_DEFAULT)
     return false;
   if (problem->batch > 1)

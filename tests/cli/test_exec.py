@@ -81,8 +81,8 @@ class StandInTest(ScratchTest):
         self.assertEqual(self.execute(client("one_product"), "--quiet", "--fma"), "by best_fma\n")
 
     def test_only_gains_are_taken(self):
-        self.assertIn("took 6 of 11 calls", self.execute(client("only_gains_are_taken")))
-        self.assertIn("took 1 of 11 calls", self.execute(client("only_gains_are_taken"), IS_AMPERE="1"))
+        self.assertIn("took 7 of 13 calls", self.execute(client("only_gains_are_taken")))
+        self.assertIn("took 1 of 13 calls", self.execute(client("only_gains_are_taken"), IS_AMPERE="1"))
 
     def test_failures(self):
         self.assertRegex(

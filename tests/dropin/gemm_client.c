@@ -250,6 +250,7 @@ void only_gains_are_taken(void) {
   CHANGED(BF16_FORM, , takes_layer(&t, 16, 3072, 768) == is_hopper && !takes_layer(&t, 16, 6144, 4096));
   CHANGED(TF32_FORM, , takes_layer(&t, 1001, 1001, 1001) == is_hopper && !takes_layer(&t, 1024, 1024, 1024));
   CHANGED(DGEMM, , takes_layer(&t, 128, 128, 128) == is_hopper && !takes_layer(&t, 1001, 1001, 1001));
+  CHANGED(I8_FORM, , takes_layer(&t, 128, 4096, 4096) == is_hopper && !takes_layer(&t, 2048, 4096, 4096));
 }
 
 void plans_and_memory_are_bounded(void) {
