@@ -88,8 +88,8 @@ static void update_equations(fit *fit) {
     fit->normal[j * fit->count + j] = PULL;
   }
   for (const fit_row *first = fit->rows.items; first < fit->rows.items + fit->rows.count;
-       first += first->of->count)
-    add_problem(fit, first, first->of->count);
+       first += first->rivals)
+    add_problem(fit, first, first->rivals);
 }
 
 /* LAPACK's solver for a positive definite system. */

@@ -15,19 +15,38 @@
 #define BLUR 0.05        /* estimates that differ by about this much are chosen alike */
 #define CHOICE_WEIGHT 0.03
 
+static void add_contest(fit_rows *rows, const measured_problem *of, bool only_fma) {
+  const size_t first = rows->count;
+  double fastest = INFINITY, sum = 0;
+  for (const measured_variant *at = of->variants; at < of->variants + of->count; at++) {
+    if (only_fma && !gemmlab_is_fma(at->strategy))
+      continue;
+    rows->items = with_room(rows->items, rows->count, sizeof *rows->items);
+    rows->items[rows->count++] = (fit_row){.of = of, .measured = at};
+    fastest = fmin(fastest, at->us);
+  }
+  for (fit_row *row = rows->items + first; row < rows->items + rows->count; row++) {
+    row->rivals = rows->count - first;
+    row->behind = log(row->measured->us / fastest);
+    sum += row->weight = LEAST_WEIGHT + exp(-row->behind / CLOSENESS);
+  }
+  for (size_t i = first; i < rows->count; i++)
+    rows->items[i].weight /= sum;
+}
+
+static bool best_fma_differs(const measured_problem *of) {
+  for (const measured_variant *at = of->variants; at < of->variants + of->count; at++)
+    if (gemmlab_is_fma(at->strategy) && at->us == fastest_us(of))
+      return false;
+  return of->problem.type == GEMMLAB_F32;
+}
+
 fit_rows rows_of(const measurements *all) {
   fit_rows rows = {0};
   for (const measured_problem *at = all->problems; at < all->problems + all->count; at++) {
-    double sum = 0;
-    for (size_t i = 0; i < at->count; i++) {
-      fit_row row = {
-          .of = at, .measured = &at->variants[i], .behind = log(at->variants[i].us / fastest_us(at))};
-      sum += row.weight = LEAST_WEIGHT + exp(-row.behind / CLOSENESS);
-      rows.items = with_room(rows.items, rows.count, sizeof row);
-      rows.items[rows.count++] = row;
-    }
-    for (size_t i = rows.count - at->count; i < rows.count; i++)
-      rows.items[i].weight /= sum;
+    add_contest(&rows, at, false);
+    if (best_fma_differs(at))
+      add_contest(&rows, at, true);
   }
   return rows;
 }
@@ -69,9 +88,9 @@ static double choice_loss(fit_row *rows, size_t count) {
 
 double update_loss(const fit_rows *rows) {
   double loss = 0;
-  for (fit_row *first = rows->items; first < rows->items + rows->count; first += first->of->count) {
-    loss += error_loss(first, first->of->count);
-    loss += choice_loss(first, first->of->count);
+  for (fit_row *first = rows->items; first < rows->items + rows->count; first += first->rivals) {
+    loss += error_loss(first, first->rivals);
+    loss += choice_loss(first, first->rivals);
   }
   return loss;
 }

@@ -6,14 +6,16 @@
 typedef struct fit_row {
   const measured_problem *of;
   const measured_variant *measured;
-  double behind; /* log(time / the problem's fastest time) */
-  double weight; /* a problem's add up to 1 */
+  size_t rivals; /* the rows of its contest, which lie together */
+  double behind; /* log(time / the contest's fastest time) */
+  double weight; /* a contest's add up to 1 */
   double error;  /* log(estimate / time) */
   /* Of the loss by `error`: its derivative, and a positive stand-in for the second derivative. */
   double gradient, curvature;
 } fit_row;
 
-/* Problem by problem. The caller frees `items`. */
+/* A contest is one choice: that of `best` for a problem, or that of `best_fma` where it differs. The caller
+ * frees `items`. */
 typedef struct fit_rows {
   fit_row *items;
   size_t count;
