@@ -24,7 +24,7 @@ static const command_syntax syntax = {
         "Times the variants that best chooses from, for 'gemmlab fit'. In each type it takes the shapes of\n"
         "--sizes and --shapes, and then random ones from the seed. In 8 bits the random ones are mostly NT\n"
         "with aligned rows, as models' are, and take the scalings in turn.\n\n"
-        "  --random N             random shapes a type (450)\n"
+        "  --random N             random shapes a type (350)\n"
         "  --margin X             leave out a variant that is expected to take over X times the fastest (1.5)\n",
     .own = own_options,
     .groups = WITH_OUT | WITH_SEED | WITH_DEVICE | WITH_SHAPES,
@@ -168,7 +168,7 @@ static exit_status measure_all(const problem_list *list, const options *options,
 
 int command_calibrate(int argc, char **argv) {
   options options = default_options();
-  int64_t random_count = 450;
+  int64_t random_count = 350;
   double margin = 1.5;
   for (int code; (code = next_option(argc, argv, &syntax, &options)) != -1;)
     require(code == 'r' ? parse_integer("--random", optarg, 0, 100000, &random_count)

@@ -16,6 +16,17 @@ class Runner(ScratchTest):
             self.assertRegex(self.call(*run, empty, status=1), "(?s)ran no test.*1 passed, 1 failed")
 
 
+class Ablation(ScratchTest):
+    def test_it_changes_one_file_for_each_idea(self):
+        self.call(ROOT / "scripts/ablate.sh", "tree", MAKE="true")
+        copies = (self.folder / "tree/kernels/hopper").iterdir()
+        changed = [
+            own for own in copies if own.read_text() != (ROOT / "kernels/hopper" / own.name).read_text()
+        ]
+        shapes = (ROOT / "scripts/ablated_shapes.csv").read_text().splitlines()[1:]
+        self.assertEqual(len(changed), len(shapes))
+
+
 class GpuRunner(ScratchTest):
     def test_it_finds_every_test_and_keeps_a_quiet_one_alone(self):
         program = self.write(

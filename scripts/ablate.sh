@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Builds FOLDER/build/gemmlab without four of wgmma's ideas, which no variant switches off: ablate.sh FOLDER
+# sweeps.sh times it beside the real program, on one shape for each idea.
+set -euo pipefail
+root=$(dirname "$0")/.. tree=$1
+mkdir -p -- "$tree"
+cp -a "$root"/{Makefile,mk,kernels,harness,bench,plots,examples} "$tree"
+
+replace() {
+  local file=$tree/kernels/hopper/$1
+  grep -qF "$2" "$file" || { echo "ablate: $1 no longer has '$2'" >&2 && exit 1; }
+  sed -i "s/$2/$3/" "$file"
+}
+
+replace direct_cost.h 'return has_one ' 'return false \&\& has_one '
+replace direct_cost.c 'least_gain = 1.02' 'least_gain = INFINITY'
+replace direct_job.cuh 'LEAD_STEPS = 2' 'LEAD_STEPS = 0'
+replace multiply_e4m3.cuh 'TAKES_TURNS = ' 'TAKES_TURNS = false \&\& '
+"${MAKE:-make}" -C "$tree" STRATEGIES=wgmma TYPES=bf16,e4m3 build/gemmlab
