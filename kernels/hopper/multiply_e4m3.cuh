@@ -87,26 +87,31 @@ __device__ __forceinline__ void multiply_overlapped(float (&totals)[COUNT], Ring
 }
 
 // A wider tile has one set of products, and the widest go in halves. The warpgroup looks for the next stage
-// while the tensor core works, so that only the additions lie between two of its wgmmas. Two warpgroups
-// with whole tiles' products would fall into step, so they take turns; the Consumer begins and ends those.
+// while the tensor core works, so that only the additions lie between two of its wgmmas. Where those are
+// many, two warpgroups would fall into step and add at once, so they take turns; the Consumer begins and ends
+// those.
 template <int WIDTH, class Scheme, int COUNT, class FactorsOf>
 __device__ __forceinline__ void multiply_in_turn(float (&totals)[COUNT], Ring<Scheme> &ring, int a_offset,
                                                  int b_offset, int step, int end, FactorsOf factors_of) {
   constexpr int PART = WIDTH > 192 ? WIDTH / 2 : WIDTH, LAST = WIDTH - PART;
-  constexpr bool TAKES_TURNS = Scheme::TILE.bm > WARPGROUP_ROWS && PART > 128;
+  constexpr bool IS_SCALED = !std::is_same_v<decltype(factors_of(0, 0)), Unscaled>;
+  constexpr bool TAKES_TURNS = Scheme::TILE.bm > WARPGROUP_ROWS && (IS_SCALED ? WIDTH : PART) > 128;
   const Turns<2> turns;
   float products[PART / 2] = {};
-  const auto start = [&](uint32_t stage) __attribute__((always_inline)) {
+  const auto start_part = [&](uint32_t stage, int first_line) __attribute__((always_inline)) {
     if constexpr (TAKES_TURNS)
       turns.wait();
-    start_products<PART>(products, stage + a_offset, stage + b_offset);
+    start_products<PART>(products, stage + a_offset, stage + b_offset + first_line * ROW_BYTES);
     if constexpr (TAKES_TURNS)
       turns.pass();
+  };
+  const auto start = [&](uint32_t stage) __attribute__((always_inline)) {
+    start_part(stage, 0);
     auto factors = factors_of(stage, step);
     if constexpr (LAST > 0) {
       ptx::wgmma_wait<0>();
       add_products<0, LAST>(totals, products, factors);
-      start_products<PART>(products, stage + a_offset, stage + b_offset + LAST * ROW_BYTES);
+      start_part(stage, LAST);
     }
     return factors;
   };
