@@ -5,18 +5,33 @@
 #include "bench/fit/loss.h"
 
 #include "harness/base/complain.h"
+#include "harness/workload/shapes.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CLOSENESS 0.2 /* a variant's weight falls by a factor of e with each such step behind the fastest */
 #define LEAST_WEIGHT 0.2 /* keeps the slow ones predicted as slow */
 #define OUTLIER 0.07     /* larger errors count linearly: the models' forms cannot follow them */
 #define BLUR 0.05        /* estimates that differ by about this much are chosen alike */
 #define CHOICE_WEIGHT 0.03
+/* People gate on the default squares, so a new fit should not give up a few percent there to gain elsewhere.
+ */
+#define DEFAULT_SQUARE_FACTOR 20
+
+static bool is_default_square(const gemmlab_problem *problem) {
+  char side[24];
+  snprintf(side, sizeof side, ",%" PRId64 ",", problem->m);
+  return problem->m == problem->n && problem->n == problem->k && !problem->trans_a && !problem->trans_b &&
+         strstr("," DEFAULT_SIZES ",", side);
+}
 
 static void add_contest(fit_rows *rows, const measured_problem *of, bool only_fma) {
   const size_t first = rows->count;
+  const double choice_weight = CHOICE_WEIGHT * (is_default_square(&of->problem) ? DEFAULT_SQUARE_FACTOR : 1);
   double fastest = INFINITY, sum = 0;
   for (const measured_variant *at = of->variants; at < of->variants + of->count; at++) {
     if (only_fma && !gemmlab_is_fma(at->strategy))
@@ -27,6 +42,7 @@ static void add_contest(fit_rows *rows, const measured_problem *of, bool only_fm
   }
   for (fit_row *row = rows->items + first; row < rows->items + rows->count; row++) {
     row->rivals = rows->count - first;
+    row->choice_weight = choice_weight;
     row->behind = log(row->measured->us / fastest);
     sum += row->weight = LEAST_WEIGHT + exp(-row->behind / CLOSENESS);
   }
@@ -82,8 +98,8 @@ static double choice_loss(fit_row *rows, size_t count) {
   for (size_t i = 0; i < count; i++)
     lost += odds[i] / all_odds * rows[i].behind;
   for (size_t i = 0; i < count; i++)
-    rows[i].gradient -= CHOICE_WEIGHT * odds[i] / all_odds * (rows[i].behind - lost) / BLUR;
-  return CHOICE_WEIGHT * lost;
+    rows[i].gradient -= rows->choice_weight * odds[i] / all_odds * (rows[i].behind - lost) / BLUR;
+  return rows->choice_weight * lost;
 }
 
 double update_loss(const fit_rows *rows) {

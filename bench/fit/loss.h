@@ -6,10 +6,11 @@
 typedef struct fit_row {
   const measured_problem *of;
   const measured_variant *measured;
-  size_t rivals; /* the rows of its contest, which lie together */
-  double behind; /* log(time / the contest's fastest time) */
-  double weight; /* a contest's add up to 1 */
-  double error;  /* log(estimate / time) */
+  size_t rivals;        /* the rows of its contest, which lie together */
+  double behind;        /* log(time / the contest's fastest time) */
+  double weight;        /* a contest's add up to 1 */
+  double choice_weight; /* of the time that a wrong choice loses in its contest */
+  double error;         /* log(estimate / time) */
   /* Of the loss by `error`: its derivative, and a positive stand-in for the second derivative. */
   double gradient, curvature;
 } fit_row;

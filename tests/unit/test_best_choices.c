@@ -25,8 +25,8 @@
 
 static const gemmlab_card cards[] = {HOPPER_CARD(50, 3352.32), HOPPER_CARD(60, 4814.304)}; /* H100, H200 */
 
-static const gemmlab_type types[] = {GEMMLAB_F32,  GEMMLAB_F64, GEMMLAB_I32,
-                                     GEMMLAB_TF32, GEMMLAB_F16, GEMMLAB_BF16};
+static const gemmlab_type types[] = {GEMMLAB_F32, GEMMLAB_F64,  GEMMLAB_I32,  GEMMLAB_TF32,
+                                     GEMMLAB_F16, GEMMLAB_BF16, GEMMLAB_E4M3, GEMMLAB_I8};
 
 static const int64_t cubes[] = {16, 32, 64, 128, 256, 500, 512, 1000, 1001, 1024, 2000, 4096, 8192};
 
