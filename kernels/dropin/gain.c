@@ -30,10 +30,9 @@ static bool is_few_rows_by_small_weights(const gemmlab_problem *problem) {
          (double)problem->n * (double)problem->k <= 1 << 23;
 }
 
-/* A few tokens through a layer of 8 bits. cuBLASLt's kernels for one scale are its best, and catch up
- * soonest. */
+/* A few tokens through a layer of 8 bits. With one scale, cuBLASLt's own kernels are as fast. */
 static bool is_few_rows_in_8_bits(const gemmlab_problem *problem) {
-  return problem->batch == 1 && problem->m <= (problem->scaling == GEMMLAB_SCALING_TENSOR ? 32 : 128) &&
+  return problem->batch == 1 && problem->m <= 128 && problem->scaling != GEMMLAB_SCALING_TENSOR &&
          !problem->trans_a && problem->trans_b && !has_unaligned_rows(problem);
 }
 
