@@ -36,7 +36,7 @@ install: all ## the program, header, libraries, suites and plot scripts, under P
 DIST_NAME := gemmlab-$(VERSION)
 DIST_FOLDER ?= .
 DIST_FILES := Makefile README.md LICENSE pyproject.toml .clang-format .clang-tidy .gitignore .ci .github \
-              mk scripts kernels harness bench plots tests docs examples results/reference
+              mk scripts kernels harness bench plots tests docs examples results/reference results/exec results/fit
 
 dist: ## the source tarball, gemmlab-VERSION.tar.gz
 	@mkdir -p $(BUILD)/dist && echo $(COMMIT) > $(BUILD)/dist/COMMIT
