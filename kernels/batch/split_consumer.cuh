@@ -7,6 +7,7 @@
 #include "ptx/wgmma.cuh"
 #include "split/fallback_count.cuh"
 #include "split/layer_epilogue.cuh"
+#include "split/tf32_products.cuh"
 
 namespace batch {
 
@@ -98,8 +99,7 @@ private:
     }
   }
 
-  // The tensor core rounds toward zero. So it only sees short sums that start from zero, small products
-  // first, and an ordinary add takes it from there. A warp whose sums do not count still has to take part.
+  // A warp whose sums do not count still has to take part.
   template <int N> __device__ __forceinline__ void add_halves(const Lines &a, uint32_t planes, bool counts) {
     uint32_t high[INSTRUCTIONS][4], low[INSTRUCTIONS][4];
 #pragma unroll
@@ -114,16 +114,7 @@ private:
     const auto high_of_b = [&](int j) { return ptx::advance_descriptor(b, j * hopper::INSTRUCTION_BYTES); };
     float sums[N / 2]; // the first wgmma ignores what they hold
     turns.wait();
-    ptx::wgmma_fence();
-#pragma unroll
-    for (int j = 0; j < INSTRUCTIONS; j++) {
-      ptx::Wgmma<N>::tf32(sums, low[j], high_of_b(j), j > 0);
-      ptx::Wgmma<N>::tf32(sums, high[j], ptx::advance_descriptor(high_of_b(j), PLANE_BYTES), true);
-    }
-#pragma unroll
-    for (int j = 0; j < INSTRUCTIONS; j++)
-      ptx::Wgmma<N>::tf32(sums, high[j], high_of_b(j), true);
-    ptx::wgmma_commit();
+    hopper::start_tf32_products<N>(sums, high, low, high_of_b, PLANE_BYTES);
     turns.pass();
     ptx::wgmma_wait<0>();
     ptx::pin_registers(sums);

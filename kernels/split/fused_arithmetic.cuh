@@ -6,7 +6,7 @@
 #include "ptx/mma.cuh"
 #include "ptx/wgmma.cuh"
 #include "split/fused_operands.cuh"
-#include "split/tf32_halves.cuh"
+#include "split/tf32_products.cuh"
 
 namespace hopper {
 
@@ -54,22 +54,11 @@ public:
     }
   }
 
-  // The tensor core rounds toward zero. So it only sees short sums that start from zero, small products
-  // first, and an ordinary add takes it from there.
   template <class HandOver> __device__ void multiply(uint32_t stage, HandOver hand_over) {
     const uint64_t b = ptx::matrix_descriptor(stage, GROUP_BYTES);
     const auto high_of_b = [&](int j) { return ptx::advance_descriptor(b, j * INSTRUCTION_BYTES); };
     float step[BN / 2]; // the first wgmma ignores what they hold
-    ptx::wgmma_fence();
-#pragma unroll
-    for (int j = 0; j < FUSED_INSTRUCTIONS; j++) {
-      ptx::Wgmma<BN>::tf32(step, low[j], high_of_b(j), j > 0);
-      ptx::Wgmma<BN>::tf32(step, high[j], ptx::advance_descriptor(high_of_b(j), PLANE_BYTES), true);
-    }
-#pragma unroll
-    for (int j = 0; j < FUSED_INSTRUCTIONS; j++)
-      ptx::Wgmma<BN>::tf32(step, high[j], high_of_b(j), true);
-    ptx::wgmma_commit();
+    start_tf32_products<BN>(step, high, low, high_of_b, PLANE_BYTES);
     hand_over();
     ptx::wgmma_wait<0>();
     ptx::pin_registers(step);

@@ -5,8 +5,8 @@
 #include "common/warp_layout.cuh"
 #include "hopper/epilogue.cuh"
 #include "ptx/ldmatrix.cuh"
-#include "ptx/wgmma.cuh"
 #include "split/short_tile.cuh"
+#include "split/tf32_products.cuh"
 
 namespace hopper {
 
@@ -31,10 +31,7 @@ public:
   }
 
 private:
-  // The tensor core rounds toward zero. So it only sees short sums that start from zero, small products
-  // first, and an ordinary add takes it from there.
   template <int STEPS> __device__ void add_steps() {
-    using Wgmma = ptx::Wgmma<SHORT_COLUMNS>;
     uint32_t high[STEPS][4], low[STEPS][4];
     uint64_t high_of_b[STEPS];
 #pragma unroll
@@ -54,16 +51,8 @@ private:
       ptx::pin_registers(high[i]);
       ptx::pin_registers(low[i]);
     }
-    ptx::wgmma_fence();
-#pragma unroll
-    for (int i = 0; i < STEPS; i++) {
-      Wgmma::tf32(partial, low[i], high_of_b[i], i > 0);
-      Wgmma::tf32(partial, high[i], ptx::advance_descriptor(high_of_b[i], tile.plane_bytes()), true);
-    }
-#pragma unroll
-    for (int i = 0; i < STEPS; i++)
-      Wgmma::tf32(partial, high[i], high_of_b[i], true);
-    ptx::wgmma_commit();
+    start_tf32_products<SHORT_COLUMNS>(
+        partial, high, low, [&](int i) { return high_of_b[i]; }, tile.plane_bytes());
     a += STEPS / STEPS_PER_STAGE * tile.stage_bytes();
     b += STEPS / STEPS_PER_STAGE * tile.stage_bytes();
     ptx::wgmma_wait<0>();
