@@ -116,7 +116,15 @@ template <class T, class Loop> constexpr Kernel<T> kernel_of() {
   return {batch_tiled<Loop, T>, Loop::TILE, Loop::THREADS, Loop::SHARED_BYTES};
 }
 
-enum Variant { SMALL_FMA, LARGE_FMA, SMALL_TENSOR, LARGE_TENSOR, NARROW_TENSOR, TRIAL, VARIANTS };
+enum Variant {
+  SMALL_FMA,
+  LARGE_FMA,
+  SMALL_TENSOR,
+  LARGE_TENSOR,
+  NARROW_TENSOR,
+  SMALL_NARROW_TENSOR,
+  VARIANTS
+};
 
 // A variant's kernel for any operands, and perhaps a faster one for those that `allow` it.
 template <class T> struct Kernels {
@@ -160,9 +168,10 @@ template <class T> constexpr std::array<Kernels<T>, VARIANTS> kernels() {
         all[SMALL_TENSOR].general,
         kernel_of<T, TensorLoop<T, mma::Shape{128, 32, 16, 32, 32, 1, 3, 3, false}, true>>(),
         allow_wide_copies<T>};
-    all[TRIAL] = {all[SMALL_TENSOR].general,
-                  kernel_of<T, TensorLoop<T, mma::Shape{64, 32, 16, 32, 32, 1, 3, 6, false}, true>>(),
-                  allow_wide_copies<T>};
+    all[SMALL_NARROW_TENSOR] = {
+        all[SMALL_TENSOR].general,
+        kernel_of<T, TensorLoop<T, mma::Shape{64, 32, 16, 32, 32, 1, 3, 6, false}, true>>(),
+        allow_wide_copies<T>};
   }
   return all;
 }
