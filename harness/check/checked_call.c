@@ -52,7 +52,7 @@ const gemmlab_operands *checker_operands(const checker *checks, bool on_host) {
 }
 
 static bool is_redrawn(const checker *checks, const call_spec *call) {
-  return call->rescaled && is_8_bit(checks->the_case.problem.type);
+  return call->rescaled && gemmlab_is_8_bit(checks->the_case.problem.type);
 }
 
 static expected *expected_for(checker *checks, const call_spec *call) {

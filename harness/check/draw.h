@@ -253,7 +253,7 @@ HOST_DEVICE double unrounded_value(const draw *from, spot at) {
     return small_integer(at.own);
   if (type_drawn(from, at.side) == GEMMLAB_I32)
     return (int32_t)at.own;
-  if (is_8_bit(type_drawn(from, at.side)))
+  if (gemmlab_is_8_bit(type_drawn(from, at.side)))
     return eight_bit_spread(from) * eight_bit_value(from, at);
   const double value = uniform_value(at.own);
   if (from->inputs == INPUTS_UNIFORM || at.side == MATRIX_C)

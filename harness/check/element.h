@@ -134,15 +134,13 @@ HOST_DEVICE double element_rounded(gemmlab_type type, double value) {
 }
 
 HOST_DEVICE bool is_16_bit(gemmlab_type type) { return type_info_of(type).size == 2; }
-HOST_DEVICE bool is_8_bit(gemmlab_type type) { return type_info_of(type).size == 1; }
-
 /* What a quantiser maps the largest value to. */
 HOST_DEVICE double largest_in_8_bits(gemmlab_type type) { return type == GEMMLAB_I8 ? 127 : 448; }
 
 HOST_DEVICE uint64_t element_load(gemmlab_type type, const void *array, int64_t index) {
   if (type_info_of(type).size == 8)
     return ((const uint64_t *)array)[index];
-  if (is_8_bit(type))
+  if (gemmlab_is_8_bit(type))
     return ((const uint8_t *)array)[index];
   return is_16_bit(type) ? ((const uint16_t *)array)[index] : ((const uint32_t *)array)[index];
 }
@@ -150,7 +148,7 @@ HOST_DEVICE uint64_t element_load(gemmlab_type type, const void *array, int64_t 
 HOST_DEVICE void element_store(gemmlab_type type, void *array, int64_t index, uint64_t bits) {
   if (type_info_of(type).size == 8)
     ((uint64_t *)array)[index] = bits;
-  else if (is_8_bit(type))
+  else if (gemmlab_is_8_bit(type))
     ((uint8_t *)array)[index] = (uint8_t)bits;
   else if (is_16_bit(type))
     ((uint16_t *)array)[index] = (uint16_t)bits;

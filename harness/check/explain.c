@@ -95,7 +95,7 @@ static void put_precision_cause(FILE *to, const kernel_under_test *tested, const
   const test_data *data = &found->seen.data;
   const gemmlab_type type = data->problem.type;
   const double bits = bits_delivered(type, relative_error(&found->seen.found));
-  if (is_8_bit(type))
+  if (gemmlab_is_8_bit(type))
     fprintf(to, "it loses bits of precision: %s, and the scales are f32",
             type == GEMMLAB_I8 ? "i8 keeps its sums in i32" : E4M3_ADVICE);
   else if (type_info_of(type).precision > 11)

@@ -207,7 +207,7 @@ void *ordinary_table(const draw *from, matrix_name side) {
       made.index = vector * from->lines[side] / vectors;
       made.hash = vector_hash(from, side, vector);
       fill_line(&made);
-      if (is_8_bit(type))
+      if (gemmlab_is_8_bit(type))
         quantise(&made);
       for (int64_t k = 0; k < length; k++)
         element_store(type, table, vector * length + k, element_bits(type, made.values[k]));

@@ -58,7 +58,7 @@ static bool exceeds(const draw *from, double products, double elements) {
 
 draw draw_for(const gemmlab_problem *problem, uint64_t seed, input_class inputs) {
   draw made = {.type = problem->type,
-               .c_type = is_8_bit(problem->type) ? gemmlab_c_type(problem) : problem->type,
+               .c_type = gemmlab_is_8_bit(problem->type) ? gemmlab_c_type(problem) : problem->type,
                .scaling = gemmlab_scaling_of(problem),
                .inputs = inputs,
                .key = hashed(scrambled(seed), inputs),

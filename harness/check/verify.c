@@ -127,7 +127,7 @@ static outcome call_allowing_flushes(checker *checks, const kernel_under_test *t
                                      bool *flushes) {
   outcome seen = checked_call(checks, tested, call);
   if (!outcome_is_wrong(&seen) || seen.late || !input_class_is_uneven(call->inputs) ||
-      seen.data.problem.type == GEMMLAB_F64 || is_8_bit(seen.data.problem.type))
+      seen.data.problem.type == GEMMLAB_F64 || gemmlab_is_8_bit(seen.data.problem.type))
     return seen;
   call_spec results = *call, inputs_too = *call;
   results.subnormals = SUBNORMAL_RESULTS_FLUSHED;
@@ -282,7 +282,7 @@ finding verify_probes(const kernel_under_test *tested, const gemmlab_problem *li
                                                  side_for_kernel(tested, 2, probes[i].k), tested->trans_a,
                                                  tested->trans_b),
                         .seed = seed};
-    if (is_8_bit(type)) { /* a user's function serves one kind of scales and of C */
+    if (gemmlab_is_8_bit(type)) { /* a user's function serves one kind of scales and of C */
       probe.problem.scaling = like->scaling;
       probe.problem.out_type = like->out_type;
     }

@@ -182,7 +182,7 @@ static gemmlab_status adopt_function(loaded_plugin *loaded, void *library, const
       continue;
     ((cuda_function *)loaded->functions)[each] = function;
     settle_scales(loaded->plugin, each, function.signature.takes_scales);
-    if (c_is_typed || !is_8_bit(each))
+    if (c_is_typed || !gemmlab_is_8_bit(each))
       settle_output(loaded->plugin, each, c_is_typed ? (gemmlab_type)__builtin_ctz(c_types) : each);
   }
   loaded->strategy.types |= types;

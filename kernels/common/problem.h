@@ -1,6 +1,7 @@
 /* What makes a problem and its operands valid, and what follows from a valid problem's fields. */
 #pragma once
 
+#include "common/types.h"
 #include "gemmlab.h"
 
 #ifdef __cplusplus
@@ -30,8 +31,6 @@ static inline int64_t gemmlab_item_count(const gemmlab_problem *problem) {
 static inline int64_t gemmlab_b_count(const gemmlab_problem *problem) {
   return problem->groups > 0 ? problem->groups : gemmlab_item_count(problem);
 }
-
-static inline bool gemmlab_is_8_bit(gemmlab_type type) { return type == GEMMLAB_E4M3 || type == GEMMLAB_I8; }
 
 static inline gemmlab_type gemmlab_default_c_type(gemmlab_type type) {
   return type == GEMMLAB_E4M3 ? GEMMLAB_BF16 : type == GEMMLAB_I8 ? GEMMLAB_I32 : type;

@@ -42,3 +42,5 @@ HOST_DEVICE type_info type_info_of(gemmlab_type type) {
   const type_info none = {NULL, 0, 0, 0, 0, 0, false};
   return none;
 }
+
+HOST_DEVICE bool gemmlab_is_8_bit(gemmlab_type type) { return type_info_of(type).size == 1; }
