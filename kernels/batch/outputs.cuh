@@ -82,6 +82,9 @@ public:
     return wide.finished(acc, {}, biases);
   }
 
+  // What such a kernel's store has left to multiply by.
+  __device__ Acc late_alpha() const { return is_fused() ? 1 : wide.epilogue.alpha; }
+
   // Calls action(ItemOutput).
   template <class Action> __device__ __forceinline__ void visit(Action action) const {
     if constexpr (sizeof(T) < sizeof(Acc))

@@ -29,8 +29,9 @@ struct Tiling {
   TileOrder order;
 };
 
-// For fewer than 2^31 tiles.
-inline Tiling tiling_of(const gemmlab_problem &problem, const gemmlab_operands &operands, int bm, int bn) {
+// For fewer than 2^31 tiles. Groups go in bands of BAND, whatever `band` is.
+inline Tiling tiling_of(const gemmlab_problem &problem, const gemmlab_operands &operands, int bm, int bn,
+                        unsigned band = BAND) {
   const auto down = static_cast<unsigned>(ceil_div(problem.m, bm));
   const auto across = static_cast<unsigned>(ceil_div(problem.n, bn));
   return {.bm = bm,
@@ -42,7 +43,7 @@ inline Tiling tiling_of(const gemmlab_problem &problem, const gemmlab_operands &
           .groups = static_cast<unsigned>(problem.groups),
           .group_ends = operands.group_ends,
           .per_item = Divisor(down * across),
-          .order = TileOrder(down, across, BAND)};
+          .order = TileOrder(down, across, band)};
 }
 
 // For blocks that stay on their SMs, and take one of each round of gridDim.x tiles. An item's last tiles are

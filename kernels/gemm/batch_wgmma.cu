@@ -11,6 +11,7 @@
 #include "hopper/cost.h"
 #include "hopper/epilogue.cuh"
 #include "hopper/multiply.cuh"
+#include "hopper/tma_store.cuh"
 
 #include <cmath>
 #include <iterator>
@@ -24,7 +25,7 @@ constexpr int PRODUCER_SHARE = 40, CONSUMER_SHARE = 232; // of registers; the pr
 
 template <int BN> struct Scheme {
   static constexpr Tile TILE = {BM, BN, BN == 256 ? 4 : 6, 1, 1};
-  static constexpr int STAGE_BYTES = (BM + BN) * ROW_BYTES, SCRATCH_BYTES = EPILOGUE_BYTES<TILE>;
+  static constexpr int STAGE_BYTES = (BM + BN) * ROW_BYTES, SCRATCH_BYTES = BM / WARP_ROWS * STORE_BYTES;
   static constexpr bool LANES_READ_STAGES = false;
   struct Arguments {};
 };
@@ -41,9 +42,12 @@ struct Stack {
 
 template <class T> struct Arguments {
   Stack a, b;
+  CUtensorMap map_of_c; // as one matrix, whose rows run through all items
   batch::Tiling tiling;
   batch::Rounds rounds;
   int n, steps;
+  int item_rows; // of that matrix, from one item to the next
+  bool stores_by_tma, evicts_first;
   bool stores_lines; // C is not read, and its rows divide into pieces of 16 bytes
   batch::Outputs<T> outputs;
   batch::Lookahead lookahead;
@@ -145,6 +149,16 @@ __device__ __forceinline__ void store_lines(const float (&acc)[COUNT], const bat
                      min(static_cast<int>(output.n) - corner.column, 2 * COUNT), memory);
 }
 
+template <class T, int COUNT>
+__device__ __forceinline__ void store_by_tma(const float (&acc)[COUNT], const Arguments<T> &arguments,
+                                             const Piece &piece, char *memory) {
+  const Corner corner = {piece.item * arguments.item_rows + static_cast<int>(piece.first_row),
+                         static_cast<int>(piece.first_column)};
+  const int width = squares_within(arguments.n - corner.column, 2 * COUNT) * SIDE;
+  TmaStore<T, 2 * COUNT, 0>(&arguments.map_of_c, width, memory, {.evicts_first = arguments.evicts_first})
+      .store(acc, {.alpha = arguments.outputs.late_alpha()}, corner);
+}
+
 // For any C and any epilogue, in a loop that is not unrolled.
 template <class Out, int COUNT>
 __device__ __forceinline__ void store_chunks(const float (&acc)[COUNT], const batch::ItemOutput<Out> &output,
@@ -168,7 +182,7 @@ __device__ __forceinline__ void store_chunks(const float (&acc)[COUNT], const ba
 template <int BN, class T>
 __device__ __forceinline__ void compute_tiles(const Arguments<T> &arguments, Ring<Scheme<BN>> &ring) {
   const int warp_row = warp() * WARP_ROWS, group_row = warp_row / WARPGROUP_ROWS * WARPGROUP_ROWS;
-  char *staging = ring.scratch() + warp() * STAGING_BYTES;
+  char *staging = ring.scratch() + warp() * STORE_BYTES;
   float acc[BN / 2] = {};
   for_each_piece(arguments, [&](Piece piece) __attribute__((always_inline)) {
     if (warp_uniform(static_cast<int>(piece.end_row - piece.first_row)) <= group_row) {
@@ -184,13 +198,20 @@ __device__ __forceinline__ void compute_tiles(const Arguments<T> &arguments, Rin
     piece.first_row += warp_row;
     if (piece.first_row >= piece.end_row)
       return;
+    // TMA would write over the next item or group.
+    const bool by_tma = arguments.stores_by_tma && piece.first_row + WARP_ROWS <= piece.end_row;
+    if (arguments.stores_by_tma && (!by_tma || arguments.outputs.is_fused()))
+      wait_for_buffers();
     if (arguments.stores_lines && arguments.outputs.is_fused())
       bias.finish(acc, arguments.outputs, staging);
+    if (by_tma)
+      return store_by_tma(acc, arguments, piece, staging);
     arguments.outputs.visit([&](const auto &output) __attribute__((always_inline)) {
       arguments.stores_lines ? store_lines(acc, output, piece, staging)
                              : store_chunks(acc, output, piece, staging);
     });
   });
+  wait_for_buffers();
 }
 
 template <int BN, class T>
@@ -228,12 +249,31 @@ __global__ __launch_bounds__(THREADS<Scheme<BN>::TILE>,
 
 template <class T>
 gemmlab_status describe(Stack &stack, gemmlab_type type, const Operand<T> &operand, int64_t count,
-                        int64_t stride) {
+                        int64_t stride, bool is_read_once_and_long) {
   stack.k_major = operand.k_major;
   stack.is_shared = stride == 0;
   return gemmlab_stack_map(&stack.map, type, operand.data, stride ? count : 1, stride ? stride : operand.ld,
                            operand.k_major ? operand.lines : operand.depth,
-                           operand.k_major ? operand.depth : operand.lines, operand.ld, SIDE, ROW_BYTES);
+                           operand.k_major ? operand.depth : operand.lines, operand.ld,
+                           {SIDE, ROW_BYTES, is_read_once_and_long && operand.k_major});
+}
+
+// Lets TMA store a C of 16 bits, if it can be seen as one matrix.
+template <class T> gemmlab_status describe_output(Arguments<T> &arguments, const gemmlab_job &job, void *c) {
+  const gemmlab_problem &problem = job.problem;
+  const int64_t stride = problem.batch > 1 ? problem.stride_c : 0, item_rows = stride / problem.ldc;
+  const int64_t rows = (gemmlab_item_count(&problem) - 1) * item_rows + problem.m;
+  if (!arguments.stores_lines || !tma_can_store(problem, c) || gemmlab_c_type(&problem) != problem.type ||
+      stride % problem.ldc != 0 || rows > INT32_MAX)
+    return GEMMLAB_OK;
+  arguments.stores_by_tma = true;
+  // A line that is evicted half written goes to memory twice.
+  arguments.evicts_first =
+      problem.ldc * sizeof(T) % ROW_BYTES == 0 &&
+      gemmlab_is_long_stream(gemmlab_item_count(&problem) * problem.m * problem.n * sizeof(T), &job.card);
+  arguments.item_rows = static_cast<int>(item_rows);
+  return gemmlab_tensor_map(&arguments.map_of_c, problem.type, c, rows, problem.n, problem.ldc,
+                            {WARP_ROWS, ROW_BYTES});
 }
 
 // Groups' tiles differ in height, so blocks that stay drift apart, and those that share a B no longer meet in
@@ -249,7 +289,9 @@ gemmlab_status launch_tiles(const gemmlab_job &job, const gemmlab_operands &oper
   const gemmlab_problem &problem = job.problem;
   const bool c_divides = is_aligned(operands.c, 16) &&
                          (problem.n | problem.ldc | problem.stride_c) * gemmlab_c_size(&problem) % 16 == 0;
-  const batch::Tiling tiling = batch::tiling_of(problem, operands, BM, BN);
+  // Memory takes whole rows of C faster than columns, and L2 can keep a small B for all of them.
+  const bool row_by_row = problem.n * problem.k * sizeof(T) < job.card.l2_bytes / 4;
+  const batch::Tiling tiling = batch::tiling_of(problem, operands, BM, BN, row_by_row ? 1 : batch::BAND);
   const unsigned blocks =
       stays_on_sm(problem) ? std::min<unsigned>(tiling.most_tiles, job.card.sm_count) : tiling.most_tiles;
   Arguments<T> arguments = {.tiling = tiling,
@@ -259,10 +301,18 @@ gemmlab_status launch_tiles(const gemmlab_job &job, const gemmlab_operands &oper
                             .stores_lines = c_divides && problem.beta == 0,
                             .outputs = {job, operands},
                             .lookahead = {problem, operands, 1.0 / tiling.per_item.value, 0}};
-  GEMMLAB_TRY(describe(arguments.a, problem.type, operand_a<T>(problem, operands),
-                       gemmlab_item_count(&problem), problem.stride_a));
+  const auto streams = [&](int64_t lines, int64_t matrices) {
+    return gemmlab_is_long_stream(matrices * lines * problem.k * sizeof(T), &job.card);
+  };
+  GEMMLAB_TRY(
+      describe(arguments.a, problem.type, operand_a<T>(problem, operands), gemmlab_item_count(&problem),
+               problem.stride_a,
+               problem.n <= BN && streams(problem.m, problem.stride_a ? gemmlab_item_count(&problem) : 1)));
   GEMMLAB_TRY(describe(arguments.b, problem.type, operand_b<T>(problem, operands), gemmlab_b_count(&problem),
-                       problem.stride_b));
+                       problem.stride_b,
+                       problem.m <= BM * std::max<int64_t>(problem.groups, 1) &&
+                           streams(problem.n, problem.stride_b ? gemmlab_b_count(&problem) : 1)));
+  GEMMLAB_TRY(describe_output(arguments, job, operands.c));
   const Launch shape = {.grid = blocks,
                         .block = THREADS<Scheme<BN>::TILE>,
                         .shared_bytes = OwnRing::shared_bytes(OwnRing::shape_of({})),

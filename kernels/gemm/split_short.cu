@@ -134,7 +134,7 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
                               .fallback_products = job->fallback_products};
   if (arguments.stores_by_tma)
     GEMMLAB_TRY(gemmlab_tensor_map(&arguments.map_of_c, GEMMLAB_F32, operands->c, problem.m, problem.n,
-                                   problem.ldc, WARP_ROWS, ROW_BYTES));
+                                   problem.ldc, {WARP_ROWS, ROW_BYTES}));
   const Launch shape = {.grid = dim3(grid.across, grid.down),
                         .block = static_cast<unsigned>(grid.warpgroups * WARPGROUP),
                         .shared_bytes = grid.shared_bytes,

@@ -27,8 +27,10 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoaderOf<T, BLOCK> {
     char *staging = ring.scratch() + warp() * arguments.staging_bytes;
     TmaStore<Half, std::min(TILE.bn, gemmlab_most_stored_by_tma(TILE.bm)),
              sizeof(T) == 2 && FLEXIBLE<TILE> ? 2 : 0>
-        by_tma = {arguments.maps_of_c, FLEXIBLE<TILE> ? arguments.width : TILE.bn, staging,
-                  FLEXIBLE<TILE> && arguments.transposed};
+        by_tma = {arguments.maps_of_c,
+                  FLEXIBLE<TILE> ? arguments.width : TILE.bn,
+                  staging,
+                  {.transposed = FLEXIBLE<TILE> && arguments.transposed}};
     RegisterEpilogue<Half, TILE.bn> epilogue = {};
     float acc[TILE.bn / 2] = {};
 
@@ -42,7 +44,7 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoaderOf<T, BLOCK> {
     }
 
     template <bool A_K_MAJOR, bool B_K_MAJOR> __device__ __forceinline__ void multiply(int step, int end) {
-      constexpr int UNIT = gemmlab_width_unit(A_K_MAJOR);
+      constexpr int UNIT = GEMMLAB_WIDTH_UNIT;
       multiply_layout<T, LEAST_WIDTH<TILE, UNIT>, UNIT, A_K_MAJOR, B_K_MAJOR>(acc, arguments, ring, step,
                                                                               end);
     }
@@ -62,13 +64,13 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoaderOf<T, BLOCK> {
       const Corner corner = {work.corner.row + first_row, work.corner.column};
       wait_for_products(acc, ring);
       by_tma.forget();
-      if (!complete<TILE>(acc, arguments, work))
+      if ((FLEXIBLE<TILE> && work.is_spare) || !complete<TILE>(acc, arguments, work))
         return;
       if constexpr (sizeof(T) == 2) {
         if (arguments.fusing.fused) {
           if constexpr (!FETCHES_EARLY)
             epilogue.fetch(arguments.fusing, corner.column, arguments.output.n);
-          epilogue.apply(arguments.fusing, acc);
+          epilogue.apply(arguments.fusing, acc, FLEXIBLE<TILE> ? arguments.width : TILE.bn);
         }
         if (arguments.stores_by_tma)
           return arguments.output.epilogue.alpha == 1
@@ -141,9 +143,9 @@ gemmlab_status run_type(const gemmlab_job &job, const gemmlab_operands &operands
     if (tile.bm == 128)
       return run_as<T, Tile{128, 256, 4, 1, 1}>(job, operands, stream);
     if (tile.cluster_m == 1)
-      return tile.bn == 64 ? run_as<T, Tile{64, 64, 8, 1, 1}>(job, operands, stream)
+      return tile.bn == 64 ? run_as<T, Tile{64, 64, 10, 1, 1}>(job, operands, stream)
                            : run_as<T, Tile{64, 128, 8, 1, 1}>(job, operands, stream);
-    return tile.bn == 64 ? run_as<T, Tile{64, 64, 8, 2, 1}>(job, operands, stream)
+    return tile.bn == 64 ? run_as<T, Tile{64, 64, 10, 2, 1}>(job, operands, stream)
                          : run_as<T, Tile{64, 128, 8, 2, 1}>(job, operands, stream);
   }
   if constexpr (sizeof(T) == 2)
@@ -167,17 +169,17 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
   gemmlab_schedule schedule = kept<gemmlab_schedule>(*job);
   gemmlab_job adapted = *job;
   adapted.state = &schedule;
-  // Only TMA can store transposed tiles of 16 bits.
-  if (schedule.transposed && schedule.stores_by_tma && !tma_can_store(job->problem, operands->c))
+  const auto simplify = [&] {
     schedule =
         gemmlab_oriented_schedule(&job->problem, &job->card, 0, gemmlab_computes_transpose(&job->problem));
+  };
+  // Only TMA can store transposed tiles of 16 bits.
+  if (schedule.transposed && schedule.stores_by_tma && !tma_can_store(job->problem, operands->c))
+    simplify();
   const gemmlab_status status = run_schedule(&adapted, operands, stream);
   if (status != GEMMLAB_UNSUPPORTED || schedule.tile.cluster_m * schedule.tile.cluster_n <= 2)
     return status;
-  // The stream has too few SMs for clusters of four.
-  schedule.tile.cluster_n = 1;
-  schedule.columns *= 2;
-  schedule.clusters *= 2;
+  simplify(); // the stream has too few SMs for the cluster
   return run_schedule(&adapted, operands, stream);
 }
 

@@ -35,8 +35,8 @@ struct Boxes {
 using BoxMaps = CUtensorMap[2];
 
 template <class T>
-gemmlab_status describe_boxes(gemmlab_type type, const Operand<T> &operand, Share share, Boxes &boxes,
-                              BoxMaps &maps) {
+gemmlab_status describe_boxes(gemmlab_type type, const Operand<T> &operand, Share share, bool reads_ahead,
+                              Boxes &boxes, BoxMaps &maps) {
   boxes.k_major = operand.k_major;
   boxes.rank_mask = (share.sharers - 1) * share.rank_stride;
   boxes.rank_shift = std::countr_zero(static_cast<unsigned>(share.rank_stride));
@@ -49,7 +49,7 @@ gemmlab_status describe_boxes(gemmlab_type type, const Operand<T> &operand, Shar
     boxes.loaded_bytes = boxes.box_rows * share.sharers * ROW_BYTES;
     boxes.room = round_up(boxes.loaded_bytes, GROUP_BYTES);
     return gemmlab_tensor_map(&maps[0], type, operand.data, operand.lines, operand.depth, operand.ld,
-                              boxes.box_rows, ROW_BYTES);
+                              {boxes.box_rows, ROW_BYTES, reads_ahead});
   }
   boxes.box_rows = SQUARE_SIDE<T> / share.sharers;
   boxes.squares = ceil_div(share.lines, SQUARE_SIDE<T>);
@@ -59,7 +59,7 @@ gemmlab_status describe_boxes(gemmlab_type type, const Operand<T> &operand, Shar
   const int widths[] = {SQUARE_SIDE<T>, share.lines % SQUARE_SIDE<T>};
   for (int i = 0; i < 2 && widths[i] > 0; i++)
     GEMMLAB_TRY(gemmlab_tensor_map(&maps[i], type, operand.data, operand.depth, operand.lines, operand.ld,
-                                   boxes.box_rows, widths[i] * sizeof(T)));
+                                   {boxes.box_rows, widths[i] * int{sizeof(T)}, reads_ahead}));
   return GEMMLAB_OK;
 }
 

@@ -53,9 +53,10 @@ static product product_of(const gemmlab_problem *problem, const gemmlab_card *ca
                    gemmlab_pack_us(card, a.copied_bytes + b.copied_bytes)};
 }
 
-/* A cluster lies within one group of SMs, and the groups' sizes are even, but not all multiples of four. */
+/* A cluster lies within one group of SMs, and the groups' sizes are even, but not all multiples of four. The
+ * H100 and H200 have room for 120 of their 132 in clusters of four, and of eight. */
 static int usable_sms(const gemmlab_card *card, int cluster) {
-  return cluster <= 2 ? card->sm_count : card->sm_count * (cluster == 4 ? 10 : 9) / 11;
+  return cluster <= 2 ? card->sm_count : card->sm_count * 10 / 11;
 }
 
 /* ---- One step of the main loop ---- */
@@ -65,22 +66,43 @@ static int stage_rows(side side, int tile_lines, int sharers) {
   return side.k_major && sharers == 1 && side.lines < tile_lines ? (int)side.lines : tile_lines;
 }
 
+/* The bytes of a step's rows of an operand, counted in the whole, aligned pieces that they touch on average.
+ */
+static double touched_bytes(const product *on, side side, int tile_lines, int sharers, int piece) {
+  const int line_bytes = tile_lines * on->element_bytes;
+  const int starts = side.alignment | piece | (side.k_major ? 0 : line_bytes), unit = starts & -starts;
+  const int whole = ROW_BYTES + piece - unit, rest = line_bytes % ROW_BYTES;
+  if (side.k_major)
+    return stage_rows(side, tile_lines, sharers) * whole;
+  const int squares = line_bytes / ROW_BYTES;
+  return (double)on->depth * (squares * whole + (rest > 0 ? rest + piece - unit : 0));
+}
+
+static double touched_lines(const product *on, side side, int tile_lines, int sharers) {
+  return touched_bytes(on, side, tile_lines, sharers, ROW_BYTES) / ROW_BYTES;
+}
+
+/* What the last square of an operand that is not K-major lacks, in rows. */
+static int short_rows(const product *on, side side, int tile_lines) {
+  return side.k_major ? 0 : (int)round_up(tile_lines, on->depth) - tile_lines;
+}
+
 /* For a block's TMA to ask for its share of an operand's rows. */
 static double fetch_clocks(const product *on, side side, int tile_lines, int sharers, bool flush) {
   const gemmlab_card *card = on->card;
-  const double row = side.alignment == ROW_BYTES              ? FITTED(card, "wgmma.per_row")
-                     : side.alignment >= GEMMLAB_SECTOR_BYTES ? FITTED(card, "wgmma.per_row_across_lines")
-                                                              : FITTED(card, "wgmma.per_row_across_sectors");
+  const int rows = stage_rows(side, tile_lines, sharers);
+  const double asking =
+      touched_lines(on, side, tile_lines, sharers) * FITTED(card, "wgmma.per_line") +
+      (side.alignment < GEMMLAB_SECTOR_BYTES ? rows * FITTED(card, "wgmma.per_row_across_sectors") : 0);
   const double box = sharers > 1 ? FITTED(card, "wgmma.per_multicast") : FITTED(card, "wgmma.per_box");
   if (side.k_major) {
-    const int rows = stage_rows(side, tile_lines, sharers);
     const int64_t missing = flush || rows < tile_lines ? 0 : round_up(side.lines, tile_lines) - side.lines;
-    return box + (rows * row + (double)missing * FITTED(card, "wgmma.per_missing_row")) / sharers;
+    return box + (asking + (double)missing * FITTED(card, "wgmma.per_missing_row")) / sharers;
   }
-  const int squares = (int)ceil_div(tile_lines, on->depth), left_out = squares * on->depth - tile_lines;
   const double cut =
       side.lines % on->depth != 0 && !flush ? on->depth * FITTED(card, "wgmma.per_cut_row") : 0;
-  return squares * box + (tile_lines * row + left_out * FITTED(card, "wgmma.per_short_row") + cut) / sharers;
+  return (double)ceil_div(tile_lines, on->depth) * box +
+         (asking + short_rows(on, side, tile_lines) * FITTED(card, "wgmma.per_short_row") + cut) / sharers;
 }
 
 /* The stages in flight share the time that a load takes. */
@@ -90,11 +112,31 @@ static double latency_clocks(const product *on, const gemmlab_schedule *schedule
   return latency / fmax(floor(room / (rows * ROW_BYTES)) - 1, 1);
 }
 
-/* The slowest of four things that run side by side, and somewhat more where they are close. This is
+/* For L2 to send a block its share of an operand's rows, with all SMs asking. Where neighbouring SMs ask for
+ * the same rows, it sends fewer copies, though more than with multicast. */
+static double l2_clocks(const product *on, side side, int tile_lines, int sharers, int readers) {
+  const gemmlab_card *card = on->card;
+  const double row = sharers > 1
+                         ? FITTED(card, "wgmma.l2_per_multicast_row") / sharers
+                         : FITTED(card, "wgmma.l2_per_row") + FITTED(card, "wgmma.l2_per_lone_row") / readers;
+  const int rows = stage_rows(side, tile_lines, sharers);
+  const double more_lines = touched_lines(on, side, tile_lines, sharers) - rows;
+  return (rows + more_lines * FITTED(card, "wgmma.l2_straddling_share")) * row;
+}
+
+/* For an SM to take in an operand's rows, whoever asked for them. */
+static double receive_clocks(const product *on, side side, int tile_lines, int sharers) {
+  enum { PACKET_BYTES = 64 };
+  return touched_bytes(on, side, tile_lines, sharers, PACKET_BYTES) / ROW_BYTES *
+             FITTED(on->card, "wgmma.per_received_row") +
+         short_rows(on, side, tile_lines) * FITTED(on->card, "wgmma.per_received_short_row");
+}
+
+/* The slowest of some things that run side by side, and somewhat more where they are close. This is
  * gemmlab_overlap with a power of 8, without its cost. */
-static double slowest(const double limits[4]) {
+static double slowest(const double limits[], int count) {
   double sum = 0;
-  for (int i = 0; i < 4; i++) {
+  for (int i = 0; i < count; i++) {
     const double square = limits[i] * limits[i];
     sum += square * square * square * square;
   }
@@ -125,7 +167,8 @@ static double step_clocks(const product *on, const gemmlab_schedule *schedule, d
   const gemmlab_card *card = on->card;
   const gemmlab_hopper_tile tile = schedule->tile;
   /* 128 bytes of K take the tensor cores as long in every type. */
-  const double tensor = (double)round_up(tile.bm, 64) * tile.bn * (ROW_BYTES / 2.0) /
+  const double tensor = (double)round_up(tile.bm, 64) *
+                        (tile.bn + FITTED(card, "wgmma.left_operand_columns")) * (ROW_BYTES / 2.0) /
                         gemmlab_sm_rate(card, GEMMLAB_UNIT_TENSOR_F16) * promotion_slowdown(on, tile.bn);
   const double multiply = fmax(tensor, tile.bn > 128 ? promoted_step_clocks(on, tile.bn) : 0) *
                           (1 + FITTED(card, "wgmma.clock_loss") * busy_share);
@@ -134,13 +177,15 @@ static double step_clocks(const product *on, const gemmlab_schedule *schedule, d
   const double fetch =
       fetch_clocks(on, on->left, tile.bm, tile.cluster_n, schedule->last_row != INT32_MAX) +
       fetch_clocks(on, on->right, tile.bn, tile.cluster_m, schedule->last_column != INT32_MAX);
-  const double own_rows = (double)stage_rows(on->left, tile.bm, tile.cluster_n) / tile.cluster_n +
-                          (double)stage_rows(on->right, tile.bn, tile.cluster_m) / tile.cluster_m;
-  const double receive = FITTED(card, "wgmma.per_step") + rows * FITTED(card, "wgmma.per_received_row") +
-                         own_rows * busy_share * FITTED(card, "wgmma.per_row_of_l2");
+  const double receive = FITTED(card, "wgmma.per_step") +
+                         receive_clocks(on, on->left, tile.bm, tile.cluster_n) +
+                         receive_clocks(on, on->right, tile.bn, tile.cluster_m);
+  /* Clusters fill whole groups of SMs, whose share of L2's rate does not grow much when others are idle. */
+  const double l2 = sqrt(busy_share) * (l2_clocks(on, on->left, tile.bm, tile.cluster_n, schedule->columns) +
+                                        l2_clocks(on, on->right, tile.bn, tile.cluster_m, schedule->rows));
   const double latency = gemmlab_streams_weights(on->problem) ? FITTED(card, "wgmma.memory_latency")
                                                               : FITTED(card, "wgmma.l2_latency");
-  return slowest((double[]){multiply, receive, fetch, latency_clocks(on, schedule, rows, latency)});
+  return slowest((double[]){multiply, receive, fetch, l2, latency_clocks(on, schedule, rows, latency)}, 5);
 }
 
 /* ---- wgmma ---- */
@@ -156,10 +201,13 @@ static double store_clocks(const product *on, const gemmlab_schedule *schedule) 
     return elements * sizeof(float) * FITTED(card, "wgmma.per_stored_byte");
   const double per_byte =
       stores_vectors(on) ? FITTED(card, "wgmma.per_stored_byte") : FITTED(card, "wgmma.per_unaligned_byte");
-  const double bytes = elements * on->c_bytes;
-  return bytes * per_byte + (on->problem->beta != 0 ? FITTED(card, "wgmma.read_of_c_latency") +
-                                                          bytes * FITTED(card, "wgmma.per_read_of_c")
-                                                    : 0);
+  const double bytes = elements * on->c_bytes, transposing = on->transposed && on->element_bytes == 2
+                                                                 ? FITTED(card, "wgmma.per_transposed_byte")
+                                                                 : 0;
+  return bytes * (per_byte + transposing) +
+         (on->problem->beta != 0
+              ? FITTED(card, "wgmma.read_of_c_latency") + bytes * FITTED(card, "wgmma.per_read_of_c")
+              : 0);
 }
 
 /* The special-function unit sets the pace of GELU and SiLU. No product runs meanwhile. */
@@ -178,6 +226,17 @@ static double fixup_clocks(const product *on, const gemmlab_schedule *schedule) 
       (double)stream.span / stream.share + (even ? 0 : FITTED(on->card, "wgmma.uneven_sharers"));
   const double elements = fmin(schedule->tile.bm, (double)on->left.lines) * schedule->tile.bn;
   return FITTED(on->card, "wgmma.per_fixup") + sharers * elements * FITTED(on->card, "wgmma.per_partial_sum");
+}
+
+/* Where stream-K cuts the tiles at different steps, each cluster reads its own copy of what it needs. */
+static double traffic_us(const product *on, const gemmlab_schedule *schedule) {
+  const gemmlab_hopper_tile tile = schedule->tile;
+  const gemmlab_stream_k stream = schedule->stream;
+  if (stream.tiles == 0 || stream.span % stream.share == 0)
+    return on->memory_us;
+  const double lines = (double)stream.tiles * (tile.bm * tile.cluster_m + tile.bn * tile.cluster_n);
+  return on->memory_us *
+         (1 + FITTED(on->card, "wgmma.uneven_rereads") * lines / (double)(on->left.lines + on->right.lines));
 }
 
 static double wgmma_us(const product *on, const gemmlab_schedule *schedule) {
@@ -199,9 +258,27 @@ static double wgmma_us(const product *on, const gemmlab_schedule *schedule) {
   const double start =
       (starts_early ? FITTED(card, "wgmma.early_start") : FITTED(card, "wgmma.start")) *
           (gemmlab_has_fixed_kernel(on->problem, schedule) ? FITTED(card, "wgmma.fixed_start_share") : 1) +
-      (blocks > 1 ? FITTED(card, "wgmma.cluster_start") : 0);
-  return gemmlab_kernel_us(card, start, clocks, on->memory_us, FITTED(card, "wgmma.overlap_power")) +
+      (blocks > 1 ? FITTED(card, "wgmma.cluster_start") + blocks * FITTED(card, "wgmma.start_per_block")
+                  : 0) +
+      (tile.bm + tile.bn) * FITTED(card, "wgmma.start_per_row");
+  return gemmlab_kernel_us(card, start, clocks, traffic_us(on, schedule),
+                           FITTED(card, "wgmma.overlap_power")) +
          gemmlab_second_kernel_us(on->problem, card, schedule->splits) + on->copy_us;
+}
+
+/* Neighbouring SMs share L2's answers, if they ask for the same rows. So they should have in common what
+ * multicast does not bring them, or else as much as they can. But waves that go across each read all of the
+ * right operand. */
+static bool goes_across(const product *on, const gemmlab_schedule *schedule) {
+  enum { NEIGHBOURS = 8 };
+  const gemmlab_hopper_tile tile = schedule->tile;
+  const bool stays_in_l2 = gemmlab_copy_bytes(on->problem, on->right.lines) < on->card->l2_bytes / 4;
+  if ((schedule->rows * schedule->columns > schedule->clusters && !stays_in_l2) || schedule->stream.tiles > 0)
+    return false;
+  if (tile.cluster_m * tile.cluster_n > 1)
+    return tile.cluster_m > tile.cluster_n;
+  const double down = fmin(schedule->rows, NEIGHBOURS), across = fmin(schedule->columns, NEIGHBOURS);
+  return NEIGHBOURS / across * tile.bm + across * tile.bn < down * tile.bm + NEIGHBOURS / down * tile.bn;
 }
 
 static void keep_faster(const product *on, gemmlab_schedule *best, gemmlab_schedule rival) {
@@ -213,6 +290,7 @@ static void keep_faster(const product *on, gemmlab_schedule *best, gemmlab_sched
   rival.stores_by_tma = on->element_bytes < 4 && stores_vectors(on) && on->problem->beta == 0 &&
                         rival.splits == 1 && rival.tile.bn <= most_width;
   rival.transposed = on->transposed;
+  rival.goes_across = goes_across(on, &rival);
   if (rival.transposed && on->element_bytes == 2 && (!rival.stores_by_tma || rival.stream.tiles > 0))
     return; /* TMA stores those for a whole warpgroup, and stream-K finishes warp by warp */
   rival.estimate_us = wgmma_us(on, &rival);
@@ -263,6 +341,15 @@ static void try_tile(const product *on, gemmlab_hopper_tile tile, sharing sharin
   keep_faster(on, best, whole);
 }
 
+/* Neighbouring SMs share L2's answers only while they keep in step. With small tiles and little multicast, L2
+ * is the limit, and too many loads in flight let them drift apart. */
+static int useful_stages(const product *on, int rows, int blocks) {
+  enum { SMALL_TILE_ROWS = 192, ROWS_IN_FLIGHT = 1350 };
+  return rows <= SMALL_TILE_ROWS && blocks <= 2 && !gemmlab_streams_weights(on->problem)
+             ? ROWS_IN_FLIGHT / rows
+             : MOST_STAGES;
+}
+
 // clang-format off
 static const struct {
   int bm, cluster_m, cluster_n;
@@ -275,29 +362,29 @@ static const struct {
     {64, 1, 1, STREAM_K},  {64, 2, 1, STREAM_K},
     {192, 2, 1, STREAM_K}, {192, 1, 2, STREAM_K},
     {128, 1, 1, SPLIT_K},  {64, 1, 1, SPLIT_K},
-    {128, 2, 1, SPLIT_K},  {128, 1, 2, SPLIT_K},  {192, 1, 2, SPLIT_K}};
+    {128, 2, 1, SPLIT_K},  {128, 1, 2, SPLIT_K},  {192, 1, 2, SPLIT_K},
+    {64, 4, 1, WHOLE_K},   {64, 4, 2, WHOLE_K},   {192, 1, 4, WHOLE_K},
+    {128, 4, 1, WHOLE_K},  {128, 1, 4, WHOLE_K},  {128, 4, 2, WHOLE_K}};
 // clang-format on
 
-int gemmlab_wgmma_width_unit(const gemmlab_problem *problem, bool transposed) {
+int gemmlab_wgmma_width_unit(const gemmlab_problem *problem) {
   if (gemmlab_computes_transpose(problem))
     return GEMMLAB_TRANSPOSED_WIDTH_UNIT;
-  if (problem->scaling == GEMMLAB_SCALING_BLOCK)
-    return GEMMLAB_BLOCK_SCALED_WIDTH_UNIT;
-  return gemmlab_width_unit(transposed ? problem->trans_b
-                                       : !problem->trans_a || gemmlab_transposes_a(problem));
+  return problem->scaling == GEMMLAB_SCALING_BLOCK ? GEMMLAB_BLOCK_SCALED_WIDTH_UNIT : GEMMLAB_WIDTH_UNIT;
 }
 
 gemmlab_schedule gemmlab_oriented_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
                                            int variant, bool transposed) {
   const product on = product_of(problem, card, transposed);
-  const int bm = VARIANTS[variant].bm, unit = gemmlab_wgmma_width_unit(problem, transposed);
+  const int bm = VARIANTS[variant].bm, unit = gemmlab_wgmma_width_unit(problem);
   gemmlab_schedule best = {.estimate_us = INFINITY};
-  if ((bm == 192 && on.element_bytes != 2) ||
+  const int down = VARIANTS[variant].cluster_m, across = VARIANTS[variant].cluster_n;
+  const bool needs_16_bits = bm == 192 || down > 2 || across > 2;
+  if ((needs_16_bits && on.element_bytes != 2) ||
       (VARIANTS[variant].sharing == SPLIT_K && gemmlab_features(problem)))
     return best;
   for (int bn = (int)round_up(gemmlab_least_width(bm), unit); bn <= gemmlab_most_width(bm); bn += unit) {
-    const gemmlab_hopper_tile tile = {bm, bn, MOST_STAGES, VARIANTS[variant].cluster_m,
-                                      VARIANTS[variant].cluster_n};
+    const gemmlab_hopper_tile tile = {bm, bn, useful_stages(&on, bm + bn, down * across), down, across};
     try_tile(&on, tile, VARIANTS[variant].sharing, &best);
     if (bn >= on.right.lines)
       break;
@@ -341,7 +428,7 @@ static double swapped_us(const product *on, const gemmlab_schedule *schedule) {
       receive, fetch, fmax(FITTED(card, "swapped.least_step"), promoted_step_clocks(on, schedule->tile.bn)),
       latency_clocks(on, schedule, rows, FITTED(card, "swapped.latency"))};
   const double step =
-      slowest(limits) * (schedule->blocks_per_sm > 1 ? FITTED(card, "swapped.shared_sm_slowdown") : 1);
+      slowest(limits, 4) * (schedule->blocks_per_sm > 1 ? FITTED(card, "swapped.shared_sm_slowdown") : 1);
   const double start = (overlaps ? FITTED(card, "swapped.start") : FITTED(card, "swapped.late_start")) +
                        sums * FITTED(card, "swapped.per_sum") +
                        (schedule->splits > 1 ? FITTED(card, "swapped.cluster_sum") : 0);
@@ -383,7 +470,7 @@ gemmlab_schedule gemmlab_swapped_schedule(const gemmlab_problem *problem, const 
   schedule.transposed = true;
   schedule.blocks_per_sm = filling == HALF_OF_EACH_SM ? 2 : 1;
   schedule.prefetch_steps = (int)ceil_div(PREFETCH_BYTES, problem->n * schedule.splits * ROW_BYTES);
-  schedule.handover_step = schedule.steps_per_split;
+  schedule.hands_over_after_loads = true;
   schedule.estimate_us = swapped_us(&on, &schedule);
   return schedule;
 }

@@ -12,10 +12,12 @@ extern "C" {
 
 /* ---- What the kernels can do ---- */
 
-/* wgmma's tiles have 64, 128 or 192 rows. Each width costs build time, so the rarer layouts have fewer. */
+/* wgmma's tiles have 64, 128 or 192 rows. */
 GEMMLAB_CONSTEXPR int gemmlab_least_width(int bm) { return bm == 64 ? 48 : bm == 128 ? 64 : 96; }
 GEMMLAB_CONSTEXPR int gemmlab_most_width(int bm) { return bm == 128 ? 256 : 192; }
-GEMMLAB_CONSTEXPR int gemmlab_width_unit(bool left_k_major) { return left_k_major ? 16 : 32; }
+
+/* The instruction takes any multiple of 8, but each width costs build time. */
+#define GEMMLAB_WIDTH_UNIT 16
 
 /* So many neighbouring columns of a tile then have the same block scale. */
 #define GEMMLAB_BLOCK_SCALED_WIDTH_UNIT 64
@@ -60,7 +62,7 @@ static inline bool gemmlab_has_fixed_kernel(const gemmlab_problem *problem,
                                             const gemmlab_schedule *schedule) {
   const gemmlab_hopper_tile tile = schedule->tile;
   const bool has_one = tile.bm == 64
-                           ? (tile.bn == 64 || tile.bn == 128) && tile.cluster_n == 1
+                           ? (tile.bn == 64 || tile.bn == 128) && tile.cluster_m <= 2 && tile.cluster_n == 1
                            : tile.bm == 128 && tile.bn == 256 && tile.cluster_m * tile.cluster_n == 1;
   return has_one && !gemmlab_is_8_bit(problem->type) &&
          schedule->transposed == gemmlab_computes_transpose(problem) && schedule->stream.tiles == 0 &&
@@ -70,19 +72,19 @@ static inline bool gemmlab_has_fixed_kernel(const gemmlab_problem *problem,
 
 /* ---- What they are asked to do ---- */
 
-#define GEMMLAB_WGMMA_VARIANTS 24
+#define GEMMLAB_WGMMA_VARIANTS 30
 #define GEMMLAB_SWAPPED_VARIANTS 12
 
 /* What the widths of a problem's tiles are multiples of. */
-int gemmlab_wgmma_width_unit(const gemmlab_problem *problem, bool transposed);
+int gemmlab_wgmma_width_unit(const gemmlab_problem *problem);
 
 /* A variant fixes the tile's rows, the cluster and how K is shared. The rest is what has the lowest estimate.
  * That is INFINITY if the variant does not fit. */
 gemmlab_schedule gemmlab_wgmma_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
                                         int variant);
 
-/* The same with the tiles of C, or of its transpose, as asked. Variant 0 fits any problem with those of C, in
- * 16 bits, and needs no partial sums. */
+/* The same with the tiles of C, or of its transpose, as asked. Variant 0 fits any problem with the
+ * tiles that gemmlab_computes_transpose names, and needs no partial sums. */
 gemmlab_schedule gemmlab_oriented_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
                                            int variant, bool transposed);
 

@@ -73,17 +73,19 @@ gemmlab_status prepare_boxes(const gemmlab_job &job, const gemmlab_operands &ope
   const RowCopy<T> copy_b =
       copy_if_needed(b, gemmlab_transposes_b(&problem), room + gemmlab_copy_bytes(&problem, problem.m));
   copied = copy_a.blocks() + copy_b.blocks() > 0;
+  const bool streams_b = b.k_major && gemmlab_streams_weights(&problem) &&
+                         gemmlab_is_long_stream(gemmlab_copy_bytes(&problem, problem.n), &job.card);
   auto &[left, right] = arguments.boxes;
-  GEMMLAB_TRY(describe_boxes(problem.type, swapped ? b : a, {tile.bm, tile.cluster_n, tile.cluster_m}, left,
-                             arguments.maps[0]));
-  GEMMLAB_TRY(
-      describe_boxes(problem.type, swapped ? a : b, {tile.bn, tile.cluster_m, 1}, right, arguments.maps[1]));
+  GEMMLAB_TRY(describe_boxes(problem.type, swapped ? b : a, {tile.bm, tile.cluster_n, tile.cluster_m},
+                             swapped && streams_b, left, arguments.maps[0]));
+  GEMMLAB_TRY(describe_boxes(problem.type, swapped ? a : b, {tile.bn, tile.cluster_m, 1},
+                             !swapped && streams_b, right, arguments.maps[1]));
   right.offset = left.room;
   right.prefetch_mask = swapped && problem.m <= tile.bn ? 7 : 0; // all tiles read the same A
   const int stride = left.room + right.room, height = round_up(tile.bm, WARPGROUP_ROWS);
   const int overhang =
       std::max(height * ROW_BYTES, left.room + tile.bn * ROW_BYTES) - stride; // that wgmma may read
-  arguments.ring = {tile.stages, stride, tile.cluster_m * tile.cluster_n, std::max(overhang, scratch_bytes)};
+  arguments.ring = {tile.stages, stride, tile.cluster_m, tile.cluster_n, std::max(overhang, scratch_bytes)};
   arguments.height = tile.bm;
   arguments.width = tile.bn;
   return launch_pack(copy_a, copy_b, job.card, stream);
@@ -112,7 +114,8 @@ gemmlab_status launch_direct(const gemmlab_job &job, const gemmlab_operands &ope
   char *room = static_cast<char *>(job.workspace);
   arguments.stream = {reinterpret_cast<int *>(room), room + counter_bytes(schedule)};
   arguments.ring = Ring<Scheme>::fitted(arguments.ring, job.card, schedule.blocks_per_sm);
-  constexpr int LEAD_STEPS = 2; // a longer lead leaves the producers too few stages
+
+  constexpr int LEAD_STEPS = 3; // about what a store takes
   arguments.lead_steps =
       job.problem.type == GEMMLAB_E4M3 ? 0 : std::min(LEAD_STEPS, arguments.ring.stages - 1);
   return launch_pipeline<Scheme>(job, operands, schedule, arguments, copied, stream);

@@ -24,27 +24,35 @@ __device__ __forceinline__ void with_width(int width, Action action) {
 template <Tile TILE, int UNIT>
 constexpr int LEAST_WIDTH = FLEXIBLE<TILE> ? round_up(gemmlab_least_width(TILE.bm), UNIT) : TILE.bn;
 
-// wgmma's view of the i-th 32 bytes of K, of lines in a stage.
-template <class T, bool K_MAJOR> __device__ uint64_t box_descriptor(uint32_t lines, int i) {
+// wgmma's view of lines in a stage.
+template <class T> __device__ uint64_t box_descriptor(uint32_t lines) {
+  return ptx::matrix_descriptor(lines, GROUP_BYTES, SQUARE_BYTES<T>);
+}
+
+// The same from the i-th 32 bytes of K on.
+template <class T, bool K_MAJOR> __device__ uint64_t along_k(uint64_t descriptor, int i) {
   return ptx::advance_descriptor(
-      ptx::matrix_descriptor(lines, GROUP_BYTES, SQUARE_BYTES<T>),
-      i * (K_MAJOR ? INSTRUCTION_BYTES : INSTRUCTION_BYTES / sizeof(T) * ROW_BYTES));
+      descriptor, i * (K_MAJOR ? INSTRUCTION_BYTES : INSTRUCTION_BYTES / sizeof(T) * ROW_BYTES));
 }
 
 // Adds a tile's steps from `step` to `end`, at least one, to the warpgroup's 64 rows. One step stays in
-// flight, also when this returns, so the tensor core never waits for the warpgroup.
+// flight, also when this returns, so the tensor core never waits for the warpgroup. A narrow tile's step
+// is over in 100 ns, and so every instruction of the loop counts.
 template <class T, int WIDTH, bool A_K_MAJOR, bool B_K_MAJOR, class Scheme, class Acc, int COUNT>
 __device__ void multiply_steps(Acc (&acc)[COUNT], Ring<Scheme> &ring, int a_offset, int b_offset, int step,
                                int end) {
   using Wgmma = ptx::Wgmma<WIDTH>;
+  const uint64_t first_a = box_descriptor<T>(ring.first_stage() + a_offset),
+                 first_b = box_descriptor<T>(ring.first_stage() + b_offset);
+  const uint32_t stride = ring.stride() / ptx::DESCRIPTOR_UNIT;
 #pragma unroll 1
   do {
-    const uint32_t stage = ring.acquire();
+    const int stage = ring.acquire_number();
     ptx::wgmma_fence();
 #pragma unroll
     for (int i = 0; i < ROW_BYTES / INSTRUCTION_BYTES; i++) {
-      const uint64_t a = box_descriptor<T, A_K_MAJOR>(stage + a_offset, i),
-                     b = box_descriptor<T, B_K_MAJOR>(stage + b_offset, i);
+      const uint64_t a = along_k<T, A_K_MAJOR>(ptx::add_to_descriptor(first_a, stage * stride), i),
+                     b = along_k<T, B_K_MAJOR>(ptx::add_to_descriptor(first_b, stage * stride), i);
       if constexpr (std::is_same_v<T, float>)
         Wgmma::tf32(acc, a, b, step > 0 || i > 0);
       else if constexpr (std::is_same_v<T, int8_t>)
@@ -56,8 +64,7 @@ __device__ void multiply_steps(Acc (&acc)[COUNT], Ring<Scheme> &ring, int a_offs
     }
     ptx::wgmma_commit();
     ptx::wgmma_wait<1>();
-    if (step > 0)
-      ring.release();
+    ring.release_before(stage, step > 0);
   } while (++step < end);
 }
 

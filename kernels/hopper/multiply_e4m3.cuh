@@ -20,8 +20,8 @@ __device__ void start_products(float (&products)[COUNT], uint32_t a, uint32_t b)
   ptx::wgmma_fence();
 #pragma unroll
   for (int i = 0; i < ROW_BYTES / INSTRUCTION_BYTES; i++)
-    ptx::Wgmma<WIDTH>::e4m3(products, box_descriptor<uint8_t, true>(a, i),
-                            box_descriptor<uint8_t, true>(b, i), i > 0);
+    ptx::Wgmma<WIDTH>::e4m3(products, along_k<uint8_t, true>(box_descriptor<uint8_t>(a), i),
+                            along_k<uint8_t, true>(box_descriptor<uint8_t>(b), i), i > 0);
   ptx::wgmma_commit();
 }
 

@@ -73,19 +73,16 @@ __device__ void produce(const typename Scheme::Arguments &arguments, const Sched
 template <class Scheme>
 __device__ void produce(const typename Scheme::Arguments &arguments, const Scheduler<Scheme::TILE> &scheduler,
                         typename Scheme::Producer producer, Ring<Scheme> ring) {
-  int before_handover = scheduler.schedule.handover_step;
   producer.prefetch(scheduler.schedule.prefetch_steps); // L2 stays coherent, whatever is still being written
   ptx::wait_for_previous_kernel();
   for (int turn = 1;; turn++) {
-    producer.load([&](int bytes, auto load_stage) {
-      ring.fill(bytes, load_stage);
-      if (--before_handover == 0)
-        ptx::launch_dependents();
-    });
+    producer.load([&](int bytes, auto load_stage) { ring.fill(bytes, load_stage); });
     if (!scheduler.has_work(turn))
       break;
     producer = {arguments, producer.operand, scheduler.work(turn)};
   }
+  if (scheduler.schedule.hands_over_after_loads)
+    ptx::launch_dependents();
   ring.drain();
 }
 
@@ -208,7 +205,7 @@ template <class Scheme>
 gemmlab_status launch_pipeline(const gemmlab_job &job, const gemmlab_operands &operands,
                                const gemmlab_schedule &schedule, const typename Scheme::Arguments &arguments,
                                bool after_pack, cudaStream_t stream) {
-  const bool early = !after_pack && schedule.splits == 1 && schedule.handover_step == 0;
+  const bool early = !after_pack && schedule.splits == 1 && !schedule.hands_over_after_loads;
   GEMMLAB_TRY(launch_blocks<Scheme>(job.card, schedule, arguments, early, false, stream));
   return gemmlab_split_k_reduce(&job, &operands, schedule.splits, stream);
 }

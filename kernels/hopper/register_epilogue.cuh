@@ -7,21 +7,30 @@
 
 namespace hopper {
 
-// For a C of 16 bits, and any activation but the sigmoid.
-template <int COUNT> __device__ void activate_all(float (&acc)[COUNT], const Activation<float> &activation) {
-  if (activation.function == GEMMLAB_RELU) {
+// Calls action(z) for the accumulators of the first `width` columns, and up to 63 more.
+template <int COUNT, class Action>
+__device__ __forceinline__ void for_columns(float (&acc)[COUNT], int width, Action action) {
 #pragma unroll
-    for (float &z : acc)
-      z = activate(GEMMLAB_RELU, z);
+  for (int i = 0; i < COUNT; i++) {
+    if (i > 0 && i % 32 == 0 && 2 * i >= width)
+      break;
+    action(acc[i]);
+  }
+}
+
+// For a C of 16 bits, and any activation but the sigmoid.
+template <int COUNT>
+__device__ void activate_columns(float (&acc)[COUNT], const Activation<float> &activation, int width) {
+  if (activation.function == GEMMLAB_RELU) {
+    for_columns(acc, width, [](float &z) { z = activate(GEMMLAB_RELU, z); });
   } else if (activation.function != GEMMLAB_LINEAR) {
     // The special-function unit is the limit. Its tanh is one instruction where exp and a division are two,
     // and is accurate enough for 16 bits.
     const float linear = activation.gate.linear, cubic = 4 * activation.gate.cubic;
-#pragma unroll
-    for (float &z : acc) {
+    for_columns(acc, width, [&](float &z) {
       const float half = z / 2;
       z = fmaf(half, ptx::tanh(half * fmaf(cubic * half, half, linear)), half);
-    }
+    });
   }
 }
 
@@ -42,7 +51,7 @@ public:
     }
   }
 
-  __device__ void apply(const FusingEpilogue<T> &epilogue, float (&acc)[COUNT]) const {
+  __device__ void apply(const FusingEpilogue<T> &epilogue, float (&acc)[COUNT], int width) const {
 #pragma unroll
     for (int i = 0; i < COUNT; i += 4) {
       const int first = 2 * i / COLUMNS_A_WORD * 2;
@@ -53,7 +62,7 @@ public:
         acc[i + j] =
             fmaf(epilogue.alpha, acc[i + j], static_cast<float>(reinterpret_cast<const Pair &>(word)[j % 2]));
     }
-    activate_all(acc, epilogue.activation);
+    activate_columns(acc, epilogue.activation, width);
   }
 
 private:

@@ -12,8 +12,10 @@ namespace hopper {
 
 struct RingShape {
   int stages, stride; // the stride is a multiple of GROUP_BYTES
-  int blocks;         // that load into each other's stages
+  int down, across;   // the cluster's blocks. Each loads into the stages of those in its row and its column
   int scratch_bytes;  // a multiple of 8
+
+  __host__ __device__ int blocks() const { return down * across; }
 };
 
 // Every thread keeps its own place in the ring.
@@ -30,7 +32,8 @@ public:
     if constexpr (FLEXIBLE<TILE>)
       return arguments.ring;
     else
-      return {TILE.stages, round_up(Scheme::STAGE_BYTES, GROUP_BYTES), CLUSTER<TILE>, Scheme::SCRATCH_BYTES};
+      return {TILE.stages, round_up(Scheme::STAGE_BYTES, GROUP_BYTES), TILE.cluster_m, TILE.cluster_n,
+              Scheme::SCRATCH_BYTES};
   }
 
   static size_t shared_bytes(RingShape shape) {
@@ -51,8 +54,12 @@ public:
         barriers(base + shape.stages * shape.stride + shape.scratch_bytes) {
     if constexpr (FLEXIBLE<TILE>) // or the compiler works it out again in every step
       barriers = warp_uniform(barriers);
+    if constexpr (!Scheme::LANES_READ_STAGES)
+      listener = first_listener();
   }
 
+  __device__ uint32_t first_stage() const { return base; }
+  __device__ uint32_t stride() const { return shape.stride; }
   __device__ char *stages() const { return in_shared<char>(base); }
   __device__ char *scratch() const { return stages() + shape.stages * shape.stride; }
 
@@ -63,7 +70,7 @@ public:
 #pragma unroll 1
       for (int i = first; i < shape.stages; i += WARPS) {
         ptx::mbarrier_init(full(i), PRODUCERS<TILE>);
-        ptx::mbarrier_init(empty(i), (ARRIVING_LANES + shape.blocks - 1) * WARPS);
+        ptx::mbarrier_init(empty(i), (ARRIVING_LANES + shape.down + shape.across - 2) * WARPS);
       }
       ptx::fence_mbarrier_init();
     }
@@ -83,11 +90,19 @@ public:
 
   // Keeps the block alive while other blocks of the cluster may still arrive on its barriers.
   __device__ void drain() {
-    for (int i = 0; shape.blocks > 1 && i < shape.stages; i++, advance())
+    for (int i = 0; shape.blocks() > 1 && i < shape.stages; i++, advance())
       wait_until_empty();
   }
 
-  // The shared address of the next stage, once it is full.
+  // The number of the next stage, once it is full.
+  __device__ int acquire_number() {
+    ptx::mbarrier_wait(full(slot), parity);
+    const int acquired = slot;
+    advance();
+    return acquired;
+  }
+
+  // The same as a shared address.
   __device__ uint32_t acquire() {
     ptx::mbarrier_wait(full(slot), parity);
     const uint32_t stage = base + slot * shape.stride;
@@ -98,16 +113,44 @@ public:
   // The warp is done with the oldest stage that it holds.
   __device__ void release() {
     __syncwarp();
-    if (lane() < ARRIVING_LANES)
+    if constexpr (Scheme::LANES_READ_STAGES) {
       ptx::mbarrier_arrive(empty(oldest));
-    if (shape.blocks > 1 && lane() < shape.blocks && lane() != ptx::cluster_rank())
-      ptx::mbarrier_arrive_remote(ptx::address_in_block(empty(oldest), lane()));
+      if (shape.blocks() > 1 && is_neighbour(lane()) && lane() != ptx::cluster_rank())
+        ptx::mbarrier_arrive_remote_if(ptx::address_in_block(empty(oldest), lane()), true);
+    } else {
+      tell_listener_if(true);
+    }
     oldest = oldest == shape.stages - 1 ? 0 : oldest + 1;
+  }
+
+  // The same in fewer instructions, for a warp that holds stage `newest`, and perhaps the one before it, and
+  // that has read them only by wgmma.
+  __device__ void release_before(int newest, bool holds_two) {
+    static_assert(!Scheme::LANES_READ_STAGES);
+    tell_listener_if(holds_two);
+    oldest = newest;
   }
 
 private:
   __device__ uint32_t full(int i) const { return barriers + i * 2 * BARRIER_BYTES; }
   __device__ uint32_t empty(int i) const { return full(i) + BARRIER_BYTES; }
+
+  // Whether a rank is in this block's row or column of the cluster. Ranks go down first.
+  __device__ bool is_neighbour(unsigned rank) const {
+    const unsigned apart = rank ^ ptx::cluster_rank();
+    return rank < shape.blocks() && (apart < shape.down || (apart & (shape.down - 1)) == 0);
+  }
+
+  // Lane i speaks to block i.
+  __device__ uint32_t first_listener() const {
+    if (shape.blocks() == 1)
+      return lane() == 0 ? empty(0) : 0;
+    return is_neighbour(lane()) ? ptx::address_in_block(empty(0), lane()) : 0;
+  }
+
+  __device__ void tell_listener_if(bool wanted) const {
+    ptx::mbarrier_arrive_remote_if(listener + oldest * 2 * BARRIER_BYTES, wanted && listener != 0);
+  }
 
   __device__ void advance() {
     if (++slot == shape.stages) {
@@ -118,6 +161,7 @@ private:
 
   RingShape shape;
   uint32_t base, barriers;
+  uint32_t listener = 0; // the first "empty" barrier of the block that this lane releases stages to, or 0
   int slot = 0, oldest = 0;
   uint32_t parity = 0;
 };

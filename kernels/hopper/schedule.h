@@ -28,10 +28,11 @@ typedef struct gemmlab_schedule {
   /* A tile that would start past these starts there, and so ends with C. It overlaps its neighbour, and
    * stores the same values there. */
   int last_row, last_column;
-  /* A block has L2 fetch so many steps while it waits for the kernel before it, and lets the next kernel
-   * start once it has asked for `handover_step` steps; with 0, even before that wait. */
-  int prefetch_steps, handover_step;
+  int prefetch_steps; /* that a block has L2 fetch while it waits for the kernel before it */
+  /* A block lets the next kernel start once it has asked for all its steps, and not before that wait. */
+  bool hands_over_after_loads;
   int blocks_per_sm;  /* for a flexible tile: it has as many of its stages as leave room for so many */
+  bool goes_across;   /* the clusters take the tiles row by row, not down the columns of a band */
   bool stores_by_tma; /* where it can */
   bool transposed;    /* the tiles are of the transpose of C: their rows are B's lines */
   double estimate_us;

@@ -24,6 +24,7 @@ struct Work {
   int first_step, end_step;
   int turn;                // how many pieces this block has had before
   Slots slots = {0, 0, 1}; // of stream-K
+  bool is_spare = false;   // its block only fills a cluster, and repeats a tile at the edge of C
 };
 
 template <Tile TILE> class Scheduler {
@@ -32,7 +33,8 @@ template <Tile TILE> class Scheduler {
 public:
   explicit Scheduler(const gemmlab_schedule &schedule)
       : schedule(schedule),
-        order(schedule.rows, schedule.columns, std::bit_floor(BAND_ROWS / (tile().bm * tile().cluster_m))),
+        order(schedule.rows, schedule.columns,
+              schedule.goes_across ? 1 : std::bit_floor(BAND_ROWS / (tile().bm * tile().cluster_m))),
         whole_tiles(schedule.rows * schedule.columns - schedule.stream.tiles),
         whole_turns(whole_tiles / schedule.clusters), line(schedule.stream),
         down_log2(std::countr_zero<unsigned>(tile().cluster_m)),
@@ -52,8 +54,12 @@ public:
     if (is_streamed(turn))
       return streamed_work(turn);
     const int first_step = blockIdx.z * schedule.steps_per_split;
-    return {corner(index(turn)), first_step, min(first_step + schedule.steps_per_split, schedule.steps),
-            turn};
+    const auto [row, column] = corner(index(turn));
+    return {.corner = {min(row, schedule.last_row), min(column, schedule.last_column)},
+            .first_step = first_step,
+            .end_step = min(first_step + schedule.steps_per_split, schedule.steps),
+            .turn = turn,
+            .is_spare = row - tile().bm >= schedule.last_row || column - tile().bn >= schedule.last_column};
   }
 
   gemmlab_schedule schedule;
@@ -84,7 +90,7 @@ private:
     const unsigned rank_across = FLEXIBLE<TILE> ? rank >> down_log2 : rank / tile.cluster_m;
     const int row = (down * tile.cluster_m + (rank & (tile.cluster_m - 1))) * tile.bm;
     const int column = (across * tile.cluster_n + rank_across) * tile.bn;
-    return {min(row, schedule.last_row), min(column, schedule.last_column)};
+    return {row, column};
   }
 
   TileOrder order;

@@ -23,7 +23,7 @@ __device__ bool complete(Acc (&acc)[TILE.bn / 2], const BoxArguments &arguments,
   constexpr int WARPS = CONSUMERS<TILE> / WARP_SIZE;
   if (work.slots.count == 1)
     return true;
-  const int blocks = arguments.ring.blocks, fours = arguments.width / 8;
+  const int blocks = arguments.ring.blocks(), fours = arguments.width / 8;
   const int place = (work.slots.first * blocks + ptx::cluster_rank()) * WARPS + warp();
   auto *first = static_cast<Vector<Acc, 4> *>(arguments.stream.partials) + place * fours * WARP_SIZE + lane();
   return PartialSums<OneWarp, Acc>{work.slots, arguments.stream.counters + place, first,

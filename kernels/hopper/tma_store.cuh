@@ -30,9 +30,21 @@ inline gemmlab_status describe_c(const gemmlab_problem &problem, const void *c, 
   const int row_bytes[] = {ROW_BYTES, static_cast<int>(width * gemmlab_c_size(&problem) % ROW_BYTES)};
   for (int i = 0; i < 2 && row_bytes[i] > 0; i++)
     GEMMLAB_TRY(gemmlab_tensor_map(&maps[i], gemmlab_c_type(&problem), c, problem.m, problem.n, problem.ldc,
-                                   WARP_ROWS, row_bytes[i]));
+                                   {WARP_ROWS, row_bytes[i]}));
   return GEMMLAB_OK;
 }
+
+// Until TMA has read all that the warp has given it to store.
+__device__ inline void wait_for_buffers() {
+  if (ptx::elect_one())
+    ptx::wait_until_stores_have_read();
+  __syncwarp();
+}
+
+struct StoreManner {
+  bool transposed;   // the tile's rows are columns of C
+  bool evicts_first; // for a C that L2 cannot keep anyway, and that would push the operands out
+};
 
 // One warp's. A tile is at most WIDEST columns wide.
 template <class T, int WIDEST, int MOST_HELD> class TmaStore {
@@ -42,8 +54,8 @@ template <class T, int WIDEST, int MOST_HELD> class TmaStore {
   using Chunk = uint32_t[WORDS];
 
 public:
-  __device__ TmaStore(const CUtensorMap *maps, int width, const char *buffers, bool transposed = false)
-      : maps(maps), width(width), buffers(ptx::shared_address(buffers)), transposed(transposed) {}
+  __device__ TmaStore(const CUtensorMap *maps, int width, const char *buffers, StoreManner manner = {})
+      : maps(maps), width(width), buffers(ptx::shared_address(buffers)), manner(manner) {}
 
   __device__ bool is_holding() const { return HELD > 0 && holding; }
 
@@ -81,8 +93,7 @@ public:
   __device__ void drain() {
     if (is_holding())
       store_held();
-    if (ptx::elect_one())
-      ptx::wait_until_stores_have_read();
+    wait_for_buffers();
   }
 
 private:
@@ -141,20 +152,22 @@ private:
       index == 0 ? ptx::wait_until_stores_have_read<0>() : ptx::wait_until_stores_have_read<1>();
     __syncwarp();
     const uint32_t buffer = buffers + index % BUFFERS * CHUNK_BYTES;
-    if (sizeof(T) == 2 && transposed)
+    if (sizeof(T) == 2 && manner.transposed)
       return send_transposed(chunk, index, buffer);
     write(chunk, buffer);
     ptx::fence_shared_for_async();
     __syncwarp();
+    const CUtensorMap *map = maps + ((index + 1) * COLUMNS > width);
+    const int column = corner.column + index * COLUMNS;
     if (ptx::elect_one())
-      ptx::tensor_store(buffer, maps + ((index + 1) * COLUMNS > width), corner.row,
-                        corner.column + index * COLUMNS);
+      manner.evicts_first ? ptx::tensor_store_evicting_first(buffer, map, corner.row, column)
+                          : ptx::tensor_store(buffer, map, corner.row, column);
   }
 
   const CUtensorMap *maps;
   int width;
   uint32_t buffers;
-  bool transposed;
+  StoreManner manner;
   Corner corner = {};
   bool holding = false;
   Chunk held[HELD > 0 ? HELD : 1];

@@ -71,7 +71,7 @@ template <class T, Tile BLOCK> struct Scheme : ScaledLoader<T, false> {
       clear(acc); // in i8, only so that the last tile's are not kept
       multiply_tile<TILE>(
           arguments, steps, exact_store, [&](int step, int end) __attribute__((always_inline)) {
-            constexpr int UNIT = gemmlab_width_unit(true), SCALED_UNIT = GEMMLAB_BLOCK_SCALED_WIDTH_UNIT;
+            constexpr int UNIT = GEMMLAB_WIDTH_UNIT, SCALED_UNIT = GEMMLAB_BLOCK_SCALED_WIDTH_UNIT;
             if constexpr (!IS_E4M3)
               multiply_layout<T, LEAST, UNIT, true, true>(acc, arguments, ring, step, end);
             else if (arguments.scale_bytes[0] == 0)
@@ -109,7 +109,7 @@ template <class T, Tile BLOCK> struct Scheme : ScaledLoader<T, false> {
         values[i] = __builtin_bit_cast(float, acc[i]);
       if (!arguments.stores_by_tma)
         return store_in_fours(values, output, corner);
-      activate_all(values, output.epilogue.activation);
+      activate_columns(values, output.epilogue.activation, arguments.width);
       output.visit([&]<class Out>(const Output<Out> &) __attribute__((always_inline)) {
         TmaStore<Out, TILE.bn, 0>(arguments.maps_of_c, arguments.width, staging).store(values, {}, corner);
       });

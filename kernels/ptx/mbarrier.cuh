@@ -30,9 +30,13 @@ __device__ inline void mbarrier_arrive_expecting(uint32_t barrier, uint32_t byte
                : "memory");
 }
 
-// `barrier` comes from ptx::address_in_block.
-__device__ inline void mbarrier_arrive_remote(uint32_t barrier) {
-  asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(barrier) : "memory");
+// `barrier` is the block's own, or comes from ptx::address_in_block. In C++ the condition may become a
+// branch.
+__device__ inline void mbarrier_arrive_remote_if(uint32_t barrier, bool wanted) {
+  asm volatile("{ .reg .pred wanted; setp.ne.s32 wanted, %1, 0;"
+               "@wanted mbarrier.arrive.shared::cluster.b64 _, [%0]; }" ::"r"(barrier),
+               "r"(int{wanted})
+               : "memory");
 }
 
 // Returns once the phase of this parity is complete. On a fresh barrier, parity 1 returns at once.

@@ -54,6 +54,16 @@ __device__ inline void tensor_store(uint32_t source, const void *map, int row, i
                : "memory");
 }
 
+// The same, and L2 gives up these lines before others.
+__device__ inline void tensor_store_evicting_first(uint32_t source, const void *map, int row, int column) {
+  asm volatile(
+      "{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy;"
+      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%1, %2}], [%3], policy;"
+      "cp.async.bulk.commit_group; }" ::"l"(map),
+      "r"(column), "r"(row), "r"(source)
+      : "memory");
+}
+
 // Returns once all but the last PENDING of this thread's stores have read their shared memory.
 template <int PENDING = 0> __device__ void wait_until_stores_have_read() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");

@@ -27,8 +27,14 @@ __device__ inline uint64_t narrow_matrix_descriptor(uint32_t address) {
   return matrix_descriptor(address, 8 * 64) + FROM_128_TO_64_BYTES;
 }
 
+constexpr uint32_t DESCRIPTOR_UNIT = 16; // bytes
+
+__device__ inline uint64_t add_to_descriptor(uint64_t descriptor, uint32_t units) {
+  return descriptor >> 32 << 32 | (static_cast<uint32_t>(descriptor) + units); // no carry to compute
+}
+
 __device__ inline uint64_t advance_descriptor(uint64_t descriptor, uint32_t bytes) {
-  return descriptor >> 32 << 32 | (static_cast<uint32_t>(descriptor) + (bytes >> 4)); // no carry to compute
+  return add_to_descriptor(descriptor, bytes / DESCRIPTOR_UNIT);
 }
 
 __device__ inline void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }

@@ -14,6 +14,8 @@ static const batch_case large_cases[] = {
     {.batch = 151, .m = 136, .n = 8, .k = 40, .trans = "TN"},
     {.batch = 3, .m = 70, .n = 134, .k = 66, .trans = "TT", .bias = true}, /* pieces of 8 bytes in f32 */
     {.groups = 2, .m = 300, .n = 8, .k = 2048, .trans = "NT"},             /* a block for each tile */
+    /* Stores by TMA and by the warps take turns in one buffer, and two rows of C lie between the items. */
+    {.batch = 150, .m = 152, .n = 72, .k = 8, .trans = "NT", .padding = 8, .gap = 160, .bias = true},
     {.batch = 2, .m = 264, .n = 328, .k = 72, .trans = "NN"},
     {.batch = 2, .m = 136, .n = 264, .k = 24, .trans = "TT", .f32_out = true},
     {.batch = 2,

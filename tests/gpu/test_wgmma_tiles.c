@@ -16,7 +16,7 @@ static gemmlab_status plan_forced(gemmlab_job *job) {
   return status;
 }
 
-typedef enum sharing { WHOLE_TILES_IN_TURN, WHOLE_TILES_AT_ONCE, STREAM_K } sharing;
+typedef enum sharing { WHOLE_TILES_IN_TURN, FLUSH_TILES_ACROSS, WHOLE_TILES_AT_ONCE, STREAM_K } sharing;
 
 static void check_schedule(checker *checks, const gemmlab_problem *problem, gemmlab_hopper_tile tile,
                            bool transposed, bool stores_by_tma, sharing sharing) {
@@ -25,6 +25,11 @@ static void check_schedule(checker *checks, const gemmlab_problem *problem, gemm
                                  steps, tile, sharing == WHOLE_TILES_AT_ONCE ? INT32_MAX : CLUSTERS);
   forced.transposed = transposed;
   forced.stores_by_tma = stores_by_tma;
+  if (sharing == FLUSH_TILES_ACROSS) {
+    forced.goes_across = true;
+    forced.last_row = (int)(transposed ? problem->n : problem->m) - tile.bm;
+    forced.last_column = (int)(transposed ? problem->m : problem->n) - tile.bn;
+  }
   if (sharing == STREAM_K)
     gemmlab_stream_schedule(&forced, CLUSTERS, CLUSTERS);
   gemmlab_strategy strategy = *wgmma;
@@ -37,7 +42,8 @@ static void check_schedule(checker *checks, const gemmlab_problem *problem, gemm
 }
 
 static void check_every_tile(check_case the_case) {
-  static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}};
+  static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}},
+                   wide_clusters[][2] = {{4, 1}, {1, 4}, {4, 2}};
   static unsigned turn;
   const gemmlab_problem *problem = &the_case.problem;
   const bool has_16_bits = gemmlab_type_size(problem->type) == 2;
@@ -47,12 +53,17 @@ static void check_every_tile(check_case the_case) {
   for (int bm = 64; bm <= (has_16_bits ? 192 : 128); bm += 64)
     for (int bn = gemmlab_least_width(bm); bn <= gemmlab_most_width(bm); bn += 16, turn++) {
       const gemmlab_hopper_tile tile = {bm, bn, 8, clusters[turn % 4][0], clusters[turn % 4][1]};
-      if (bn % gemmlab_wgmma_width_unit(problem, transposed) == 0)
+      if (bn % gemmlab_wgmma_width_unit(problem) == 0)
         check_schedule(checks, problem, tile, transposed, turn % 5 != 0,
                        turn % 3 != 0 ? STREAM_K : WHOLE_TILES_IN_TURN);
-      if (has_16_bits && !gemmlab_features(problem) && bn <= gemmlab_most_stored_by_tma(bm) &&
-          bn % gemmlab_wgmma_width_unit(problem, true) == 0)
+      if (has_16_bits && !gemmlab_features(problem) && bn <= gemmlab_most_stored_by_tma(bm))
         check_schedule(checks, problem, tile, true, true, WHOLE_TILES_IN_TURN);
+      const gemmlab_hopper_tile in_wide_cluster = {bm, bn, 8, wide_clusters[turn % 3][0],
+                                                   wide_clusters[turn % 3][1]};
+      if (has_16_bits)
+        check_schedule(checks, problem, in_wide_cluster,
+                       turn % 2 && !gemmlab_features(problem) && bn <= gemmlab_most_stored_by_tma(bm), true,
+                       problem->beta == 0 && turn % 4 != 0 ? FLUSH_TILES_ACROSS : WHOLE_TILES_IN_TURN);
     }
   static const gemmlab_hopper_tile fixed[] = {
       {64, 64, 8, 1, 1}, {64, 64, 8, 2, 1}, {64, 128, 8, 1, 1}, {64, 128, 8, 2, 1}, {128, 256, 4, 1, 1}};
