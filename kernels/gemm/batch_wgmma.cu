@@ -186,12 +186,8 @@ __device__ __forceinline__ void compute_tiles(const Arguments<T> &arguments, Rin
   float acc[BN / 2] = {};
   for_each_piece(arguments, [&](Piece piece) __attribute__((always_inline)) {
     if (warp_uniform(static_cast<int>(piece.end_row - piece.first_row)) <= group_row) {
-#pragma unroll 1
-      for (int step = 0; step < arguments.steps; step++) {
-        ring.acquire();
-        ring.release();
-      }
-      return;
+      skip_steps(ring, 0, arguments.steps);
+      return ring.release();
     }
     const TileBias<BN> bias(arguments, static_cast<int>(piece.first_column));
     multiply_tile<BN>(acc, arguments, ring, group_row);

@@ -33,11 +33,13 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoaderOf<T, BLOCK> {
                   {.transposed = FLEXIBLE<TILE> && arguments.transposed}};
     RegisterEpilogue<Half, TILE.bn> epilogue = {};
     float acc[TILE.bn / 2] = {};
+    bool is_idle = false; // all its rows are repeated. Their products would cost power, and so clock rate
 
     // Three warpgroups have no registers to keep the bias in.
     static constexpr bool FETCHES_EARLY = TILE.bm < 192;
 
     __device__ void begin(const Work &work) {
+      is_idle = FLEXIBLE<TILE> && warp_uniform(work.repeated_rows) >= (first_row / WARPGROUP_ROWS + 1) * WARPGROUP_ROWS;
       if constexpr (sizeof(T) == 2 && FETCHES_EARLY)
         if (arguments.fusing.fused)
           epilogue.fetch(arguments.fusing, work.corner.column, arguments.output.n);
@@ -51,7 +53,9 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoaderOf<T, BLOCK> {
 
     __device__ __forceinline__ void compute(int steps) {
       multiply_tile<TILE>(arguments, steps, by_tma, [&](int step, int end) __attribute__((always_inline)) {
-        if (sizeof(T) == 4 || (arguments.boxes[0].k_major && arguments.boxes[1].k_major))
+        if (is_idle)
+          skip_steps(ring, step, end);
+        else if (sizeof(T) == 4 || (arguments.boxes[0].k_major && arguments.boxes[1].k_major))
           multiply<true, true>(step, end);
         else if constexpr (sizeof(T) == 2)
           arguments.boxes[0].k_major   ? multiply<true, false>(step, end)
@@ -64,7 +68,7 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoaderOf<T, BLOCK> {
       const Corner corner = {work.corner.row + first_row, work.corner.column};
       wait_for_products(acc, ring);
       by_tma.forget();
-      if ((FLEXIBLE<TILE> && work.is_spare) || !complete<TILE>(acc, arguments, work))
+      if (is_idle || !complete<TILE>(acc, arguments, work))
         return;
       if constexpr (sizeof(T) == 2) {
         if (arguments.fusing.fused) {

@@ -170,8 +170,10 @@ static double step_clocks(const product *on, const gemmlab_schedule *schedule, d
   const double tensor = (double)round_up(tile.bm, 64) *
                         (tile.bn + FITTED(card, "wgmma.left_operand_columns")) * (ROW_BYTES / 2.0) /
                         gemmlab_sm_rate(card, GEMMLAB_UNIT_TENSOR_F16) * promotion_slowdown(on, tile.bn);
+  /* Warpgroups whose rows lie outside C, or are repeated, draw little power. */
+  const double working = (double)round_up(on->left.lines, 64) / ((double)schedule->rows * tile.cluster_m * tile.bm);
   const double multiply = fmax(tensor, tile.bn > 128 ? promoted_step_clocks(on, tile.bn) : 0) *
-                          (1 + FITTED(card, "wgmma.clock_loss") * busy_share);
+                          (1 + FITTED(card, "wgmma.clock_loss") * busy_share * working);
   const int rows =
       stage_rows(on->left, tile.bm, tile.cluster_n) + stage_rows(on->right, tile.bn, tile.cluster_m);
   const double fetch =

@@ -68,6 +68,16 @@ __device__ void multiply_steps(Acc (&acc)[COUNT], Ring<Scheme> &ring, int a_offs
   } while (++step < end);
 }
 
+// In place of multiply_steps, for a warpgroup with nothing to multiply.
+template <class Scheme> __device__ void skip_steps(Ring<Scheme> &ring, int step, int end) {
+#pragma unroll 1
+  for (; step < end; step++) {
+    const int stage = ring.acquire_number();
+    __syncwarp();
+    ring.release_before(stage, step > 0);
+  }
+}
+
 // Where this warpgroup's 64 lines of operand 0 lie in a stage.
 __device__ inline int own_lines_offset() {
   return warp() * WARP_SIZE / WARPGROUP * WARPGROUP_ROWS * ROW_BYTES;

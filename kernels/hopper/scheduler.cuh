@@ -24,7 +24,9 @@ struct Work {
   int first_step, end_step;
   int turn;                // how many pieces this block has had before
   Slots slots = {0, 0, 1}; // of stream-K
-  bool is_spare = false;   // its block only fills a cluster, and repeats a tile at the edge of C
+  // A tile that was moved to end with C repeats so many rows of its neighbour's. One that only fills a cluster
+  // repeats all.
+  int repeated_rows = 0;
 };
 
 template <Tile TILE> class Scheduler {
@@ -59,7 +61,7 @@ public:
             .first_step = first_step,
             .end_step = min(first_step + schedule.steps_per_split, schedule.steps),
             .turn = turn,
-            .is_spare = row - tile().bm >= schedule.last_row || column - tile().bn >= schedule.last_column};
+            .repeated_rows = column - tile().bn >= schedule.last_column ? tile().bm : max(row - schedule.last_row, 0)};
   }
 
   gemmlab_schedule schedule;
