@@ -211,6 +211,9 @@ typedef struct gemmlab_job {
    * slower way: rows x columns x depth, inside the problem. */
   unsigned long long *fallback_products;
   const int32_t *host_group_ends; /* during `plan`: those of the plan's options, or NULL */
+  /* Built-in strategies that may run in a caller's workspace: `plan` says how many of its first bytes must be
+   * zero when a run starts. */
+  size_t counter_bytes;
 } gemmlab_job;
 
 enum {

@@ -1,13 +1,15 @@
 #!/usr/bin/env python3
 """Times PyTorch programs with and without `gemmlab exec`, and prints CSV: exec_gain.py GEMMLAB [PROGRAM...]
 
-Each side is one process, and they take turns on the card, so that a drift of its clock meets both alike.
-A side's fastest turn counts, since other work on the host only ever slows it.
+Each side is two processes, and all take turns on the card, so that a drift of its clock meets them alike.
+A side's time is the median of its turns. Where the host is the limit, one turn differs from the next by
+several percent, so the turns go on until the ratio is steady. `control` is one cuBLAS process over the other.
 """
 
 import csv
 import json
 import math
+import statistics
 import subprocess
 import sys
 import time
@@ -21,62 +23,80 @@ CASES += [("decode", precision) for precision in EIGHT_BITS]
 PROGRAMS = [*MODELS, *LOOPS, "decode"]
 STEPS_TO_LOSS = 10
 TURN_STEPS, TURN_MS = 4, 20  # at least, so that the host can run ahead of the card
-LEAST_TURNS, LEAST_SECONDS = 3, 1
-COLUMNS = (
-    "program type cublas_ms exec_ms ratio cublas_loss exec_loss cublas_mib exec_mib device torch gemmlab"
-)
+LEAST_ROUNDS, MOST_SECONDS = 3, 5
+STEADY = 0.004  # the standard error of the ratio, as a share of it
+COLUMNS = "program type cublas_ms exec_ms ratio control cublas_loss exec_loss cublas_mib exec_mib device torch gemmlab"
 
 
-class Side:
-    def __init__(self, name: str, *prefix: str) -> None:
-        self.name = name
+class Process:
+    def __init__(self, side: str, *prefix: str) -> None:
+        self.side = side
         command = [*prefix, sys.executable, str(Path(__file__).with_name("exec_programs.py"))]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def tell(self, *request: object) -> None:
+        print(json.dumps(request), file=self.child.stdin, flush=True)
+
+    def answer(self) -> dict[str, Any]:
+        assert self.child.stdout
+        line = self.child.stdout.readline()
+        if not line:
+            sys.exit(f"the {self.side} side ended early")
+        return dict(json.loads(line))
 
     def ask(self, *request: object) -> dict[str, Any]:
-        assert self.process.stdin and self.process.stdout
-        print(json.dumps(request), file=self.process.stdin, flush=True)
-        answer = self.process.stdout.readline()
-        if not answer:
-            sys.exit(f"the {self.name} side ended early")
-        return dict(json.loads(answer))
+        self.tell(*request)
+        return self.answer()
 
 
-def compare(sides: list[Side], program: str, precision: str) -> dict[str, str]:
-    row, steps = {"program": program, "type": precision}, TURN_STEPS
-    for side in sides:
-        side.ask("start", program, precision)
-        first = side.ask("run", STEPS_TO_LOSS - 1)
-        row[f"{side.name}_loss"] = f"{first['loss']:.7f}" if "loss" in first else ""
-        steps = max(steps, math.ceil(TURN_MS / first["ms"]))
-    turns: list[list[float]] = []
-    end = time.monotonic() + LEAST_SECONDS
-    while len(turns) < LEAST_TURNS or time.monotonic() < end:
-        turns.append([side.ask("run", steps)["ms"] for side in sides])
-    cublas_ms, exec_ms = (min(times) for times in zip(*turns, strict=True))
+def ask_all(processes: list[Process], *request: object) -> list[dict[str, Any]]:
+    for process in processes:
+        process.tell(*request)
+    return [process.answer() for process in processes]
+
+
+def is_steady(rounds: list[list[float]]) -> bool:
+    log_ratios = [math.log(math.prod(times[::2]) / math.prod(times[1::2])) / 2 for times in rounds]
+    return statistics.stdev(log_ratios) / math.sqrt(len(rounds)) < STEADY
+
+
+def compare(processes: list[Process], program: str, precision: str) -> dict[str, str]:
+    """The processes' sides alternate, and cuBLAS's comes first."""
+    row = {"program": program, "type": precision}
+    ask_all(processes, "start", program, precision)
+    for process, first in zip(processes, ask_all(processes, "run", STEPS_TO_LOSS - 1), strict=True):
+        row[f"{process.side}_loss"] = f"{first['loss']:.7f}" if "loss" in first else ""
+    steps = max(TURN_STEPS, math.ceil(TURN_MS / processes[1].ask("run", TURN_STEPS)["ms"]))
+    rounds: list[list[float]] = []
+    end = time.monotonic() + (MOST_SECONDS if program in MODELS else 1)
+    while len(rounds) < LEAST_ROUNDS or (time.monotonic() < end and not is_steady(rounds)):
+        rounds.append([process.ask("run", steps)["ms"] for process in processes])
+    turns = list(zip(*rounds, strict=True))
+    cublas_ms, exec_ms = (statistics.median(turns[side] + turns[side + 2]) for side in (0, 1))
     return row | {
         "cublas_ms": f"{cublas_ms:.5g}",
         "exec_ms": f"{exec_ms:.5g}",
         "ratio": f"{cublas_ms / exec_ms:.3f}",
+        "control": f"{statistics.median(turns[0]) / statistics.median(turns[2]):.3f}",
     }
 
 
 def main(gemmlab: str, *programs: str) -> None:
-    sides = [Side("cublas"), Side("exec", gemmlab, "exec", "--")]
+    processes = [Process(*side) for side in [("cublas",), ("exec", gemmlab, "exec", "--")] * 2]
     version = subprocess.run(
         [gemmlab, "--version"], capture_output=True, text=True, check=True
     ).stdout.strip()
-    source = [side.ask("describe") for side in sides][0] | {"gemmlab": version}
+    source = ask_all(processes, "describe")[0] | {"gemmlab": version}
     table = csv.DictWriter(sys.stdout, COLUMNS.split(), lineterminator="\n")
     table.writeheader()
-    memory = {f"{side.name}_mib": f"{side.ask('many_lengths')['mib']:.0f}" for side in sides}
+    memory = {f"{one.side}_mib": f"{one.ask('many_lengths')['mib']:.0f}" for one in processes[:2]}
     table.writerow({"program": "many_lengths", "type": "f32"} | memory | source)
     for program, precision in CASES:
         if program in (programs or PROGRAMS):
-            table.writerow(compare(sides, program, precision) | source)
+            table.writerow(compare(processes, program, precision) | source)
             sys.stdout.flush()
-    for side in sides:
-        side.process.communicate()
+    for process in processes:
+        process.child.communicate()
 
 
 if __name__ == "__main__":

@@ -41,8 +41,8 @@ layers=(--types "f32,bf16" --sizes "4096x4096x1024:NT,2048x3072x4096:NT,16x4096x
 against_cublas plain rotating "${layers[@]}"
 against_cublas bias_gelu rotating "${layers[@]}" --epilogue bias+gelu
 
-measure ideas run --kernels wgmma:0,wgmma:1,wgmma:2,wgmma:3,wgmma:10,wgmma:13,cublas,cublaslt --types bf16 \
-  --sizes 1000,1720,2056,256x3584x18944:NT --cache rotating
+measure ideas run --kernels wgmma:0,wgmma:1,wgmma:2,wgmma:3,wgmma:10,wgmma:13,wgmma:24,cublas,cublaslt --types bf16 \
+  --sizes 1000,2056,256x3584x18944:NT --cache rotating
 measure swapped run --kernels mma_sync,wgmma,wgmma_swapped,few_rows,cublas,cublaslt --types bf16 \
   --sizes 1x1024x1024:NT,1x4096x4096:NT,16x4096x4096:NT,64x4096x4096:NT --cache rotating
 against_cublas with_ideas rotating --shapes "$scripts/ablated_shapes.csv"

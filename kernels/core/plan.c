@@ -5,8 +5,6 @@
 #include "common/status.h"
 #include "core/device.h"
 #include "core/tuning.h"
-#include "hopper/schedule.h"
-#include "mma/schedule.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,20 +42,6 @@ static void release_kernel(gemmlab_plan *plan) {
                          .caller_workspace = plan->caller_workspace};
 }
 
-/* Of the tuned kernels, only stream-K reads what an earlier run left: its counters, which come first and must
- * be zero. wgmma's take less than a byte for each row of each slot's tiles. */
-static size_t bytes_to_zero(const gemmlab_job *job) {
-  if (strcmp(job->strategy->name, "mma_sync") == 0)
-    return ((const gemmlab_mma_grid *)job->state)->stream.tiles > 0 ? GEMMLAB_MMA_COUNTER_BYTES : 0;
-  const gemmlab_schedule *schedule = strcmp(job->strategy->name, "wgmma") == 0 ? job->state : NULL;
-  if (!schedule || schedule->stream.tiles == 0)
-    return 0;
-  const size_t slots = (size_t)schedule->clusters + (size_t)schedule->stream.tiles;
-  const size_t bytes =
-      slots * (size_t)(schedule->tile.cluster_m * schedule->tile.cluster_n * schedule->tile.bm);
-  return bytes < job->workspace_bytes ? bytes : job->workspace_bytes;
-}
-
 static gemmlab_status provide_workspace(gemmlab_plan *plan, size_t most_bytes) {
   gemmlab_job *job = &plan->job;
   if (job->workspace_bytes == 0)
@@ -68,10 +52,7 @@ static gemmlab_status provide_workspace(gemmlab_plan *plan, size_t most_bytes) {
     return gemmlab_fail(GEMMLAB_OUT_OF_MEMORY,
                         "%s needs a workspace of %zu bytes, and there is no room for it", plan->choice.text,
                         job->workspace_bytes);
-  if (!plan->caller_workspace)
-    return gemmlab_allocate_zeroed(&job->workspace, job->workspace_bytes);
-  plan->bytes_to_zero = bytes_to_zero(job);
-  return GEMMLAB_OK;
+  return plan->caller_workspace ? GEMMLAB_OK : gemmlab_allocate_zeroed(&job->workspace, job->workspace_bytes);
 }
 
 static gemmlab_status plan_kernel(gemmlab_plan *plan, gemmlab_choice choice, size_t most_bytes) {

@@ -10,7 +10,6 @@ struct gemmlab_plan {
   gemmlab_job job;
   bool strategy_planned; /* false for an empty product on the GPU, which the strategy never sees */
   bool caller_workspace;
-  size_t bytes_to_zero; /* at the start of a caller's workspace, before each run */
   gemmlab_choice_name choice;
   double estimate_us;
 };

@@ -124,8 +124,8 @@ gemmlab_status gemmlab_plan_run_fused(gemmlab_plan *plan, const gemmlab_operands
   gemmlab_bind_context(stream);
   if (!gemmlab_reads_inputs(&job.problem))
     return run_without_product(plan, &job, operands, stream);
-  if (plan->bytes_to_zero > 0)
-    GEMMLAB_TRY_CUDA(cudaMemsetAsync(job.workspace, 0, plan->bytes_to_zero, stream));
+  if (plan->caller_workspace && job.counter_bytes > 0)
+    GEMMLAB_TRY_CUDA(cudaMemsetAsync(job.workspace, 0, job.counter_bytes, stream));
   if (!epilogue || job.strategy->flags & GEMMLAB_FUSES_EPILOGUE)
     return run_in_way(plan, job, operands, stream);
   job.epilogue = NULL;

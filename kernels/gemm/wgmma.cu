@@ -4,7 +4,7 @@
 // first copied to the workspace.
 //
 // What is left to lose is idle SMs in the last wave, and idle tensor cores during a store. So the tile is cut
-// to the problem (direct_cost.c), the last wave can be shared (stream_k.cuh), and TMA stores C
+// to the problem (wgmma_cost.c), the last wave can be shared (stream_k.cuh), and TMA stores C
 // (tma_store.cuh).
 #include "hopper/direct_job.cuh"
 #include "hopper/register_epilogue.cuh"
@@ -39,7 +39,8 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoaderOf<T, BLOCK> {
     static constexpr bool FETCHES_EARLY = TILE.bm < 192;
 
     __device__ void begin(const Work &work) {
-      is_idle = FLEXIBLE<TILE> && warp_uniform(work.repeated_rows) >= (first_row / WARPGROUP_ROWS + 1) * WARPGROUP_ROWS;
+      is_idle = FLEXIBLE<TILE> &&
+                warp_uniform(work.repeated_rows) >= (first_row / WARPGROUP_ROWS + 1) * WARPGROUP_ROWS;
       if constexpr (sizeof(T) == 2 && FETCHES_EARLY)
         if (arguments.fusing.fused)
           epilogue.fetch(arguments.fusing, work.corner.column, arguments.output.n);
@@ -115,6 +116,7 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
 
 gemmlab_status plan(gemmlab_job *job) {
   const gemmlab_schedule schedule = gemmlab_wgmma_schedule(&job->problem, &job->card, job->variant);
+  job->counter_bytes = counter_bytes(schedule);
   return plan_direct(job, schedule,
                      gemmlab_partial_bytes(&job->problem, schedule.splits) + stream_bytes(schedule));
 }

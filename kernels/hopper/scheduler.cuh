@@ -24,8 +24,8 @@ struct Work {
   int first_step, end_step;
   int turn;                // how many pieces this block has had before
   Slots slots = {0, 0, 1}; // of stream-K
-  // A tile that was moved to end with C repeats so many rows of its neighbour's. One that only fills a cluster
-  // repeats all.
+  // A tile that was moved to end with C repeats so many rows of its neighbour's. One that only fills a
+  // cluster repeats all.
   int repeated_rows = 0;
 };
 
@@ -61,7 +61,8 @@ public:
             .first_step = first_step,
             .end_step = min(first_step + schedule.steps_per_split, schedule.steps),
             .turn = turn,
-            .repeated_rows = column - tile().bn >= schedule.last_column ? tile().bm : max(row - schedule.last_row, 0)};
+            .repeated_rows =
+                column - tile().bn >= schedule.last_column ? tile().bm : max(row - schedule.last_row, 0)};
   }
 
   gemmlab_schedule schedule;

@@ -132,8 +132,9 @@ double gemmlab_mma_estimate_fallback(const gemmlab_mma_family *family, const gem
 
 gemmlab_status gemmlab_mma_plan(const gemmlab_mma_family *family, gemmlab_job *job) {
   const gemmlab_mma_grid grid = grid_of(family, &job->problem, &job->card, job->variant);
+  job->counter_bytes = grid.stream.tiles > 0 ? GEMMLAB_MMA_COUNTER_BYTES : 0;
   job->workspace_bytes = grid.stream.tiles > 0
-                             ? GEMMLAB_MMA_COUNTER_BYTES + slot_bytes(&grid, &job->problem)
+                             ? job->counter_bytes + slot_bytes(&grid, &job->problem)
                              : gemmlab_partial_bytes(&job->problem, splits_in_workspace(grid.split));
   return gemmlab_keep(job, &grid, sizeof grid);
 }
