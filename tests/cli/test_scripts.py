@@ -17,14 +17,10 @@ class Runner(ScratchTest):
 
 
 class Ablation(ScratchTest):
-    def test_it_changes_one_file_for_each_idea(self):
+    def test_each_replacement_changes_one_line(self):
         self.call(ROOT / "scripts/ablate.sh", "tree", MAKE="true")
-        copies = (self.folder / "tree/kernels/hopper").iterdir()
-        changed = [
-            own for own in copies if own.read_text() != (ROOT / "kernels/hopper" / own.name).read_text()
-        ]
-        shapes = (ROOT / "scripts/ablated_shapes.csv").read_text().splitlines()[1:]
-        self.assertEqual(len(changed), len(shapes))
+        changed = self.call("diff", "-r", ROOT / "kernels", "tree/kernels", status=1).count("\n> ")
+        self.assertEqual(changed, (ROOT / "scripts/ablate.sh").read_text().count("\nreplace "))
 
 
 class GpuRunner(ScratchTest):
