@@ -36,8 +36,16 @@ $(call emulated,kernels/core/registry.c): $(GENERATED)/emulator/strategy_list.h
 $(EMULATOR)/%.c.o: %.c $(GENERATED)/c_settings | $(GENERATED_HEADERS)
 	$(call step,cc) $(CC_LAUNCHER) $(CC) $(EMULATOR_INCLUDES) $(C_FLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
-$(EMULATOR)/%.cu.o: %.cu
-	$(call emulator_compile,$(KERNEL_SANITIZE) -include tests/emulator/cuda_on_cpu.h -x c++)
+# Parsing this header takes longer than compiling a small kernel, so it is precompiled.
+PRECOMPILED := $(EMULATOR)/precompiled.h
+$(PRECOMPILED):
+	@mkdir -p $(@D) && echo '#include "tests/emulator/cuda_on_cpu.h"' > $@
+
+$(PRECOMPILED).gch: $(PRECOMPILED)
+	$(call emulator_compile,$(KERNEL_SANITIZE) -x c++-header)
+
+$(EMULATOR)/%.cu.o: %.cu $(PRECOMPILED).gch
+	$(call emulator_compile,$(KERNEL_SANITIZE) -include $(PRECOMPILED) -x c++)
 
 # Headers that are shared with kernels need the words __host__ and __device__ defined.
 $(EMULATOR)/%.cpp.o: %.cpp
@@ -48,7 +56,7 @@ $(call emulated,tests/emulator/fibers.cpp tests/emulator/tensor_core.cpp): $(EMU
 
 # These take longer to compile than to run, and less optimisation halves that.
 $(call emulated,$(call kernels_of,mma_sync mma_8bit split_tf32 batch_tiled batch_flat short_k small flat_naive pointer_naive)): \
-  KERNEL_SANITIZE += -Og --param=asan-instrumentation-with-call-threshold=0
+  private KERNEL_SANITIZE += -Og --param=asan-instrumentation-with-call-threshold=0
 
 $(EMULATOR)/emulated.a: $(call emulated,$(EMULATED_LIBRARY) $(EMULATOR_SOURCES) harness/check/operands_device.cu) \
                         $(call objects,$(wildcard harness/*/*.c))

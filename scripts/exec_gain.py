@@ -25,7 +25,8 @@ STEPS_TO_LOSS = 10
 TURN_STEPS, TURN_MS = 4, 20  # at least, so that the host can run ahead of the card
 LEAST_ROUNDS, MOST_SECONDS = 3, 5
 STEADY = 0.004  # the standard error of the ratio, as a share of it
-COLUMNS = "program type cublas_ms exec_ms ratio control cublas_loss exec_loss cublas_mib exec_mib device torch gemmlab"
+COLUMNS = """program type cublas_ms exec_ms ratio control cublas_loss exec_loss cublas_mib exec_mib
+             device torch gemmlab"""
 
 
 class Process:

@@ -139,7 +139,7 @@ private:
   float values[BN / WARP_SIZE] = {};
 };
 
-// The piece starts at the warp's own rows, here and in the next function.
+// The piece starts at the warp's own rows, here and in the next two functions.
 template <class Out, int COUNT>
 __device__ __forceinline__ void store_lines(const float (&acc)[COUNT], const batch::ItemOutput<Out> &output,
                                             const Piece &piece, char *memory) {
@@ -194,7 +194,7 @@ __device__ __forceinline__ void compute_tiles(const Arguments<T> &arguments, Rin
     piece.first_row += warp_row;
     if (piece.first_row >= piece.end_row)
       return;
-    // TMA would write over the next item or group.
+    // With fewer rows left, TMA would write over the next item or group.
     const bool by_tma = arguments.stores_by_tma && piece.first_row + WARP_ROWS <= piece.end_row;
     if (arguments.stores_by_tma && (!by_tma || arguments.outputs.is_fused()))
       wait_for_buffers();
@@ -243,15 +243,20 @@ __global__ __launch_bounds__(THREADS<Scheme<BN>::TILE>,
 #endif
 }
 
+// `is_read_once` says that most of its lines belong to just one tile.
 template <class T>
-gemmlab_status describe(Stack &stack, gemmlab_type type, const Operand<T> &operand, int64_t count,
-                        int64_t stride, bool is_read_once_and_long) {
+gemmlab_status describe(Stack &stack, const gemmlab_job &job, const Operand<T> &operand, int64_t count,
+                        int64_t stride, bool is_read_once) {
   stack.k_major = operand.k_major;
   stack.is_shared = stride == 0;
-  return gemmlab_stack_map(&stack.map, type, operand.data, stride ? count : 1, stride ? stride : operand.ld,
+  const int64_t matrices = stack.is_shared ? 1 : count;
+  const bool reads_ahead =
+      is_read_once && operand.k_major &&
+      gemmlab_is_long_stream(matrices * operand.lines * operand.depth * sizeof(T), &job.card);
+  return gemmlab_stack_map(&stack.map, job.problem.type, operand.data, matrices, stride ? stride : operand.ld,
                            operand.k_major ? operand.lines : operand.depth,
                            operand.k_major ? operand.depth : operand.lines, operand.ld,
-                           {SIDE, ROW_BYTES, is_read_once_and_long && operand.k_major});
+                           {SIDE, ROW_BYTES, reads_ahead});
 }
 
 // Lets TMA store a C of 16 bits, if it can be seen as one matrix.
@@ -297,17 +302,10 @@ gemmlab_status launch_tiles(const gemmlab_job &job, const gemmlab_operands &oper
                             .stores_lines = c_divides && problem.beta == 0,
                             .outputs = {job, operands},
                             .lookahead = {problem, operands, 1.0 / tiling.per_item.value, 0}};
-  const auto streams = [&](int64_t lines, int64_t matrices) {
-    return gemmlab_is_long_stream(matrices * lines * problem.k * sizeof(T), &job.card);
-  };
-  GEMMLAB_TRY(
-      describe(arguments.a, problem.type, operand_a<T>(problem, operands), gemmlab_item_count(&problem),
-               problem.stride_a,
-               problem.n <= BN && streams(problem.m, problem.stride_a ? gemmlab_item_count(&problem) : 1)));
-  GEMMLAB_TRY(describe(arguments.b, problem.type, operand_b<T>(problem, operands), gemmlab_b_count(&problem),
-                       problem.stride_b,
-                       problem.m <= BM * std::max<int64_t>(problem.groups, 1) &&
-                           streams(problem.n, problem.stride_b ? gemmlab_b_count(&problem) : 1)));
+  GEMMLAB_TRY(describe(arguments.a, job, operand_a<T>(problem, operands), gemmlab_item_count(&problem),
+                       problem.stride_a, problem.n <= BN));
+  GEMMLAB_TRY(describe(arguments.b, job, operand_b<T>(problem, operands), gemmlab_b_count(&problem),
+                       problem.stride_b, problem.m <= BM * std::max<int64_t>(problem.groups, 1)));
   GEMMLAB_TRY(describe_output(arguments, job, operands.c));
   const Launch shape = {.grid = blocks,
                         .block = THREADS<Scheme<BN>::TILE>,

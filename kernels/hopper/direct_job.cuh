@@ -114,7 +114,6 @@ gemmlab_status launch_direct(const gemmlab_job &job, const gemmlab_operands &ope
   char *room = static_cast<char *>(job.workspace);
   arguments.stream = {reinterpret_cast<int *>(room), room + counter_bytes(schedule)};
   arguments.ring = Ring<Scheme>::fitted(arguments.ring, job.card, schedule.blocks_per_sm);
-
   constexpr int LEAD_STEPS = 3; // about what a store takes
   arguments.lead_steps =
       job.problem.type == GEMMLAB_E4M3 ? 0 : std::min(LEAD_STEPS, arguments.ring.stages - 1);

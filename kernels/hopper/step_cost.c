@@ -84,14 +84,15 @@ double gemmlab_latency_clocks(const product *on, const gemmlab_schedule *schedul
 }
 
 /* For L2 to send a block its share of an operand's rows, with all SMs asking. Where neighbouring SMs ask for
- * the same rows, it sends fewer copies, though more than with multicast. */
+ * the same rows, it sends fewer copies, though more than with multicast. Over a long K they drift apart. */
 static double l2_clocks(const product *on, side side, int tile_lines, int sharers, int readers) {
   const gemmlab_card *card = on->card;
   const double steps = (double)on->problem->k / on->depth,
                drift = steps / (steps + FITTED(card, "wgmma.drift_steps"));
-  const double row = sharers > 1 ? FITTED(card, "wgmma.l2_per_multicast_row") / sharers
-                                 : FITTED(card, "wgmma.l2_per_row") + FITTED(card, "wgmma.l2_per_lone_row") *
-                                                                          (drift + (1 - drift) / readers);
+  const double alone = drift + (1 - drift) / readers;
+  const double row = sharers > 1
+                         ? FITTED(card, "wgmma.l2_per_multicast_row") / sharers
+                         : FITTED(card, "wgmma.l2_per_row") + FITTED(card, "wgmma.l2_per_lone_row") * alone;
   const int rows = gemmlab_stage_rows(side, tile_lines, sharers);
   const double more_lines = touched_lines(on, side, tile_lines, sharers) - rows;
   return (rows + more_lines * FITTED(card, "wgmma.l2_straddling_share")) * row;
