@@ -22,7 +22,7 @@ EMULATOR_INCLUDES := -I$(GENERATED)/emulator -Itests/emulator/stand_ins
 EMULATOR_FLAGS := -std=c++20 -Wall -Wno-unknown-pragmas -fno-strict-aliasing $(EMULATOR_INCLUDES) $(INCLUDES) \
                   $(SYSTEM_INCLUDES)
 # These checks would take most of the time in a kernel's inner loop, and AddressSanitizer finds their faults too.
-KERNEL_SANITIZE := $(SANITIZE) -g1 -fno-sanitize=null,pointer-overflow,object-size,vptr \
+KERNEL_SANITIZE := $(SANITIZE) -fno-sanitize=null,pointer-overflow,object-size,vptr \
                    -fno-sanitize-address-use-after-scope
 emulator_compile = $(call step,c++) $(CC_LAUNCHER) $(CXX) $(EMULATOR_FLAGS) $(1) -MMD -MP -c $< -o $@
 # The sanitizers' headers come with the compiler; clang-tidy's package lacks them.

@@ -51,7 +51,7 @@ C_FLAGS := -std=c11 -D_GNU_SOURCE -O2 -fPIC -Wall -Wextra $(if $(filter 1,$(WERR
 # Register budgets are tuned to CUDA 13's assembler; CUDA 12's spills a word here and there.
 WARN_SPILLS := $(if $(filter 12.%,$(CUDA_RELEASE)),,-Xptxas -warn-spills)
 CUDA_FLAGS := -std=c++20 -O3 -Xcompiler -fPIC,-Wall $(WARN_SPILLS) $(GENCODE) $(INCLUDES) $(NVCCFLAGS)
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # Jansson is optional: `make JSON_LIBS=` builds without it.
 ifeq ($(origin JSON_LIBS),undefined)

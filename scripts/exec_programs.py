@@ -130,6 +130,7 @@ class Runner:
         return {"mib": most / MIB}
 
     def start(self, program: str, precision: str) -> dict[str, float]:
+        vars(self).pop("step", None)  # its graph would keep a workspace
         torch.cuda.empty_cache()  # four processes share the card
         torch.manual_seed(1)
         torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"

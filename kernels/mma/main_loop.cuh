@@ -73,6 +73,9 @@ template <class Tile, bool A_K_MAJOR, bool B_K_MAJOR, int WIDTH> class MainLoop 
   using ReaderA = FragmentReader<TileA, Side::A, Tile::WM / 8, Tile::WORDS>;
   using ReaderB = FragmentReader<TileB, Side::B, Tile::WN / 8, Tile::WORDS>;
   static constexpr int STAGES = Tile::STAGES, STEPS = Tile::STEPS;
+  // Copies that are switched off still take their turns to issue, and in the smallest tiles of f64 they are
+  // half of the loop. A branch skips them.
+  static constexpr bool SKIPS_COPIES = RINGS > 1 && sizeof(T) == 8 && WIDTH != ANY_WIDTH;
 
   template <class A, class B> struct Both {
     A a;
@@ -100,7 +103,10 @@ public:
           ready = prepare(read(step));
         else if (!last)
           next = read(step + 1);
-        copy<STEPS>(step, stages_left >= STAGES);
+        if constexpr (!SKIPS_COPIES)
+          copy<STEPS>(step, stages_left >= STAGES);
+        else if (step == 0 && stages_left >= STAGES)
+          copy<1>(0, true);
         // The last fragments of a stage are in registers, so their product hides the change of stage.
         if (last)
           change_stage();
