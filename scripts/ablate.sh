@@ -5,6 +5,7 @@ set -euo pipefail
 root=$(dirname "$0")/.. tree=$1
 mkdir -p -- "$tree"
 cp -a "$root"/{Makefile,mk,kernels,harness,bench,plots,examples} "$tree"
+echo ablated >"$tree/COMMIT" # so that its rows cannot pass for the real program's
 
 replace() {
   local file=$tree/kernels/hopper/$1

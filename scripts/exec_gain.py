@@ -9,6 +9,7 @@ several percent, so the turns go on until the ratio is steady. `control` is one 
 import csv
 import json
 import math
+import random
 import statistics
 import subprocess
 import sys
@@ -61,6 +62,12 @@ def is_steady(rounds: list[list[float]]) -> bool:
     return statistics.stdev(log_ratios) / math.sqrt(len(rounds)) < STEADY
 
 
+def one_round(processes: list[Process], steps: int) -> list[float]:
+    """In a new order each time, since at the card's power limit a turn depends on those before it."""
+    ms = {process: process.ask("run", steps)["ms"] for process in random.sample(processes, len(processes))}
+    return [ms[process] for process in processes]
+
+
 def compare(processes: list[Process], program: str, precision: str) -> dict[str, str]:
     """The processes' sides alternate, and cuBLAS's comes first."""
     row = {"program": program, "type": precision}
@@ -71,7 +78,7 @@ def compare(processes: list[Process], program: str, precision: str) -> dict[str,
     rounds: list[list[float]] = []
     end = time.monotonic() + (MOST_SECONDS if program in MODELS else 1)
     while len(rounds) < LEAST_ROUNDS or (time.monotonic() < end and not is_steady(rounds)):
-        rounds.append([process.ask("run", steps)["ms"] for process in processes])
+        rounds.append(one_round(processes, steps))
     turns = list(zip(*rounds, strict=True))
     cublas_ms, exec_ms = (statistics.median(turns[side] + turns[side + 2]) for side in (0, 1))
     return row | {
