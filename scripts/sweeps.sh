@@ -33,7 +33,7 @@ against_cublas squares_nt warm --types tf32 --sizes 1000,1208,1720,2056,3336 --t
 for suite in {llama3_8b,gpt2}_{decode,prompt,training} llama3_70b_decode few_rows experts attention; do
   against_cublas "$suite" rotating --shapes "$suites/$suite.csv"
 done
-against_cublas small_batches rotating --types f32,bf16,f64 --shapes "$suites/small_batches.csv"
+against_cublas small_batches rotating --types f32,f64,f16,bf16 --shapes "$suites/small_batches.csv"
 against_cublas eight_bits rotating --types e4m3,i8 --scaling none,row,block --shapes "$suites/eight_bits.csv"
 measure e4m3_errors run --kernels cublaslt --types e4m3 --out-type f32 --sizes 256x256x32,256x256x128,256x256x4096 \
   --trans NT --inputs uniform,hard,ordinary --cache warm
