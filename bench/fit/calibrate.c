@@ -22,8 +22,8 @@ static const command_syntax syntax = {
     .usage =
         "usage: gemmlab calibrate --out FILE [OPTIONS]\n\n"
         "Times the variants that best chooses from, for 'gemmlab fit'. In each type it takes the shapes of\n"
-        "--sizes and --shapes, and then random ones from the seed. In 8 bits the random ones are mostly NT\n"
-        "with aligned rows, as models' are, and take the scalings in turn.\n\n"
+        "--sizes and --shapes, and then random ones from the seed. In 8 and 16 bits the random ones are\n"
+        "mostly layers of language models; in 8 bits they take the scalings in turn.\n\n"
         "  --random N             random shapes a type (350)\n"
         "  --margin X             leave out a variant that is expected to take over X times the fastest (1.5)\n",
     .own = own_options,
@@ -37,10 +37,12 @@ static const command_syntax syntax = {
 typedef struct calibration {
   double margin;
   gemmlab_choice choices[GEMMLAB_MOST_CHOICES];
+  gemmlab_plan *plans[GEMMLAB_MOST_CHOICES];
+  size_t places[GEMMLAB_MOST_CHOICES]; /* of the timed candidates, in the next three */
   measured_variant variants[GEMMLAB_MOST_CHOICES];
-  double slowdowns[GEMMLAB_MOST_CHOICES]; /* of each timed variant: its time over its estimate */
+  double slowdowns[GEMMLAB_MOST_CHOICES]; /* first time over estimate */
+  double final_us[GEMMLAB_MOST_CHOICES];  /* 0 for all but the finalists */
   measured_problem measured;
-  gemmlab_plan *plan; /* of the candidate in hand */
 } calibration;
 
 /* The estimate, corrected by the most that the same model has overestimated on this problem. */
@@ -67,22 +69,42 @@ static bool prepare(const void *context, int candidate) {
   const gemmlab_choice *choice = &all->choices[candidate];
   if (hoped_us(all, choice) > all->margin * rival_us(all, choice->strategy))
     return false;
-  gemmlab_plan_destroy(all->plan);
-  return gemmlab_plan_create_with(&all->plan, choice->strategy, choice->variant, &all->measured.problem) ==
-         GEMMLAB_OK;
+  return gemmlab_plan_create_with(&all->plans[candidate], choice->strategy, choice->variant,
+                                  &all->measured.problem) == GEMMLAB_OK;
+}
+
+static void release(const void *context, int candidate) {
+  gemmlab_plan_destroy(((const calibration *)context)->plans[candidate]);
 }
 
 static gemmlab_status enqueue(const void *context, int candidate, const gemmlab_operands *operands,
                               void *workspace, cudaStream_t stream) {
-  (void)candidate, (void)workspace;
-  return gemmlab_plan_run(((const calibration *)context)->plan, operands, stream);
+  (void)workspace;
+  return gemmlab_plan_run(((const calibration *)context)->plans[candidate], operands, stream);
 }
 
-static void timed(const void *context, int candidate, double us) {
+static void timed(const void *context, int candidate, double us, bool is_final) {
   calibration *all = (calibration *)context;
+  if (is_final) {
+    all->final_us[all->places[candidate]] = us;
+    return;
+  }
   const gemmlab_choice *choice = &all->choices[candidate];
-  all->slowdowns[all->measured.count] = us / choice->estimate_us;
-  all->variants[all->measured.count++] = (measured_variant){choice->strategy, choice->variant, us};
+  const size_t place = all->places[candidate] = all->measured.count++;
+  all->slowdowns[place] = us / choice->estimate_us;
+  all->variants[place] = (measured_variant){choice->strategy, choice->variant, us};
+}
+
+/* The other variants' times move as the finalists' did in the mean, which was the clock's doing. */
+static void take_final_times(calibration *all) {
+  double first_sum = 0, final_sum = 0;
+  for (size_t i = 0; i < all->measured.count; i++) {
+    first_sum += all->final_us[i] > 0 ? all->variants[i].us : 0;
+    final_sum += all->final_us[i];
+  }
+  for (size_t i = 0; i < all->measured.count; i++)
+    all->variants[i].us =
+        all->final_us[i] > 0 ? all->final_us[i] : all->variants[i].us * final_sum / first_sum;
 }
 
 static bool measure(const gemmlab_problem *problem, const gemmlab_card *card, double margin,
@@ -98,9 +120,10 @@ static bool measure(const gemmlab_problem *problem, const gemmlab_card *card, do
                           .prepare = prepare,
                           .enqueue = enqueue,
                           .timed = timed,
+                          .release = release,
                           .context = &all},
         &fastest);
-  gemmlab_plan_destroy(all.plan);
+  take_final_times(&all);
   if (status == GEMMLAB_OK)
     status = gemmlab_cuda_status(cudaDeviceSynchronize(), "timing the variants");
   progress_clear();

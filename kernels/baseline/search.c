@@ -5,11 +5,20 @@
 #include "common/problem.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-enum { ALIGNMENT = 256, NOISE_WORDS = 16381, ROTATING_SAMPLES = 3, ROTATING_LEAST_CALLS = 4 };
-/* A sample this long needs no lead-in and no repeat. */
+enum { ALIGNMENT = 256, NOISE_WORDS = 16381, ROTATING_LEAST_CALLS = 4, MOST_FINALISTS = 12, MOST_ROUNDS = 4 };
+/* A sample this long needs no lead-in, and fewer repeats. */
 #define LONG_SAMPLE_US 2000.0
+/* The clock of a card at its power limit can move by so much while the candidates are first timed. */
+#define FINAL_MARGIN 1.25
 #define SHARE_OF_FREE_MEMORY 0.9
+
+typedef struct finalist {
+  int candidate;
+  cudaGraphExec_t graph;
+  double us;
+} finalist;
 
 /* One allocation: the copies of the operands, the workspace, and the zeros that flush L2. */
 typedef struct trial {
@@ -19,7 +28,10 @@ typedef struct trial {
   char *memory;
   size_t b_at, c_at, bias_at, scale_a_at, scale_b_at, copy_bytes, workspace_at, zeros_at, bytes;
   int copies, candidate;
-  double call_us; /* roughly; 0 until it is known */
+  gemmlab_rotation sample; /* the same for all candidates; of no calls until it is known */
+  bool is_long;
+  finalist finalists[MOST_FINALISTS + 1]; /* the fastest first */
+  int finalist_count;
 } trial;
 
 static size_t aligned(size_t bytes) { return (size_t)round_up((int64_t)bytes, ALIGNMENT); }
@@ -82,64 +94,118 @@ static gemmlab_status enqueue_on_copy(const void *context, int copy) {
 
 static gemmlab_status enqueue_on_first(const void *context) { return enqueue_on_copy(context, 0); }
 
-static gemmlab_status least_replay_us(const trial *trial, gemmlab_rotation rotation, cudaGraphExec_t graph,
-                                      double *us) {
-  const bool is_long = rotation.calls * trial->call_us >= LONG_SAMPLE_US;
-  *us = INFINITY;
-  for (int i = 0; i < (is_long ? 1 : ROTATING_SAMPLES); i++) {
-    if (!is_long)
-      GEMMLAB_TRY_CUDA(cudaGraphLaunch(graph, trial->stream));
-    if (rotation.needs_flush)
-      GEMMLAB_TRY(gemmlab_sweep_l2(trial->memory + trial->zeros_at, &trial->card, trial->stream));
-    double replay_us;
-    GEMMLAB_TRY(gemmlab_replay_us(graph, false, trial->stream, &replay_us));
-    *us = fmin(*us, replay_us / rotation.calls);
+static gemmlab_copied_call call_of(const trial *trial) {
+  return (gemmlab_copied_call){enqueue_on_copy, trial, trial->copies, (double)trial->copy_bytes};
+}
+
+static gemmlab_status size_sample(trial *trial) {
+  double call_us;
+  GEMMLAB_TRY(gemmlab_quick_us((gemmlab_call){enqueue_on_first, trial}, trial->stream, &call_us));
+  const gemmlab_copied_call call = call_of(trial);
+  const int least_calls = call_us * ROTATING_LEAST_CALLS < LONG_SAMPLE_US ? ROTATING_LEAST_CALLS : 1;
+  trial->sample = trial->search->rotating
+                      ? gemmlab_rotation_of(&call, trial->card.l2_bytes, call_us, least_calls)
+                      : (gemmlab_rotation){.calls = gemmlab_quick_calls(call_us), .copies = 1};
+  trial->is_long = trial->sample.calls * call_us >= LONG_SAMPLE_US;
+  return GEMMLAB_OK;
+}
+
+static gemmlab_status sample_us(const trial *trial, cudaGraphExec_t graph, double *us) {
+  const bool flushes = trial->sample.needs_flush;
+  if (flushes && !trial->is_long)
+    GEMMLAB_TRY_CUDA(cudaGraphLaunch(graph, trial->stream));
+  if (flushes)
+    GEMMLAB_TRY(gemmlab_sweep_l2(trial->memory + trial->zeros_at, &trial->card, trial->stream));
+  GEMMLAB_TRY(gemmlab_replay_us(graph, !flushes && !trial->is_long, trial->stream, us));
+  *us /= trial->sample.calls;
+  return GEMMLAB_OK;
+}
+
+static gemmlab_status time_once(trial *trial, finalist *entrant) {
+  trial->candidate = entrant->candidate;
+  GEMMLAB_TRY(enqueue_on_first(trial)); /* loads the kernel, which a capture may not */
+  if (trial->sample.calls == 0)
+    GEMMLAB_TRY(size_sample(trial));
+  const gemmlab_copied_call call = call_of(trial);
+  GEMMLAB_TRY(gemmlab_capture_rotation(&call, trial->sample, trial->stream, &entrant->graph));
+  for (int i = 0; i < (trial->is_long ? 1 : 2); i++) {
+    double us;
+    GEMMLAB_TRY(sample_us(trial, entrant->graph, &us));
+    entrant->us = fmin(entrant->us, us);
   }
   return GEMMLAB_OK;
 }
 
-static gemmlab_status rotating_us(trial *trial, double *us) {
-  if (trial->call_us == 0)
-    GEMMLAB_TRY(gemmlab_quick_us((gemmlab_call){enqueue_on_first, trial}, trial->stream, &trial->call_us));
-  const gemmlab_copied_call call = {enqueue_on_copy, trial, trial->copies, (double)trial->copy_bytes};
-  const int least_calls = trial->call_us * ROTATING_LEAST_CALLS < LONG_SAMPLE_US ? ROTATING_LEAST_CALLS : 1;
-  const gemmlab_rotation rotation =
-      gemmlab_rotation_of(&call, trial->card.l2_bytes, trial->call_us, least_calls);
-  cudaGraphExec_t graph;
-  GEMMLAB_TRY(gemmlab_capture_rotation(&call, rotation, trial->stream, &graph));
-  const gemmlab_status status = least_replay_us(trial, rotation, graph, us);
-  cudaGraphExecDestroy(graph);
-  return status;
+static void dismiss(const trial *trial, finalist entrant) {
+  if (entrant.graph)
+    cudaGraphExecDestroy(entrant.graph);
+  if (trial->search->release)
+    trial->search->release(trial->search->context, entrant.candidate);
 }
 
-static gemmlab_status candidate_us(trial *trial, double *us) {
-  GEMMLAB_TRY(enqueue_on_first(trial)); /* loads the kernel, which a capture may not */
-  return trial->search->rotating
-             ? rotating_us(trial, us)
-             : gemmlab_quick_us((gemmlab_call){enqueue_on_first, trial}, trial->stream, us);
+static void enter(trial *trial, finalist entrant) {
+  finalist *all = trial->finalists;
+  int at = trial->finalist_count++;
+  for (; at > 0 && all[at - 1].us > entrant.us; at--)
+    all[at] = all[at - 1];
+  all[at] = entrant;
+  while (trial->finalist_count > MOST_FINALISTS ||
+         all[trial->finalist_count - 1].us > FINAL_MARGIN * all[0].us)
+    dismiss(trial, all[--trial->finalist_count]);
+}
+
+static int ascending(const void *left, const void *right) {
+  const double a = *(const double *)left, b = *(const double *)right;
+  return (a > b) - (a < b);
+}
+
+/* The finalists take turns, forward and back, so that a drift of the clock meets them alike. */
+static gemmlab_status time_in_turns(trial *trial) {
+  const int rounds = trial->is_long ? MOST_ROUNDS / 2 : MOST_ROUNDS, count = trial->finalist_count;
+  double us[MOST_FINALISTS][MOST_ROUNDS];
+  for (int round = 0; round < rounds; round++)
+    for (int turn = 0; turn < count; turn++) {
+      const int i = round % 2 ? count - 1 - turn : turn;
+      GEMMLAB_TRY(sample_us(trial, trial->finalists[i].graph, &us[i][round]));
+    }
+  for (int i = 0; i < count; i++) {
+    qsort(us[i], (size_t)rounds, sizeof(double), ascending);
+    trial->finalists[i].us = (us[i][rounds / 2 - 1] + us[i][rounds / 2]) / 2;
+  }
+  return GEMMLAB_OK;
 }
 
 static gemmlab_status time_candidates(trial *trial, int *fastest) {
-  if (trial->search->rotating)
+  const gemmlab_search *search = trial->search;
+  if (search->rotating)
     GEMMLAB_TRY_CUDA(
         cudaMemsetAsync(trial->memory + trial->zeros_at, 0, trial->bytes - trial->zeros_at, trial->stream));
-  GEMMLAB_TRY(fill_with_noise(trial->memory, trial->workspace_at,
-                              gemmlab_is_8_bit(trial->search->problem->type), trial->stream));
-  double fastest_us = INFINITY, us;
-  const gemmlab_search *search = trial->search;
+  GEMMLAB_TRY(fill_with_noise(trial->memory, trial->workspace_at, gemmlab_is_8_bit(search->problem->type),
+                              trial->stream));
   for (int candidate = 0; candidate < search->candidates; candidate++) {
-    trial->candidate = candidate;
-    if ((search->prepare && !search->prepare(search->context, candidate)) ||
-        candidate_us(trial, &us) != GEMMLAB_OK)
+    if (search->prepare && !search->prepare(search->context, candidate))
       continue;
-    if (search->timed)
-      search->timed(search->context, candidate, us);
-    if (us < fastest_us) {
-      *fastest = candidate;
-      fastest_us = us;
+    finalist entrant = {.candidate = candidate, .us = INFINITY};
+    if (time_once(trial, &entrant) != GEMMLAB_OK) {
+      dismiss(trial, entrant);
+      continue;
     }
+    if (search->timed)
+      search->timed(search->context, candidate, entrant.us, false);
+    enter(trial, entrant);
   }
-  return GEMMLAB_OK;
+  const gemmlab_status status = trial->finalist_count > 1 ? time_in_turns(trial) : GEMMLAB_OK;
+  double fastest_us = INFINITY;
+  for (const finalist *at = trial->finalists; at < trial->finalists + trial->finalist_count; at++) {
+    if (search->timed)
+      search->timed(search->context, at->candidate, at->us, true);
+    if (at->us < fastest_us) {
+      *fastest = at->candidate;
+      fastest_us = at->us;
+    }
+    dismiss(trial, *at);
+  }
+  return status;
 }
 
 /* Using a second stream slows every later launch of the process, so one is made only if the caller is

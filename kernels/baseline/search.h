@@ -1,5 +1,5 @@
 /* Finds the fastest of several ways to compute one product, by timing them on operands made for the purpose.
- */
+ * Each is timed as it comes, and then the fastest few, the finalists, again in turns. */
 #pragma once
 
 #include "common/status.h"
@@ -12,9 +12,12 @@ typedef struct gemmlab_search {
   gemmlab_status (*enqueue)(const void *context, int candidate, const gemmlab_operands *operands,
                             void *workspace, cudaStream_t stream);
   const void *context;
-  /* Optional: before a candidate is timed, where false passes it over; and after it has been. */
+  /* The rest are optional. Before a candidate is timed; false passes it over. */
   bool (*prepare)(const void *context, int candidate);
-  void (*timed)(const void *context, int candidate, double us);
+  /* After its first timing, and again if it is a finalist. */
+  void (*timed)(const void *context, int candidate, double us, bool is_final);
+  /* Once a prepared candidate will not run again. */
+  void (*release)(const void *context, int candidate);
 } gemmlab_search;
 
 /* Passes over a candidate that fails. With no room for the operands, the first counts as the fastest. */

@@ -103,9 +103,13 @@ static gemmlab_status least_us(gemmlab_call call, int calls, int samples, cudaSt
   return status;
 }
 
+int gemmlab_quick_calls(double call_us) {
+  return (int)fmin(ceil(QUICK_SAMPLE_US / call_us), QUICK_MOST_CALLS);
+}
+
 gemmlab_status gemmlab_quick_us(gemmlab_call call, cudaStream_t stream, double *us) {
   GEMMLAB_TRY(least_us(call, 1, 1, stream, us));
   if (*us > QUICK_SAMPLES * QUICK_SAMPLE_US)
     return GEMMLAB_OK;
-  return least_us(call, (int)fmin(ceil(QUICK_SAMPLE_US / *us), QUICK_MOST_CALLS), QUICK_SAMPLES, stream, us);
+  return least_us(call, gemmlab_quick_calls(*us), QUICK_SAMPLES, stream, us);
 }

@@ -24,6 +24,9 @@ gemmlab_status gemmlab_elapsed_us(cudaEvent_t start, cudaEvent_t stop, double *u
  * the card busy while the host enqueues. */
 gemmlab_status gemmlab_replay_us(cudaGraphExec_t graph, bool lead_in, cudaStream_t stream, double *us);
 
+/* How many calls of this length make a short sample. */
+int gemmlab_quick_calls(double call_us);
+
 /* Microseconds a warm call, to a few percent, from about a millisecond of calls. */
 gemmlab_status gemmlab_quick_us(gemmlab_call call, cudaStream_t stream, double *us);
 
