@@ -40,6 +40,48 @@ static gemmlab_problem in_8_bits(gemmlab_problem any, int64_t index, unsigned sh
   return measured_form(&made, any.type);
 }
 
+/* Real widths are multiples of a large power of two, which matters to memory. */
+static int64_t layer_side(unsigned short state[3]) {
+  const int multiple = 128 << nrand48(state) % 4;
+  return random_side(state, 768, 4 * LONGEST_SIDE, multiple);
+}
+
+/* A layer of a language model, of a size that takes under a millisecond. */
+static gemmlab_problem layer_product(gemmlab_type type, int least_tokens, int most_tokens,
+                                     unsigned short state[3]) {
+  const double most_weights = 2.5e8, most_terms = 2e11;
+  int64_t m, n, k;
+  do {
+    m = random_side(state, least_tokens, most_tokens, 1);
+    if (erand48(state) < 0.5) /* batches are often a power of two */
+      m = (int64_t)1 << lround(log2((double)m));
+    n = layer_side(state);
+    k = layer_side(state);
+  } while ((double)(n * k) > most_weights || (double)(m * n * k) > most_terms);
+  return dense_problem(type, m, n, k, false, true);
+}
+
+/* Three in four are what models run, or large squares. */
+static gemmlab_problem in_16_bits(gemmlab_problem any, int64_t kind, unsigned short state[3]) {
+  const gemmlab_problem prompt = layer_product(any.type, 129, LONGEST_SIDE, state);
+  const int64_t side = random_side(state, 500, LONGEST_SIDE * 5 / 8, 8);
+  switch (kind % 8) {
+  case 0:
+  case 1:
+    return layer_product(any.type, 1, 128, state);
+  case 2:
+  case 3:
+    return prompt;
+  case 4: /* its gradient by the input, or by the weights */
+    return any.trans_b ? dense_problem(any.type, prompt.m, prompt.k, prompt.n, false, false)
+                       : dense_problem(any.type, prompt.n, prompt.k, prompt.m, true, false);
+  case 5:
+    return dense_problem(any.type, side, side, side, false, false);
+  default:
+    return any;
+  }
+}
+
 gemmlab_problem random_problem(uint64_t seed, gemmlab_type type, int64_t index) {
   /* POSIX fixes erand48's numbers. The first two follow the seed too closely. */
   const uint64_t key = ((seed * 16 + type) * 1000003 + (uint64_t)index) * 0x9e3779b97f4a7c15;
@@ -54,5 +96,7 @@ gemmlab_problem random_problem(uint64_t seed, gemmlab_type type, int64_t index) 
   const bool trans_a = erand48(state) < 1.0 / 3, trans_b = erand48(state) < 0.5;
   gemmlab_problem problem = dense_problem(type, sides[0], sides[1], sides[2], trans_a, trans_b);
   problem.beta = erand48(state) < 0.125;
+  if (gemmlab_type_size(type) == 2)
+    return in_16_bits(problem, index + index / 8, state); /* so that each of `kinds` gets its turn */
   return gemmlab_is_8_bit(type) ? in_8_bits(problem, index, state) : problem;
 }
