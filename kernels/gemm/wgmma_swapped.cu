@@ -121,9 +121,10 @@ template <class T, Tile BLOCK> struct SwappedScheme : LoaderOf<T> {
       const int end = column < arguments.height
                           ? min(static_cast<int>(arguments.output.m) - work.corner.column, arguments.width)
                           : 0;
-      if (gridDim.z == 1) {
+      // The cluster's barrier would publish the table too, but compute-sanitizer does not follow its fence.
+      if (gridDim.z == 1 || sizeof(T) == 1)
         ptx::barrier_sync<CONSUMERS<TILE>>(1);
-      } else {
+      if (gridDim.z > 1) {
         ptx::cluster_arrive_sharing();
         ptx::cluster_wait();
         if (gridDim.z == 2)

@@ -11,15 +11,16 @@ set -u
 BUILD=${BUILD:-build}
 export BUILD GEMMLAB=${GEMMLAB:-$(realpath "$BUILD")/gemmlab} OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4
 types=$("$GEMMLAB" list | awk '$1 == "best" { gsub(",", " ", $2); print $2; exit }')
-skipped_status=77 time_limit_s=1800 best_shards=6 f32_sanitizer_shards=4
+skipped_status=77 time_limit_s=1800 best_shards=6 sanitizer_shards=4
 
 # The longest come first. A name that ends in .IofN is one shard.
 list_jobs() {
   local file type tool
   printf '%s\n' check_variants_f32 check_huge
   seq -f "check_best.%gof$best_shards" $best_shards
-  for tool in memcheck racecheck; do seq -f "${tool}_f32.%gof$f32_sanitizer_shards" $f32_sanitizer_shards; done
-  for tool in check_variants memcheck racecheck; do
+  seq -f "memcheck_f32.%gof$sanitizer_shards" $sanitizer_shards
+  for type in $types; do seq -f "racecheck_$type.%gof$sanitizer_shards" $sanitizer_shards; done
+  for tool in check_variants memcheck; do
     for type in $types; do [ "$type" = f32 ] || echo "${tool}_$type"; done
   done
   for file in tests/gpu/test_*; do basename "${file%.*}"; done
