@@ -14,6 +14,11 @@
 namespace {
 using namespace hopper;
 
+// Three warpgroups would have to give up a stage for a second buffer each, and have no registers to
+// hold chunks in.
+template <Tile TILE> constexpr int STORE_BUFFERS = TILE.bm < 192 ? MOST_BUFFERS : 1;
+template <Tile TILE> constexpr int HELD_CHUNKS = FLEXIBLE<TILE> && TILE.bm < 192 ? 2 : 0;
+
 template <class T, Tile BLOCK> struct DirectScheme : BoxLoaderOf<T, BLOCK> {
   static constexpr Tile TILE = BLOCK;
   static constexpr bool LANES_READ_STAGES = false;
@@ -25,12 +30,11 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoaderOf<T, BLOCK> {
     Ring<DirectScheme> &ring;
     int first_row = warp() * WARP_ROWS;
     char *staging = ring.scratch() + warp() * arguments.staging_bytes;
-    TmaStore<Half, std::min(TILE.bn, gemmlab_most_stored_by_tma(TILE.bm)),
-             sizeof(T) == 2 && FLEXIBLE<TILE> ? 2 : 0>
-        by_tma = {arguments.maps_of_c,
-                  FLEXIBLE<TILE> ? arguments.width : TILE.bn,
-                  staging,
-                  {.transposed = FLEXIBLE<TILE> && arguments.transposed}};
+    TmaStore<Half, TILE.bn, sizeof(T) == 2 ? HELD_CHUNKS<TILE> : 0, STORE_BUFFERS<TILE>> by_tma = {
+        arguments.maps_of_c,
+        FLEXIBLE<TILE> ? arguments.width : TILE.bn,
+        staging,
+        {.transposed = FLEXIBLE<TILE> && arguments.transposed}};
     RegisterEpilogue<Half, TILE.bn> epilogue = {};
     float acc[TILE.bn / 2] = {};
     bool is_idle = false; // all its rows are repeated. Their products would cost power, and so clock rate
@@ -47,7 +51,7 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoaderOf<T, BLOCK> {
     }
 
     template <bool A_K_MAJOR, bool B_K_MAJOR> __device__ __forceinline__ void multiply(int step, int end) {
-      constexpr int UNIT = GEMMLAB_WIDTH_UNIT;
+      constexpr int UNIT = sizeof(T) == 2 && B_K_MAJOR ? GEMMLAB_FINE_WIDTH_UNIT : GEMMLAB_WIDTH_UNIT;
       multiply_layout<T, LEAST_WIDTH<TILE, UNIT>, UNIT, A_K_MAJOR, B_K_MAJOR>(acc, arguments, ring, step,
                                                                               end);
     }
@@ -65,24 +69,43 @@ template <class T, Tile BLOCK> struct DirectScheme : BoxLoaderOf<T, BLOCK> {
       });
     }
 
+    // All that the usual tile does not need. Returns whether a plain store is still to come.
+    __device__ __forceinline__ bool finish_unusual(const Work &work, Corner corner) {
+      const Output<T> &output = arguments.output;
+      if (is_idle || !complete<TILE>(acc, arguments, work))
+        return false;
+      if constexpr (sizeof(T) == 2)
+        if (arguments.fusing.fused) {
+          if constexpr (!FETCHES_EARLY)
+            epilogue.fetch(arguments.fusing, corner.column, output.n);
+          epilogue.apply(arguments.fusing, acc, FLEXIBLE<TILE> ? arguments.width : TILE.bn);
+        }
+      if (!arguments.stores_plainly) {
+        store_warp_tile(acc, output, corner, staging, arguments.width);
+        return false;
+      }
+      if (output.epilogue.alpha != 1) {
+#pragma unroll
+        for (float &sum : acc)
+          sum *= output.epilogue.alpha;
+      }
+      return true;
+    }
+
+    // In a kernel's first run, each jump over code waits half a microsecond for instructions from memory. So
+    // the usual tile makes one.
     __device__ void finish(const Work &work) {
+      const Output<T> &output = arguments.output;
       const Corner corner = {work.corner.row + first_row, work.corner.column};
       wait_for_products(acc, ring);
       by_tma.forget();
-      if (is_idle || !complete<TILE>(acc, arguments, work))
+      const bool is_usual = warp_uniform(int{arguments.only_stores && !is_idle && work.slots.count == 1});
+      if (!is_usual && !finish_unusual(work, corner))
         return;
-      if constexpr (sizeof(T) == 2) {
-        if (arguments.fusing.fused) {
-          if constexpr (!FETCHES_EARLY)
-            epilogue.fetch(arguments.fusing, corner.column, arguments.output.n);
-          epilogue.apply(arguments.fusing, acc, FLEXIBLE<TILE> ? arguments.width : TILE.bn);
-        }
+      if constexpr (sizeof(T) == 2)
         if (arguments.stores_by_tma)
-          return arguments.output.epilogue.alpha == 1
-                     ? by_tma.store(acc, {}, corner) // spares the multiplications
-                     : by_tma.store(acc, arguments.output.epilogue, corner);
-      }
-      store_warp_tile(acc, arguments.output, corner, staging, arguments.width);
+          return by_tma.store(acc, {}, corner);
+      store_plain<uint4>(acc, {}, output.c, output.ld, output.m, output.n, corner, arguments.width, staging);
     }
 
     __device__ void end_block(const Scheduler<TILE> &) { by_tma.drain(); }
@@ -129,14 +152,16 @@ gemmlab_status run_as(const gemmlab_job &job, const gemmlab_operands &operands, 
                                  fusing_epilogue_of<T>(job, operands)};
   if (arguments.fusing.fused) // which has applied alpha before the store
     arguments.output.epilogue.alpha = 1;
+  arguments.stores_plainly = arguments.output.is_plain() && stores_vectors(arguments.output);
+  arguments.only_stores = arguments.stores_plainly && !arguments.fusing.fused && job.problem.alpha == 1;
   if constexpr (sizeof(T) == 4) {
     if (gemmlab_computes_transpose(&job.problem))
       return launch_scheme<TransposedTf32Scheme<TILE>>(job, operands, arguments, stream);
-  } else if (schedule.stores_by_tma && schedule.tile.bn <= gemmlab_most_stored_by_tma(TILE.bm) &&
-             tma_can_store(job.problem, operands.c)) {
+  } else if (schedule.stores_by_tma && tma_can_store(job.problem, operands.c)) {
     arguments.stores_by_tma = true;
-    arguments.staging_bytes = STORE_BYTES;
-    GEMMLAB_TRY(describe_c(job.problem, operands.c, schedule.tile.bn, arguments.maps_of_c));
+    arguments.staging_bytes = STORE_BUFFERS<TILE> * CHUNK_BYTES;
+    GEMMLAB_TRY(
+        describe_c(job.problem, operands.c, schedule.tile.bn, schedule.transposed, arguments.maps_of_c));
   }
   return launch_scheme<DirectScheme<T, TILE>>(job, operands, arguments, stream);
 }

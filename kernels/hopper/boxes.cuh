@@ -85,6 +85,8 @@ struct BoxArguments {
 template <class T> struct TypedArguments : BoxArguments {
   Output<T> output;
   FusingEpilogue<T> fusing; // the problem's own bias and activation
+  bool stores_plainly;      // C takes alpha times the accumulators, 16 bytes at a time
+  bool only_stores;         // and there is no alpha, bias or activation
 };
 
 // The producers' half of a Scheme that loads boxes.

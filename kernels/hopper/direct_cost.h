@@ -12,18 +12,18 @@ extern "C" {
 
 /* ---- What the kernels can do ---- */
 
-/* wgmma's tiles have 64, 128 or 192 rows. */
+/* wgmma's tiles have 64, 128 or 192 rows. With 512 threads, ptxas has no registers for 208 columns. */
 GEMMLAB_CONSTEXPR int gemmlab_least_width(int bm) { return bm == 64 ? 48 : bm == 128 ? 64 : 96; }
 GEMMLAB_CONSTEXPR int gemmlab_most_width(int bm) { return bm == 128 ? 256 : 192; }
 
-/* The instruction takes any multiple of 8, but each width costs build time. */
+/* The instruction takes any multiple of 8, but each width costs build time. So only narrow tiles of 16 bits
+ * have them all, and only where their columns are K-major: TMA is slow to fetch pieces of 16 bytes. */
 #define GEMMLAB_WIDTH_UNIT 16
+#define GEMMLAB_FINE_WIDTH_UNIT 8
+#define GEMMLAB_MOST_FINE_WIDTH 160
 
 /* So many neighbouring columns of a tile then have the same block scale. */
 #define GEMMLAB_BLOCK_SCALED_WIDTH_UNIT 64
-
-/* Three warpgroups with wider tiles would have to give up a stage for it. */
-GEMMLAB_CONSTEXPR int gemmlab_most_stored_by_tma(int bm) { return bm == 192 ? 128 : gemmlab_most_width(bm); }
 
 /* With its left operand in registers and more than eight widths, ptxas serialises every wgmma. */
 #define GEMMLAB_TRANSPOSED_WIDTH_UNIT 32
@@ -75,8 +75,8 @@ static inline bool gemmlab_has_fixed_kernel(const gemmlab_problem *problem,
 #define GEMMLAB_WGMMA_VARIANTS 30
 #define GEMMLAB_SWAPPED_VARIANTS 12
 
-/* What the widths of a problem's tiles are multiples of. */
-int gemmlab_wgmma_width_unit(const gemmlab_problem *problem);
+/* Whether a kernel has tiles so wide: of C, or of its transpose. */
+bool gemmlab_wgmma_has_width(const gemmlab_problem *problem, bool transposed, int width);
 
 /* A variant fixes the tile's rows, the cluster and how K is shared. The rest is what has the lowest estimate.
  * That is INFINITY if the variant does not fit. */

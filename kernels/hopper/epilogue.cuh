@@ -198,6 +198,10 @@ __device__ void store_fused(const AccumulatorOf<T> (&acc)[COUNT], Output<T> outp
   }
 }
 
+template <class T> __host__ __device__ bool stores_vectors(const Output<T> &output) {
+  return output.rows_aligned && output.n * sizeof(T) % sizeof(uint4) == 0;
+}
+
 // Called by a warp, with the corner of its own rows and STAGING_BYTES of memory. It may change the
 // accumulators, of which those of the first `width` columns count.
 template <class T, int COUNT>
@@ -208,7 +212,7 @@ __device__ void store_warp_tile(AccumulatorOf<T> (&acc)[COUNT], const Output<T> 
                        output.partial_ld(), corner, width, memory);
   } else if (std::is_same_v<T, float> && output.epilogue.fused) {
     store_fused(acc, output, corner, width, memory);
-  } else if (output.rows_aligned && output.n * sizeof(T) % 16 == 0) {
+  } else if (stores_vectors(output)) {
     store_scaled<uint4>(acc, output, corner, width, memory);
   } else {
     store_scaled<T>(acc, output, corner, width, memory);

@@ -15,6 +15,10 @@ __device__ __forceinline__ void with_width(int width, Action action) {
   constexpr int ROUNDED = (LEAST + MOST) / 2 / UNIT * UNIT, MIDDLE = ROUNDED > LEAST ? ROUNDED : LEAST;
   if constexpr (LEAST == MOST)
     action.template operator()<LEAST>();
+  else if constexpr (UNIT == GEMMLAB_FINE_WIDTH_UNIT && MOST > GEMMLAB_MOST_FINE_WIDTH)
+    width <= GEMMLAB_MOST_FINE_WIDTH
+        ? with_width<LEAST, GEMMLAB_MOST_FINE_WIDTH, UNIT>(width, action)
+        : with_width<GEMMLAB_MOST_FINE_WIDTH + GEMMLAB_WIDTH_UNIT, MOST, GEMMLAB_WIDTH_UNIT>(width, action);
   else if (width <= MIDDLE)
     with_width<LEAST, MIDDLE, UNIT>(width, action);
   else

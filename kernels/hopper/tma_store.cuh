@@ -15,8 +15,8 @@
 
 namespace hopper {
 
-constexpr int CHUNK_BYTES = WARP_ROWS * ROW_BYTES, BUFFERS = 2,
-              STORE_BYTES = BUFFERS * CHUNK_BYTES; // of a warp
+constexpr int CHUNK_BYTES = WARP_ROWS * ROW_BYTES, MOST_BUFFERS = 2,
+              STORE_BYTES = MOST_BUFFERS * CHUNK_BYTES; // of a warp
 
 inline bool tma_can_store(const gemmlab_problem &problem, const void *c) {
   const size_t size = gemmlab_c_size(&problem);
@@ -24,13 +24,15 @@ inline bool tma_can_store(const gemmlab_problem &problem, const void *c) {
          gemmlab_fits_tensor_map(problem.ldc, size);
 }
 
-// The second map is for a last chunk that the tile does not fill.
-inline gemmlab_status describe_c(const gemmlab_problem &problem, const void *c, int width,
+// The second map is for a last box that the tile does not fill.
+inline gemmlab_status describe_c(const gemmlab_problem &problem, const void *c, int width, bool transposed,
                                  CUtensorMap (&maps)[2]) {
-  const int row_bytes[] = {ROW_BYTES, static_cast<int>(width * gemmlab_c_size(&problem) % ROW_BYTES)};
-  for (int i = 0; i < 2 && row_bytes[i] > 0; i++)
+  const int rows[] = {WARP_ROWS, transposed ? width % WARP_ROWS : WARP_ROWS};
+  const int row_bytes[] = {
+      ROW_BYTES, transposed ? ROW_BYTES : static_cast<int>(width * gemmlab_c_size(&problem) % ROW_BYTES)};
+  for (int i = 0; i < 2 && rows[i] * row_bytes[i] > 0; i++)
     GEMMLAB_TRY(gemmlab_tensor_map(&maps[i], gemmlab_c_type(&problem), c, problem.m, problem.n, problem.ldc,
-                                   {WARP_ROWS, row_bytes[i]}));
+                                   {rows[i], row_bytes[i]}));
   return GEMMLAB_OK;
 }
 
@@ -47,10 +49,11 @@ struct StoreManner {
 };
 
 // One warp's. A tile is at most WIDEST columns wide.
-template <class T, int WIDEST, int MOST_HELD> class TmaStore {
+template <class T, int WIDEST, int MOST_HELD, int BUFFERS = MOST_BUFFERS> class TmaStore {
   static constexpr int COLUMNS = ROW_BYTES / sizeof(T), CHUNKS = WIDEST / COLUMNS, UNIT_BYTES = sizeof(uint4);
   static constexpr int HELD = std::clamp(CHUNKS - BUFFERS, 0, MOST_HELD), SENT = CHUNKS - HELD;
   static constexpr int WORDS = CHUNK_BYTES / WARP_SIZE / sizeof(uint32_t), PER_WORD = 4 / sizeof(T);
+  static constexpr int WARP_BYTES = BUFFERS * CHUNK_BYTES;
   using Chunk = uint32_t[WORDS];
 
 public:
@@ -133,23 +136,24 @@ private:
     const int row = lane() / WARP_ROWS * GROUP_ROWS + lane() % GROUP_ROWS,
               unit = 2 * member + lane() / GROUP_ROWS % 2;
     const uint32_t own =
-        buffer - member * STORE_BYTES + row * ROW_BYTES + (unit ^ row % GROUP_ROWS) * UNIT_BYTES;
+        buffer - member * WARP_BYTES + row * ROW_BYTES + (unit ^ row % GROUP_ROWS) * UNIT_BYTES;
     ptx::barrier_sync<WARPGROUP>(barrier); // all four buffers are free
 #pragma unroll
     for (int i = 0; i < WORDS; i += 4)
-      ptx::stmatrix_transposed(own + i / 4 * STORE_BYTES, chunk[i], chunk[i + 1], chunk[i + 2], chunk[i + 3]);
+      ptx::stmatrix_transposed(own + i / 4 * WARP_BYTES, chunk[i], chunk[i + 1], chunk[i + 2], chunk[i + 3]);
     ptx::fence_shared_for_async();
     ptx::barrier_sync<WARPGROUP>(barrier);
     const int first = index * COLUMNS + member * WARP_ROWS;
     if (first < width && ptx::elect_one())
-      ptx::tensor_store(buffer, maps, corner.column + first, corner.row - member * WARP_ROWS);
+      ptx::tensor_store(buffer, maps + (first + WARP_ROWS > width), corner.column + first,
+                        corner.row - member * WARP_ROWS);
   }
 
   __device__ void send(const Chunk &chunk, int index) const {
     if (index * COLUMNS >= width)
       return;
-    if (index != 1 && ptx::elect_one()) // a tile's first chunk waits for both buffers
-      index == 0 ? ptx::wait_until_stores_have_read<0>() : ptx::wait_until_stores_have_read<1>();
+    if ((index == 0 || index >= BUFFERS) && ptx::elect_one()) // a tile's first chunk waits for all buffers
+      index == 0 ? ptx::wait_until_stores_have_read<0>() : ptx::wait_until_stores_have_read<BUFFERS - 1>();
     __syncwarp();
     const uint32_t buffer = buffers + index % BUFFERS * CHUNK_BYTES;
     if (sizeof(T) == 2 && manner.transposed)

@@ -196,7 +196,7 @@ gemmlab_status prepare_store(const gemmlab_job &job, const void *c, ScaledArgume
   if (!arguments.stores_by_tma)
     return GEMMLAB_OK;
   arguments.staging_bytes = STORE_BYTES;
-  return describe_c(problem, c, schedule.tile.bn, arguments.maps_of_c);
+  return describe_c(problem, c, schedule.tile.bn, false, arguments.maps_of_c);
 }
 
 template <class T, int BM>

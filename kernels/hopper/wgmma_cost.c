@@ -102,8 +102,8 @@ static bool goes_across(const product *on, const gemmlab_schedule *schedule) {
 static void keep_faster(const product *on, gemmlab_schedule *best, gemmlab_schedule rival) {
   const bool more_tiles = rival.rows * rival.columns > rival.clusters;
   /* Tiles that are partly held in registers gain from it only if another follows. */
-  const int most_width = more_tiles || on->element_bytes == 1 || on->transposed
-                             ? gemmlab_most_stored_by_tma(rival.tile.bm)
+  const int most_width = more_tiles || on->element_bytes == 1 || on->transposed || rival.tile.bm == 192
+                             ? gemmlab_most_width(rival.tile.bm)
                              : 128;
   rival.stores_by_tma = on->element_bytes < 4 && stores_vectors(on) && on->problem->beta == 0 &&
                         rival.splits == 1 && rival.tile.bn <= most_width;
@@ -186,23 +186,29 @@ static const struct {
     {128, 4, 1, WHOLE_K},  {128, 1, 4, WHOLE_K},  {128, 4, 2, WHOLE_K}};
 // clang-format on
 
-int gemmlab_wgmma_width_unit(const gemmlab_problem *problem) {
+bool gemmlab_wgmma_has_width(const gemmlab_problem *problem, bool transposed, int width) {
   if (gemmlab_computes_transpose(problem))
-    return GEMMLAB_TRANSPOSED_WIDTH_UNIT;
-  return problem->scaling == GEMMLAB_SCALING_BLOCK ? GEMMLAB_BLOCK_SCALED_WIDTH_UNIT : GEMMLAB_WIDTH_UNIT;
+    return width % GEMMLAB_TRANSPOSED_WIDTH_UNIT == 0;
+  if (problem->scaling == GEMMLAB_SCALING_BLOCK)
+    return width % GEMMLAB_BLOCK_SCALED_WIDTH_UNIT == 0;
+  const bool k_major = transposed ? !problem->trans_a : problem->trans_b;
+  const bool is_fine = gemmlab_type_size(problem->type) == 2 && k_major && width <= GEMMLAB_MOST_FINE_WIDTH;
+  return width % (is_fine ? GEMMLAB_FINE_WIDTH_UNIT : GEMMLAB_WIDTH_UNIT) == 0;
 }
 
 gemmlab_schedule gemmlab_oriented_schedule(const gemmlab_problem *problem, const gemmlab_card *card,
                                            int variant, bool transposed) {
   const product on = gemmlab_direct_product_of(problem, card, transposed);
-  const int bm = VARIANTS[variant].bm, unit = gemmlab_wgmma_width_unit(problem);
+  const int bm = VARIANTS[variant].bm;
   gemmlab_schedule best = {.estimate_us = INFINITY};
   const int down = VARIANTS[variant].cluster_m, across = VARIANTS[variant].cluster_n;
   const bool needs_16_bits = bm == 192 || down > 2 || across > 2;
   if ((needs_16_bits && on.element_bytes != 2) ||
       (VARIANTS[variant].sharing == SPLIT_K && gemmlab_features(problem)))
     return best;
-  for (int bn = (int)round_up(gemmlab_least_width(bm), unit); bn <= gemmlab_most_width(bm); bn += unit) {
+  for (int bn = gemmlab_least_width(bm); bn <= gemmlab_most_width(bm); bn += GEMMLAB_FINE_WIDTH_UNIT) {
+    if (!gemmlab_wgmma_has_width(problem, transposed, bn))
+      continue;
     const gemmlab_hopper_tile tile = {bm, bn, useful_stages(&on, bm + bn, down * across), down, across};
     try_tile(&on, tile, VARIANTS[variant].sharing, &best);
     if (bn >= on.right.lines)

@@ -51,18 +51,21 @@ static void check_every_tile(check_case the_case) {
   checker *checks = checker_create(&the_case);
   REQUIRE(checks);
   for (int bm = 64; bm <= (has_16_bits ? 192 : 128); bm += 64)
-    for (int bn = gemmlab_least_width(bm); bn <= gemmlab_most_width(bm); bn += 16, turn++) {
+    for (int bn = gemmlab_least_width(bm); bn <= gemmlab_most_width(bm); bn += 8) {
+      const bool as_usual = gemmlab_wgmma_has_width(problem, transposed, bn);
+      const bool swapped =
+          has_16_bits && !gemmlab_features(problem) && gemmlab_wgmma_has_width(problem, true, bn);
+      turn += as_usual || swapped;
       const gemmlab_hopper_tile tile = {bm, bn, 8, clusters[turn % 4][0], clusters[turn % 4][1]};
-      if (bn % gemmlab_wgmma_width_unit(problem) == 0)
+      if (as_usual)
         check_schedule(checks, problem, tile, transposed, turn % 5 != 0,
                        turn % 3 != 0 ? STREAM_K : WHOLE_TILES_IN_TURN);
-      if (has_16_bits && !gemmlab_features(problem) && bn <= gemmlab_most_stored_by_tma(bm))
+      if (swapped)
         check_schedule(checks, problem, tile, true, true, WHOLE_TILES_IN_TURN);
       const gemmlab_hopper_tile in_wide_cluster = {bm, bn, 8, wide_clusters[turn % 3][0],
                                                    wide_clusters[turn % 3][1]};
-      if (has_16_bits)
-        check_schedule(checks, problem, in_wide_cluster,
-                       turn % 2 && !gemmlab_features(problem) && bn <= gemmlab_most_stored_by_tma(bm), true,
+      if (has_16_bits && (as_usual || swapped))
+        check_schedule(checks, problem, in_wide_cluster, swapped && (turn % 2 || !as_usual), true,
                        problem->beta == 0 && turn % 4 != 0 ? FLUSH_TILES_ACROSS : WHOLE_TILES_IN_TURN);
     }
   static const gemmlab_hopper_tile fixed[] = {

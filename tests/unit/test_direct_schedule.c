@@ -55,7 +55,7 @@ static void expect_wgmma_can_follow(const gemmlab_problem *problem) {
     expect_cover(&schedule, transposed ? problem->n : problem->m, transposed ? problem->m : problem->n,
                  ceil_div(problem->k * size, 128));
     assert_in_range(tile.bn, gemmlab_least_width(tile.bm), gemmlab_most_width(tile.bm));
-    assert_int_equal(tile.bn % gemmlab_wgmma_width_unit(problem), 0);
+    assert_true(gemmlab_wgmma_has_width(problem, transposed, tile.bn));
     assert_in_range(schedule.clusters * tile.cluster_m * tile.cluster_n * schedule.splits, 1, CARD.sm_count);
     /* Overlapping tiles must store the same bits, and must not add to each other's. */
     if (schedule.stream.tiles > 0 || (problem->beta != 0 && schedule.splits == 1))
