@@ -55,7 +55,7 @@ static sample sample_of(const fit_row *row, group_list *groups) {
   const size_t parent = group_of(groups, key, 0);
   key.variant = row->measured->variant;
   sample made = {.group = group_of(groups, key, parent), .model_error = model_error(row)};
-  gemmlab_traits(&row->of->problem, row->measured->us * exp(made.model_error), made.traits);
+  gemmlab_traits(&row->of->problem, &row->of->card, row->measured->us * exp(made.model_error), made.traits);
   return made;
 }
 

@@ -28,9 +28,13 @@ static float misses(const gemmlab_problem *problem, int64_t ld, size_t bytes) {
   return (size_t)ld * gemmlab_type_size(problem->type) % bytes != 0 ? 0.5F : -0.5F;
 }
 
-void gemmlab_traits(const gemmlab_problem *problem, double model_us, float traits[GEMMLAB_TRAITS]) {
+void gemmlab_traits(const gemmlab_problem *problem, const gemmlab_card *card, double model_us,
+                    float traits[GEMMLAB_TRAITS]) {
   const float m = side_trait(problem->m), n = side_trait(problem->n), k = side_trait(problem->k);
   const float us = model_us < 1 ? 1 : model_us > 512 ? 512 : (float)model_us;
+  const float length = log2f(us) / 2 - 1, shortness = 2 / us - 0.5F;
+  const float memory_share = (float)fmin(gemmlab_operands_us(problem, card) / model_us, 1.5) - 0.5F;
+  const float streams = gemmlab_streams_weights(problem); /* such products get slopes of their own */
   const float all[] = {1,
                        m,
                        n,
@@ -38,8 +42,8 @@ void gemmlab_traits(const gemmlab_problem *problem, double model_us, float trait
                        m < n ? m : n,
                        k * k,
                        (m + n) * (m + n) / 2,
-                       log2f(us) / 2 - 1,
-                       2 / us - 0.5F,
+                       length,
+                       shortness,
                        problem->trans_a ? 0.5F : -0.5F,
                        problem->trans_b ? 0.5F : -0.5F,
                        problem->beta != 0,
@@ -49,7 +53,14 @@ void gemmlab_traits(const gemmlab_problem *problem, double model_us, float trait
                        misses(problem, problem->lda, 128),
                        misses(problem, problem->ldb, 128),
                        misses(problem, problem->ldc, GEMMLAB_SECTOR_BYTES),
-                       gemmlab_streams_weights(problem)};
+                       memory_share,
+                       streams,
+                       streams * m,
+                       streams * n,
+                       streams * k,
+                       streams * length,
+                       streams * shortness,
+                       streams * memory_share};
   _Static_assert(sizeof all == GEMMLAB_TRAITS * sizeof(float), "GEMMLAB_TRAITS counts these");
   memcpy(traits, all, sizeof all);
 }
@@ -78,7 +89,7 @@ double gemmlab_corrected_us(const gemmlab_strategy *strategy, int variant, const
   if (!row && !(row = find(card, strategy->name, problem->type, GEMMLAB_ANY_VARIANT)))
     return model_us;
   float traits[GEMMLAB_TRAITS];
-  gemmlab_traits(problem, model_us, traits);
+  gemmlab_traits(problem, card, model_us, traits);
   double thousandths = 0;
   for (int i = 0; i < GEMMLAB_TRAITS; i++)
     thousandths += (double)row->weights[i] * traits[i];

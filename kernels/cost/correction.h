@@ -4,11 +4,12 @@
 
 #include "cost/coefficients.h"
 
-enum { GEMMLAB_TRAITS = 19 };
+enum { GEMMLAB_TRAITS = 26 };
 
 /* Each is of the order of 1, and stops growing where the fitted shapes end. `model_us` is the estimate so
  * far. */
-void gemmlab_traits(const gemmlab_problem *problem, double model_us, float traits[GEMMLAB_TRAITS]);
+void gemmlab_traits(const gemmlab_problem *problem, const gemmlab_card *card, double model_us,
+                    float traits[GEMMLAB_TRAITS]);
 
 typedef struct gemmlab_correction {
   const char *strategy;

@@ -27,11 +27,11 @@ constexpr int64_t PREFETCH_BYTES = 8 << 20;
 // A block's lines of B and rows of A, and how many loads of each line a lane has in flight.
 struct Tile {
   int lines, rows, loads;
-  int registers; // of a thread, for the estimate
+  int registers; // of a thread on sm_90, rounded up to 8, for the estimate
 };
 
 constexpr Tile TILES[] = {
-    {16, 8, 4, 88}, {32, 8, 4, 128}, {16, 16, 4, 96}, {32, 16, 2, 88}, {32, 32, 2, 128}};
+    {16, 8, 4, 80}, {32, 8, 4, 128}, {16, 16, 4, 96}, {32, 16, 2, 88}, {32, 32, 2, 128}};
 constexpr int WARPS[] = {4, 8, MOST_WARPS};
 
 // The padding spreads a warp's sums over all banks.
