@@ -16,7 +16,7 @@
 #define CLOSENESS 0.2 /* a variant's weight falls by a factor of e with each such step behind the fastest */
 #define LEAST_WEIGHT 0.2 /* keeps the slow ones predicted as slow */
 #define OUTLIER 0.07     /* larger errors count linearly: the models' forms cannot follow them */
-#define BLUR 0.05        /* estimates that differ by about this much are chosen alike */
+#define BLUR 0.025       /* estimates that differ by about this much are chosen alike */
 #define CHOICE_WEIGHT 0.03
 /* People gate on the default squares, so a new fit should not give up a few percent there to gain elsewhere.
  */

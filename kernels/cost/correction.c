@@ -35,6 +35,8 @@ void gemmlab_traits(const gemmlab_problem *problem, const gemmlab_card *card, do
   const float length = log2f(us) / 2 - 1, shortness = 2 / us - 0.5F;
   const float memory_share = (float)fmin(gemmlab_operands_us(problem, card) / model_us, 1.5) - 0.5F;
   const float streams = gemmlab_streams_weights(problem); /* such products get slopes of their own */
+  /* Only 16 bits have times from cards of both kinds. */
+  const bool has_large_l2 = gemmlab_type_size(problem->type) == 2 && gemmlab_l2_per_sm(card) > 1.1;
   const float all[] = {1,
                        m,
                        n,
@@ -60,7 +62,8 @@ void gemmlab_traits(const gemmlab_problem *problem, const gemmlab_card *card, do
                        streams * k,
                        streams * length,
                        streams * shortness,
-                       streams * memory_share};
+                       streams * memory_share,
+                       has_large_l2};
   _Static_assert(sizeof all == GEMMLAB_TRAITS * sizeof(float), "GEMMLAB_TRAITS counts these");
   memcpy(traits, all, sizeof all);
 }

@@ -4,7 +4,7 @@
 
 #include "cost/coefficients.h"
 
-enum { GEMMLAB_TRAITS = 26 };
+enum { GEMMLAB_TRAITS = 27 };
 
 /* Each is of the order of 1, and stops growing where the fitted shapes end. `model_us` is the estimate so
  * far. */

@@ -49,6 +49,11 @@ double gemmlab_traffic_us(const gemmlab_problem *problem, const gemmlab_card *ca
 /* The same for reading A and B once and writing C, which beta also reads. */
 double gemmlab_operands_us(const gemmlab_problem *problem, const gemmlab_card *card);
 
+/* As a multiple of an H100's. An H200 has 1.2. */
+static inline double gemmlab_l2_per_sm(const gemmlab_card *card) {
+  return (double)card->l2_bytes / card->sm_count / ((50 << 20) / 132.0);
+}
+
 static inline double gemmlab_clocks_to_us(const gemmlab_card *card, double clocks) {
   return clocks / (card->clock_ghz * 1e3);
 }

@@ -204,12 +204,21 @@ double estimate(const gemmlab_problem *problem, const gemmlab_card *card, int va
       .threads = warps * WARP_SIZE,
       .registers = tile.registers,
       .shared_bytes = shared_bytes(variant)};
-  const double per_sm =
-      std::ceil(static_cast<double>(ceil_div(problem->n, tile.lines) * passes) / card->sm_count);
-  const double sm_clocks = gemmlab_overlap(
-      per_sm * cost.busy_clocks, std::ceil(per_sm / blocks_at_once(*card, cost)) * cost.waiting_clocks, 2);
-  return gemmlab_kernel_us(card, FITTED(card, "few_rows.start"), sm_clocks,
-                           traffic_us(*problem, *card, passes) * FITTED(card, "few_rows.memory_slack"),
+  const auto blocks = static_cast<double>(ceil_div(problem->n, tile.lines) * passes);
+  const double per_sm = std::ceil(blocks / card->sm_count), at_once = blocks_at_once(*card, cost),
+               waves = std::ceil(per_sm / at_once);
+  const double sm_clocks = gemmlab_overlap(per_sm * cost.busy_clocks, waves * cost.waiting_clocks, 2);
+  // Where two calls' blocks do not fit at once, the second's crowd onto the SMs that come free first. Memory
+  // also idles between waves, and during a last wave that is nearly empty.
+  const double filled = blocks / (at_once * card->sm_count), last_wave_lacks = waves > 1 ? waves - filled : 0;
+  const double crowding =
+      FITTED(card, "few_rows.crowding") * std::max(2 * filled - 1, 0.0) * std::max(1 - per_sm / at_once, 0.0);
+  const double idle_clocks = FITTED(card, "few_rows.tail_share") * last_wave_lacks * cost.waiting_clocks +
+                             FITTED(card, "few_rows.per_wave") * waves / at_once;
+  const double memory_us =
+      traffic_us(*problem, *card, passes) * FITTED(card, "few_rows.memory_slack") * (1 + crowding) +
+      gemmlab_clocks_to_us(card, idle_clocks);
+  return gemmlab_kernel_us(card, FITTED(card, "few_rows.start"), sm_clocks, memory_us,
                            FITTED(card, "few_rows.overlap_power"));
 }
 

@@ -28,7 +28,8 @@ product gemmlab_direct_product_of(const gemmlab_problem *problem, const gemmlab_
                    (int)gemmlab_c_size(problem),
                    ROW_BYTES / size,
                    gemmlab_operands_us(problem, card),
-                   gemmlab_pack_us(card, a.copied_bytes + b.copied_bytes)};
+                   gemmlab_pack_us(card, a.copied_bytes + b.copied_bytes),
+                   pow(gemmlab_l2_per_sm(card), FITTED(card, "wgmma.l2_size_power"))};
 }
 
 int gemmlab_usable_sms(const gemmlab_card *card, int cluster) {
@@ -95,15 +96,18 @@ static double l2_clocks(const product *on, side side, int tile_lines, int sharer
                          : FITTED(card, "wgmma.l2_per_row") + FITTED(card, "wgmma.l2_per_lone_row") * alone;
   const int rows = gemmlab_stage_rows(side, tile_lines, sharers);
   const double more_lines = touched_lines(on, side, tile_lines, sharers) - rows;
-  return (rows + more_lines * FITTED(card, "wgmma.l2_straddling_share")) * row;
+  return (rows + more_lines * FITTED(card, "wgmma.l2_straddling_share")) * row / on->l2_speed;
 }
 
 /* For an SM to take in an operand's rows, whoever asked for them. */
 static double receive_clocks(const product *on, side side, int tile_lines, int sharers) {
   enum { PACKET_BYTES = 64 };
+  const int split_rows =
+      side.alignment < GEMMLAB_SECTOR_BYTES ? gemmlab_stage_rows(side, tile_lines, sharers) : 0;
   return touched_bytes(on, side, tile_lines, sharers, PACKET_BYTES) / ROW_BYTES *
              FITTED(on->card, "wgmma.per_received_row") +
-         short_rows(on, side, tile_lines) * FITTED(on->card, "wgmma.per_received_short_row");
+         short_rows(on, side, tile_lines) * FITTED(on->card, "wgmma.per_received_short_row") +
+         split_rows * FITTED(on->card, "wgmma.per_received_split_row");
 }
 
 double gemmlab_slowest(const double limits[], int count) {

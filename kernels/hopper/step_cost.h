@@ -23,6 +23,7 @@ typedef struct product {
   int element_bytes, c_bytes;
   int depth; /* of a step */
   double memory_us, copy_us;
+  double l2_speed; /* for each SM, against an H100's */
 } product;
 
 product gemmlab_direct_product_of(const gemmlab_problem *problem, const gemmlab_card *card, bool swapped);

@@ -30,14 +30,13 @@ static double swapped_us(const product *on, const gemmlab_schedule *schedule) {
   const double start = (overlaps ? FITTED(card, "swapped.start") : FITTED(card, "swapped.late_start")) +
                        sums * FITTED(card, "swapped.per_sum") +
                        (schedule->splits > 1 ? FITTED(card, "swapped.cluster_sum") : 0);
-  /* The first steps are in L2 by then, so memory works through the start. */
-  const double memory_us =
-      on->memory_us * (schedule->blocks_per_sm > 1 ? FITTED(card, "swapped.shared_sm_memory_slack")
-                                                   : FITTED(card, "swapped.memory_slack")) +
-      gemmlab_clocks_to_us(card, overlaps ? FITTED(card, "swapped.memory_gap")
-                                          : FITTED(card, "swapped.late_memory_gap"));
-  return gemmlab_kernel_us(card, 0, start + schedule->steps_per_split * step, memory_us,
-                           FITTED(card, "swapped.overlap_power")) +
+  const double idle_share = fmax(1 - (double)blocks / card->sm_count, 0);
+  const double memory_us = on->memory_us *
+                           (schedule->blocks_per_sm > 1 ? FITTED(card, "swapped.shared_sm_memory_slack")
+                                                        : FITTED(card, "swapped.memory_slack")) *
+                           (1 + idle_share * FITTED(card, "swapped.idle_sm_slack"));
+  return gemmlab_kernel_us(card, start, FITTED(card, "swapped.first_load") + schedule->steps_per_split * step,
+                           memory_us, FITTED(card, "swapped.overlap_power")) +
          on->copy_us;
 }
 

@@ -78,6 +78,7 @@ static double wgmma_us(const product *on, const gemmlab_schedule *schedule) {
           (gemmlab_has_fixed_kernel(on->problem, schedule) ? FITTED(card, "wgmma.fixed_start_share") : 1) +
       (blocks > 1 ? FITTED(card, "wgmma.cluster_start") + blocks * FITTED(card, "wgmma.start_per_block")
                   : 0) +
+      (blocks > 2 && tiles >= resident ? FITTED(card, "wgmma.full_card_start") : 0) +
       (tile.bm + tile.bn) * FITTED(card, "wgmma.start_per_row");
   return gemmlab_kernel_us(card, start, clocks, traffic_us(on, schedule),
                            FITTED(card, "wgmma.overlap_power")) +
