@@ -30,7 +30,7 @@ against_cublas untuned warm --types f32 --shapes "$suites/untuned.csv" --sizes 3
 against_cublas squares warm --types bf16,f16,tf32,f64 --sizes 1001,1208,1720,2056,2600,3336,4096
 against_cublas squares_nt warm --types tf32 --sizes 1000,1208,1720,2056,3336 --trans NT
 
-for suite in {llama3_8b,gpt2}_{decode,prompt,training} llama3_70b_decode few_rows experts attention; do
+for suite in {llama3_8b,gpt2}_{decode,prompt,training} llama3_70b_decode few_rows many_rows experts attention; do
   against_cublas "$suite" rotating --shapes "$suites/$suite.csv"
 done
 against_cublas small_batches rotating --types f32,f64,f16,bf16 --shapes "$suites/small_batches.csv"
