@@ -19,6 +19,9 @@ static int64_t random_side(unsigned short state[3], int least, int most, int mul
   return llround(least * pow((double)most / least, erand48(state)) / multiple) * multiple;
 }
 
+/* Batches are often a power of two. */
+static int64_t nearest_power_of_two(int64_t tokens) { return (int64_t)1 << lround(log2((double)tokens)); }
+
 /* Five in eight are a number of tokens times a layer's weights, and two are other aligned NT products. The
  * number of scalings has no factor in common with eight, so each meets every kind. */
 static gemmlab_problem in_8_bits(gemmlab_problem any, int64_t index, unsigned short state[3]) {
@@ -32,8 +35,8 @@ static gemmlab_problem in_8_bits(gemmlab_problem any, int64_t index, unsigned sh
         of_model ? random_side(state, 1024, 4 * LONGEST_SIDE, 128) : random_side(state, 16, LONGEST_SIDE, 16);
     made.k =
         of_model ? random_side(state, 512, 2 * LONGEST_SIDE, 128) : random_side(state, 16, LONGEST_SIDE, 16);
-    if (index % 2) /* batches are often a power of two */
-      made.m = (int64_t)1 << lround(log2((double)made.m));
+    if (index % 2)
+      made.m = nearest_power_of_two(made.m);
   }
   made.features.scaling =
       any.type == GEMMLAB_I8 ? of_i8[index % 3] : (gemmlab_scaling)(GEMMLAB_SCALING_TENSOR + index % 3);
@@ -53,8 +56,8 @@ static gemmlab_problem layer_product(gemmlab_type type, int least_tokens, int mo
   int64_t m, n, k;
   do {
     m = random_side(state, least_tokens, most_tokens, 1);
-    if (erand48(state) < 0.5) /* batches are often a power of two */
-      m = (int64_t)1 << lround(log2((double)m));
+    if (erand48(state) < 0.5)
+      m = nearest_power_of_two(m);
     n = layer_side(state);
     k = layer_side(state);
   } while ((double)(n * k) > most_weights || (double)(m * n * k) > most_terms);

@@ -122,8 +122,7 @@ gemmlab_status run(const gemmlab_job *job, const gemmlab_operands *operands, cud
   const gemmlab_problem &problem = job->problem;
   const auto &grid = kept<Grid>(*job);
   const Output<float> output = output_of<float>(*job, *operands);
-  ShortArguments arguments = {.stores_by_tma = output.is_plain() && output.rows_aligned &&
-                                               problem.n % QUAD == 0 &&
+  ShortArguments arguments = {.stores_by_tma = output.is_plain() && stores_vectors(output) &&
                                                gemmlab_fits_tensor_map(problem.ldc, sizeof(float)),
                               .a = short_operand(operand_a<float>(problem, *operands)),
                               .b = short_operand(operand_b<float>(problem, *operands)),

@@ -103,11 +103,10 @@ static bool goes_across(const product *on, const gemmlab_schedule *schedule) {
 static void keep_faster(const product *on, gemmlab_schedule *best, gemmlab_schedule rival) {
   const bool more_tiles = rival.rows * rival.columns > rival.clusters;
   /* Tiles that are partly held in registers gain from it only if another follows. */
-  const int most_width = more_tiles || on->element_bytes == 1 || on->transposed || rival.tile.bm == 192
-                             ? gemmlab_most_width(rival.tile.bm)
-                             : 128;
-  rival.stores_by_tma = on->element_bytes < 4 && stores_vectors(on) && on->problem->beta == 0 &&
-                        rival.splits == 1 && rival.tile.bn <= most_width;
+  const bool tma_pays =
+      more_tiles || on->element_bytes == 1 || on->transposed || rival.tile.bm == 192 || rival.tile.bn <= 128;
+  rival.stores_by_tma =
+      on->element_bytes < 4 && stores_vectors(on) && on->problem->beta == 0 && rival.splits == 1 && tma_pays;
   rival.transposed = on->transposed;
   rival.goes_across = goes_across(on, &rival);
   if (rival.transposed && on->element_bytes == 2 && (!rival.stores_by_tma || rival.stream.tiles > 0))
