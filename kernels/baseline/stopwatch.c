@@ -3,7 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { QUICK_MOST_CALLS = 24, QUICK_SAMPLES = 3 };
+/* Calls that start early take several dozen launches to reach their steady pace, which may be a slower one.
+ * Shorter graphs would rank the shortest kernels otherwise than the benchmark does. */
+enum { QUICK_MOST_CALLS = 256, QUICK_SAMPLES = 3 };
 #define QUICK_SAMPLE_US 150.0
 
 /* A graph keeps the address, not the bytes, and ordinary host memory may be a stack that is gone by then. */
