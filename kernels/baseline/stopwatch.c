@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Calls that start early take several dozen launches to reach their steady pace, which may be a slower one.
- * Shorter graphs would rank the shortest kernels otherwise than the benchmark does. */
+/* Kernels that start early need dozens of launches to reach their steady pace. In shorter graphs the shortest
+ * of them would not rank as they do in the benchmark. */
 enum { QUICK_MOST_CALLS = 256, QUICK_SAMPLES = 3 };
 #define QUICK_SAMPLE_US 150.0
 

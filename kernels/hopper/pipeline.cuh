@@ -164,8 +164,11 @@ __global__ __launch_bounds__(THREADS<Scheme::TILE>, BLOCKS_PER_SM<Scheme>) void 
   constexpr Tile TILE = Scheme::TILE;
   const Ring<Scheme> ring(Ring<Scheme>::shape_of(arguments));
   constexpr int CONSUMER_WARPS = CONSUMERS<TILE> / WARP_SIZE;
-  if (hands_over_early)
+  if (hands_over_early) {
     ptx::launch_dependents();
+    if (blockIdx.y > 0) // only holds an SM: see padded_grid
+      return ptx::wait_for_previous_kernel();
+  }
   if (const int producer = warp() - CONSUMER_WARPS; producer >= 0) {
     const auto first = first_work<Scheme>(arguments, scheduler, producer);
     join(scheduler);
@@ -183,13 +186,21 @@ __global__ __launch_bounds__(THREADS<Scheme::TILE>, BLOCKS_PER_SM<Scheme>) void 
 #endif
 }
 
+// Grids that hand over early queue up until they fill the card, and in a long queue each takes about 0.3 us
+// more. So a small one gets idle blocks, which wait with it and keep the queue short.
+inline dim3 padded_grid(dim3 grid, const gemmlab_card &card) {
+  constexpr int MOST_QUEUED = 4;
+  grid.y = ceil_div(card.sm_count, MOST_QUEUED * grid.x);
+  return grid;
+}
+
 // With `splits_in_cluster`, the blocks that share a tile's K form a cluster.
 template <class Scheme>
 gemmlab_status launch_blocks(const gemmlab_card &card, const gemmlab_schedule &schedule,
                              const typename Scheme::Arguments &arguments, bool hands_over_early,
                              bool splits_in_cluster, cudaStream_t stream) {
   const Scheduler<Scheme::TILE> scheduler(schedule);
-  const Launch shape = {.grid = scheduler.grid(),
+  const Launch shape = {.grid = hands_over_early ? padded_grid(scheduler.grid(), card) : scheduler.grid(),
                         .block = THREADS<Scheme::TILE>,
                         .shared_bytes = Ring<Scheme>::shared_bytes(Ring<Scheme>::shape_of(arguments)),
                         .dependent = true,
