@@ -93,7 +93,8 @@ $(BUILD)/%.cu.o: %.cu $(GENERATED)/cuda_settings | $(GENERATED_HEADERS)
 
 $(LIBRARY_OBJECTS): $(GENERATED)/type_settings
 $(LIBRARY_OBJECTS): private C_FLAGS += $(TYPE_FLAG)
-$(LIBRARY_OBJECTS): private CUDA_FLAGS += $(TYPE_FLAG)
+# What serves only the types that are left out is never referenced: nvcc's warning 177.
+$(LIBRARY_OBJECTS): private CUDA_FLAGS += $(TYPE_FLAG) $(if $(TYPES),-diag-suppress=177)
 
 -include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(PROGRAM_OBJECTS))
 
